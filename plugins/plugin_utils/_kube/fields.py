@@ -1,0 +1,242 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Reads the fields of an object of unknown quality. What is malformed is noted, never raised."""
+
+from __future__ import annotations
+
+import functools
+import ipaddress
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
+from typing import Any, TypedDict
+
+from .kinds import Kind, Raw
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_DNS_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
+_NAMESPACE = re.compile(_LABEL)
+_IPV4_SHAPE = re.compile(r"[0-9]+(?:\.[0-9]+){3}")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d:\d\d)(?:\.\d+)?(?:[Zz]|([-+]\d\d:\d\d))")
+
+
+class Record(TypedDict):
+    """The keys that every record has."""
+
+    kind: str
+    namespace: str
+    name: str
+    source: str
+    created: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    deleting: bool
+    problems: list[str]
+
+
+def is_dns_name(text: str) -> bool:
+    return len(text) <= 253 and _DNS_NAME.fullmatch(text) is not None
+
+
+def is_namespace(text: str) -> bool:
+    return len(text) <= 63 and _NAMESPACE.fullmatch(text) is not None
+
+
+def as_text(value: object) -> str | None:
+    """A single value as the string that its author meant. None for a list or a mapping."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, (int, float)):
+        return str(value)
+    return "" if value is None else None
+
+
+def shown(text: str) -> str:
+    """Cluster text for a message: quoted, on one line and short."""
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def identity(kind: Kind, raw: Raw) -> tuple[str, str]:
+    """Namespace and name."""
+    namespace = (as_text(dig(raw, "metadata", "namespace")) or "default") if kind.namespaced else ""
+    return namespace, as_text(dig(raw, "metadata", "name")) or ""
+
+
+def source_of(kind: Kind, namespace: str, name: str) -> str:
+    return f"{kind.name}/{namespace}/{name}" if kind.namespaced else f"{kind.name}/{name}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    address = ipaddress.ip_address(text)
+    if isinstance(address, ipaddress.IPv6Address):
+        if address.scope_id:
+            raise ValueError(text)
+        return address.ipv4_mapped or address
+    return address
+
+
+def sorted_addresses(addresses: Iterable[str]) -> list[str]:
+    """In numeric order, IPv4 first, without repeats and blanks."""
+    return sorted(set(addresses) - {""}, key=lambda text: (":" in text, int(_parse_address(text))))
+
+
+def sorted_names(names: Iterable[str]) -> list[str]:
+    return sorted(set(names) - {""})
+
+
+class Field:
+    """One place in an object. A missing or malformed value reads as empty; a malformed one adds to `problems`."""
+
+    __slots__ = ("path", "problems", "value")
+
+    def __init__(self, value: Any, path: str = "", problems: list[str] | None = None) -> None:
+        self.value = value
+        self.path = path
+        self.problems = [] if problems is None else problems
+
+    def __getitem__(self, key: str) -> Field:
+        return Field(self.mapping().get(key), f"{self.path}.{key}" if self.path else key, self.problems)
+
+    @property
+    def present(self) -> bool:
+        return self.value is not None
+
+    def complain(self, fault: str) -> None:
+        problem = f"{self.path} {fault}"
+        if problem not in self.problems[-20:]:
+            self.problems.append(problem)
+
+    def required(self) -> Field:
+        if self.value is None or self.value == "":
+            self.complain("is missing")
+        return self
+
+    def mapping(self) -> Raw:
+        if isinstance(self.value, dict):
+            return self.value
+        if self.present:
+            self.complain("must be a mapping")
+        return {}
+
+    def each(self) -> list[Field]:
+        if isinstance(self.value, list):
+            return [Field(item, f"{self.path}[{index}]", self.problems) for index, item in enumerate(self.value)]
+        if self.present:
+            self.complain("must be a list")
+        return []
+
+    def text(self) -> str:
+        text = as_text(self.value)
+        if text is None:
+            self.complain("must be a string")
+        return text or ""
+
+    def texts(self) -> dict[str, str]:
+        return {key: value if isinstance(value, str) else self[key].text() for key, value in self.mapping().items()}
+
+    def choice(self, choices: Sequence[str], default: str = "") -> str:
+        text = self.text()
+        if text and text not in choices:
+            self.complain(f"is {shown(text)}, which is not one of {', '.join(choices)}")
+        return text or default
+
+    def flag(self) -> bool:
+        return self.choice(("true", "false")) == "true"
+
+    def number(self) -> int | None:
+        text = self.text()
+        if text.isascii() and text.isdigit() and len(text) < 20:
+            return int(text)
+        if text:
+            self.complain(f"is {shown(text)}, which is not a whole number")
+        return None
+
+    def port(self) -> int | None:
+        """None for 0 too, which is how Kubernetes writes "no port"."""
+        number = self.number()
+        if number and number > 65535:
+            self.complain(f"is {number}, which is not a port from 1 to 65535")
+            return None
+        return number or None
+
+    def address(self) -> str:
+        """The canonical form. Empty for 0.0.0.0 and ::, with which kube-vip asks for DHCP."""
+        text = self.text().strip()
+        if not text:
+            return ""
+        try:
+            address = _parse_address(text)
+        except ValueError:
+            self.complain(f"is {shown(text)}, which is not an IP address")
+            return ""
+        return "" if address.is_unspecified else str(address)
+
+    def host(self, wildcard: bool = False) -> str:
+        """In lower case and without a final dot."""
+        text = self.text()
+        host = text.lower().removesuffix(".")
+        name = host.removeprefix("*.") if wildcard else host
+        if text and not (text.isascii() and is_dns_name(name) and not _IPV4_SHAPE.fullmatch(name)):
+            self.complain(f"is {shown(text)}, which is not a host name")
+            return ""
+        return host
+
+    def namespace(self, default: str) -> str:
+        text = self.text()
+        if text and not is_namespace(text):
+            self.complain(f"is {shown(text)}, which is not a namespace name")
+        return text or default
+
+    def time(self) -> str:
+        """In UTC and whole seconds, so that comparing the strings compares the times."""
+        text = self.text()
+        if match := _TIME.fullmatch(text):
+            try:
+                moment = datetime.fromisoformat(f"{match[1]}T{match[2]}{match[3] or '+00:00'}")
+                return moment.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
+            except (ValueError, OverflowError):
+                pass
+        if text:
+            self.complain(f"is {shown(text)}, which is not a time such as 2026-01-31T12:00:00Z")
+        return ""
+
+
+def common(kind: Kind, root: Field) -> Record:
+    """The record shares the list of problems with `root`, so what is read later is noted in it too."""
+    metadata = root["metadata"]
+    namespace, name = identity(kind, root.value)
+    if metadata["name"].required().text() and not is_dns_name(name):
+        metadata["name"].complain(f"is {shown(name)}, which is not a Kubernetes name")
+    if kind.namespaced:
+        metadata["namespace"].namespace("")
+    annotations = metadata["annotations"].texts()
+    annotations.pop(_LAST_APPLIED, None)
+    return {
+        "kind": kind.name,
+        "namespace": namespace,
+        "name": name,
+        "source": source_of(kind, namespace, name),
+        "created": metadata["creationTimestamp"].time(),
+        "labels": metadata["labels"].texts(),
+        "annotations": annotations,
+        "deleting": bool(metadata["deletionTimestamp"].text()),
+        "problems": root.problems,
+    }
+
+
+def balancer_status(root: Field) -> tuple[list[str], list[str]]:
+    """The addresses and host names in the status of an Ingress or a Service."""
+    entries = root["status"]["loadBalancer"]["ingress"].each()
+    return (
+        sorted_addresses(entry["ip"].address() for entry in entries),
+        sorted_names(entry["hostname"].host() for entry in entries),
+    )

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The kinds of Kubernetes object that the collection reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+# An object as the API server or a file gives it. Nothing about its shape can be assumed.
+Raw = dict[str, Any]
+
+GATEWAY_GROUP = "gateway.networking.k8s.io"
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    plural: str
+    group: str = ""
+    # None for a custom resource: the cluster says which version it serves, if any.
+    version: str | None = "v1"
+    namespaced: bool = True
+    # What a field selector may name besides metadata, each with the value of an object that omits it.
+    fields: tuple[tuple[str, str], ...] = ()
+
+
+INGRESS = Kind("Ingress", "ingresses", "networking.k8s.io")
+SERVICE = Kind("Service", "services", fields=(("spec.clusterIP", ""), ("spec.type", "ClusterIP")))
+NODE = Kind("Node", "nodes", namespaced=False, fields=(("spec.unschedulable", "false"),))
+CONFIG_MAP = Kind("ConfigMap", "configmaps")
+NAMESPACE = Kind("Namespace", "namespaces", namespaced=False)
+GATEWAY = Kind("Gateway", "gateways", GATEWAY_GROUP, None)
+LISTENER_SET = Kind("ListenerSet", "listenersets", GATEWAY_GROUP, None)
+ROUTES = (
+    Kind("GRPCRoute", "grpcroutes", GATEWAY_GROUP, None),
+    Kind("HTTPRoute", "httproutes", GATEWAY_GROUP, None),
+    Kind("TLSRoute", "tlsroutes", GATEWAY_GROUP, None),
+)
+ALL = (INGRESS, SERVICE, NODE, CONFIG_MAP, NAMESPACE, GATEWAY, LISTENER_SET, *ROUTES)
