@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The options that the Kubernetes lookups share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+requirements:
+  - kubernetes >= 28.1, to read a live cluster
+  - jmespath >= 1.0, for O(query)
+options:
+  kubeconfig:
+    description:
+      - Path of a kubeconfig file, or several joined by V(:). The first file to set a value wins, as for kubectl.
+      - Defaults to E(K8S_AUTH_KUBECONFIG). Unless O(host) is set, E(KUBECONFIG) and C(~/.kube/config) come next.
+    type: str
+    vars:
+      - name: pfsense_kubeconfig
+  context:
+    description:
+      - The kubeconfig context. Defaults to E(K8S_AUTH_CONTEXT), then to the current context.
+    type: str
+    vars:
+      - name: pfsense_context
+  manifests:
+    description:
+      - Files or folders to read instead of a cluster. They hold YAML or JSON, as many documents or as a C(List).
+      - Folders are searched recursively for C(.yaml), C(.yml) and C(.json) files. Other kinds of object are ignored.
+      - A relative path is looked for in the current folder, then where Ansible looks for C(files).
+    type: list
+    elements: str
+    vars:
+      - name: pfsense_manifests
+  in_cluster:
+    description:
+      - Use the service account of the pod that Ansible runs in. It is never used without this option.
+    type: bool
+    default: false
+    vars:
+      - name: pfsense_in_cluster
+  host:
+    description:
+      - URL of the API server, for use without a kubeconfig.
+      - Defaults to E(K8S_AUTH_HOST). If that is set and O(kubeconfig) or O(context) is given, the kubeconfig is used,
+        and the environment's server, token and TLS settings are all ignored.
+    type: str
+  api_key:
+    description:
+      - A bearer token. It replaces the kubeconfig's user. Defaults to E(K8S_AUTH_API_KEY).
+    type: str
+  ca_cert:
+    description:
+      - Path of the PEM file with the cluster's CA. Defaults to E(K8S_AUTH_SSL_CA_CERT).
+    type: str
+  client_cert:
+    description:
+      - Path of a PEM client certificate. It replaces the kubeconfig's user. Defaults to E(K8S_AUTH_CERT_FILE).
+    type: str
+  client_key:
+    description:
+      - Path of the key for O(client_cert). Defaults to E(K8S_AUTH_KEY_FILE).
+    type: str
+  validate_certs:
+    description:
+      - Whether to verify the API server's certificate.
+      - Defaults to E(K8S_AUTH_VERIFY_SSL), then to the kubeconfig's setting, then to V(true).
+    type: bool
+  proxy:
+    description:
+      - URL of a proxy for the API server.
+      - Defaults to E(K8S_AUTH_PROXY), then to the kubeconfig's C(proxy-url), then to E(HTTPS_PROXY) with E(NO_PROXY).
+    type: str
+  no_proxy:
+    description:
+      - Comma-separated hosts, domains and networks to reach without the proxy. Defaults to E(K8S_AUTH_NO_PROXY).
+    type: str
+  timeout:
+    description:
+      - Seconds to wait for a connection, for each part of an answer, and for a kubeconfig's exec plugin.
+    type: float
+    default: 30
+  label_selector:
+    description:
+      - A label selector as for kubectl, such as V(tier=edge,!legacy). It applies to manifests too.
+    type: str
+  field_selector:
+    description:
+      - A field selector as for kubectl, such as V(metadata.name!=test). It applies to manifests too.
+      - Every kind has C(metadata.name), and all but Nodes have C(metadata.namespace). Services add C(spec.type) and
+        C(spec.clusterIP), and Nodes add C(spec.unschedulable). Any other field is an error.
+    type: str
+  query:
+    description:
+      - A JMESPath expression to apply to the list of records.
+      - A list result is returned as it is, null as an empty list, and any other as a list of one.
+    type: str
+notes:
+  - Call this lookup with C(query), which always gives a list. C(lookup) gives a lone record without its list,
+    and joins strings with commas.
+  - A failed or partial read is an error, never an empty list.
+  - A malformed object gives a warning and a record with C(problems). The other records are not affected.
+  - An empty string counts as not set, and a comma-separated string as a list.
+  - Environment variables are those of the Ansible process. The C(environment) keyword does not reach lookups.
+"""
+
+    NAMESPACES = r"""
+options:
+  namespaces:
+    description:
+      - The namespaces to read. By default all, which needs permission to list across the cluster.
+      - A namespace that does not exist is an error, if the account may get namespaces.
+    type: list
+    elements: str
+"""

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Lookup of Nodes and their addresses."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: node_ips
+short_description: Read Nodes and their addresses from a cluster or from manifest files
+version_added: 0.1.0
+author: The pfkube.edge maintainers
+description:
+  - Gives one plain record for each Node, with the addresses to reach it at.
+  - No Node is left out. Use the flags in the records to choose.
+  - On a cluster it needs permission to list C(nodes).
+extends_documentation_fragment:
+  - pfkube.edge.kubernetes
+"""
+
+EXAMPLES = r"""
+- name: List one address for each node
+  ansible.builtin.debug:
+    msg: "{{ query('pfkube.edge.node_ips', query='[?address].address') }}"
+
+- name: List the addresses, of both families, that a load balancer should use
+  ansible.builtin.debug:
+    msg: "{{ query('pfkube.edge.node_ips', query='[?!excluded && !leaving].addresses[]') }}"
+
+- name: List the control-plane nodes
+  ansible.builtin.debug:
+    msg: "{{ query('pfkube.edge.node_ips', label_selector='node-role.kubernetes.io/control-plane', query='[].name') }}"
+"""
+
+RETURN = r"""
+_list:
+  description: The records, sorted by name, or the result of O(query).
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: Always V(Node).
+      type: str
+    namespace:
+      description: Always empty.
+      type: str
+    name:
+      description: The object's name.
+      type: str
+    source:
+      description: Names the object in reports, such as V(Node/worker-1).
+      type: str
+    created:
+      description: The time of creation in RFC 3339 and UTC, or empty.
+      type: str
+    labels:
+      description: The labels, as strings.
+      type: dict
+    annotations:
+      description: The annotations, as strings, without kubectl's last applied configuration.
+      type: dict
+    deleting:
+      description: Whether the object is being deleted.
+      type: bool
+    problems:
+      description: What is malformed in this object. If there is anything, the other keys may be incomplete.
+      type: list
+      elements: str
+    addresses:
+      description: For each family, the first C(InternalIP), else the first C(ExternalIP). IPv4 comes first.
+      type: list
+      elements: str
+    address:
+      description: The first of those, or empty.
+      type: str
+    internal_ips:
+      description: Every C(InternalIP), in the Node's order.
+      type: list
+      elements: str
+    external_ips:
+      description: Every C(ExternalIP), in the Node's order.
+      type: list
+      elements: str
+    ready:
+      description: Whether the condition C(Ready) is true.
+      type: bool
+    unschedulable:
+      description: Whether the Node is cordoned.
+      type: bool
+    control_plane:
+      description: Whether it has the control-plane role label, or the older master one.
+      type: bool
+    excluded:
+      description: Whether it has the label C(node.kubernetes.io/exclude-from-external-load-balancers), with any value.
+      type: bool
+    leaving:
+      description: Whether it is being deleted, or the cluster autoscaler has tainted it for removal.
+      type: bool
+"""
+
+from ..plugin_utils._kube.lookup import RecordLookup
+from ..plugin_utils._kube.records import Node, nodes
+from ..plugin_utils._kube.source import Selection, Source
+
+
+class LookupModule(RecordLookup):
+    def read(self, source: Source, selection: Selection) -> list[Node]:
+        return nodes(source, selection)

@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Lookup of Services."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: services
+short_description: Read Services from a cluster or from manifest files
+version_added: 0.1.0
+author: The pfkube.edge maintainers
+description:
+  - Gives one plain record for each Service of any type, with its addresses, ports and traffic settings.
+  - On a cluster it needs permission to list C(services).
+extends_documentation_fragment:
+  - pfkube.edge.kubernetes
+  - pfkube.edge.kubernetes.namespaces
+"""
+
+EXAMPLES = r"""
+- name: Show the addresses of each LoadBalancer Service
+  ansible.builtin.debug:
+    msg: "{{ item.addresses }}"
+  loop: "{{ query('pfkube.edge.services', field_selector='spec.type=LoadBalancer') }}"
+  loop_control:
+    label: "{{ item.source }}"
+
+- name: Find the node port behind one named port
+  ansible.builtin.debug:
+    msg: "{{ query('pfkube.edge.services', namespaces='shop', field_selector='metadata.name=web', query=https) }}"
+  vars:
+    https: "[].ports[?name == 'https'][].node_port"
+"""
+
+RETURN = r"""
+_list:
+  description: The records, sorted by namespace and name, or the result of O(query).
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: Always V(Service).
+      type: str
+    namespace:
+      description: The namespace. V(default) if a manifest names none.
+      type: str
+    name:
+      description: The object's name.
+      type: str
+    source:
+      description: Names the object in reports, such as V(Service/shop/web).
+      type: str
+    created:
+      description: The time of creation in RFC 3339 and UTC, or empty.
+      type: str
+    labels:
+      description: The labels, as strings.
+      type: dict
+    annotations:
+      description: The annotations, as strings, without kubectl's last applied configuration.
+      type: dict
+    deleting:
+      description: Whether the object is being deleted.
+      type: bool
+    problems:
+      description: What is malformed in this object. If there is anything, the other keys may be incomplete.
+      type: list
+      elements: str
+    type:
+      description: V(ClusterIP), V(NodePort), V(LoadBalancer) or V(ExternalName).
+      type: str
+    addresses:
+      description: The IP addresses in the status, sorted, IPv4 first. Empty until a controller assigns one.
+      type: list
+      elements: str
+    hostnames:
+      description: The host names in the status.
+      type: list
+      elements: str
+    external_ips:
+      description: C(spec.externalIPs), sorted. Whoever can edit the Service chooses these.
+      type: list
+      elements: str
+    cluster_ips:
+      description: The cluster addresses, primary first. Empty for a headless Service.
+      type: list
+      elements: str
+    ip_families:
+      description: V(IPv4) and V(IPv6), primary first. Empty if a manifest gives neither families nor addresses.
+      type: list
+      elements: str
+    ports:
+      description: The ports, in the object's order.
+      type: list
+      elements: dict
+      contains:
+        name:
+          description: The name, or empty.
+          type: str
+        protocol:
+          description: V(TCP), V(UDP) or V(SCTP).
+          type: str
+        port:
+          description: The port on the Service's addresses.
+          type: int
+        node_port:
+          description: The port on the nodes, or null.
+          type: int
+    external_traffic_policy:
+      description: V(Cluster) or V(Local).
+      type: str
+    health_check_node_port:
+      description: Where nodes report whether they have a local endpoint, or null.
+      type: int
+    source_ranges:
+      description: >-
+        C(spec.loadBalancerSourceRanges), else the older annotation. Empty means open to all. The ranges are stripped of
+        spaces but not checked, so that a bad one cannot open the Service.
+      type: list
+      elements: str
+    load_balancer_class:
+      description: C(spec.loadBalancerClass), or empty.
+      type: str
+"""
+
+from ..plugin_utils._kube.lookup import RecordLookup
+from ..plugin_utils._kube.records import Service, services
+from ..plugin_utils._kube.source import Selection, Source
+
+
+class LookupModule(RecordLookup):
+    def read(self, source: Source, selection: Selection) -> list[Service]:
+        return services(source, selection)
