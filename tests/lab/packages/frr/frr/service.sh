@@ -1,0 +1,26 @@
+#!/bin/sh
+# Stops, restarts or reloads FRR's daemons.
+
+stop() {
+	for file in /var/run/frr/*.pid; do
+		[ -f "$file" ] || continue
+		pid=$(cat "$file")
+		kill "$pid" 2>/dev/null
+		tries=0
+		while kill -0 "$pid" 2>/dev/null && [ $((tries += 1)) -lt 1000 ]; do sleep 0.01; done
+		rm -f "$file"
+	done
+}
+
+case $1 in
+stop) stop ;;
+restart)
+	stop
+	install -d -o frr -g frr /var/run/frr
+	for daemon in $(cat /var/etc/frr/daemons); do
+		"/usr/lib/frr/$daemon" --daemon --vty_port 0 --limit-fds 1024
+	done
+	vtysh --boot
+	;;
+reload) /usr/lib/frr/frr-reload.py --reload --stdout --confdir /var/etc/frr /var/etc/frr/frr.conf ;;
+esac

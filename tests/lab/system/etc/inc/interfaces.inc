@@ -1,0 +1,130 @@
+<?php
+/* Interfaces and virtual IPs. Addresses are real; the CARP state is only recorded. */
+require_once 'config.lib.inc';
+
+function get_configured_vip($id) {
+	foreach (config_get_path('virtualip/vip', []) as $vip) {
+		if (isset($vip['uniqid']) && "_vip{$vip['uniqid']}" === $id) {
+			return $vip;
+		}
+	}
+	return null;
+}
+
+/* The interface key under a VIP, which may itself be stacked on a CARP VIP. */
+function lab_parent_interface($key) {
+	for ($depth = 0; $depth < 2 && str_starts_with((string) $key, '_vip'); $depth++) {
+		$key = get_configured_vip($key)['interface'] ?? null;
+	}
+	return $key;
+}
+
+function get_real_interface($key = 'wan') {
+	$key = lab_parent_interface($key);
+	return $key === 'lo0' ? 'lo0' : config_get_path("interfaces/$key/if");
+}
+
+function lab_interface_address($key, $field, $family) {
+	$address = str_starts_with($key, '_vip')
+		? get_configured_vip($key)['subnet'] ?? null
+		: config_get_path("interfaces/$key/$field");
+	if ($key === 'lo0') {
+		$address = $family === 4 ? '127.0.0.1' : '::1';
+	}
+	return is_ipaddr($address) === $family ? $address : null;
+}
+
+function get_interface_ip($key = 'wan') {
+	return lab_interface_address($key, 'ipaddr', 4);
+}
+
+function get_interface_ipv6($key = 'wan') {
+	return lab_interface_address($key, 'ipaddrv6', 6);
+}
+
+function lab_carp_state() {
+	return trim(file_get_contents(LAB_STATE . '/carp'));
+}
+
+/* The address of a CARP backup goes on the loopback device: daemons can bind it, but no neighbour finds it there. */
+function lab_vip_device($vip) {
+	$follows_carp = $vip['mode'] === 'carp' || str_starts_with($vip['interface'], '_vip');
+	if ($follows_carp && lab_carp_state() !== 'MASTER') {
+		return 'lo';
+	}
+	return ['wan' => 'vtnet0', 'lan' => 'vtnet1'][lab_parent_interface($vip['interface'])] ?? 'lo';
+}
+
+function lab_change_address($verb, $vip) {
+	$address = escapeshellarg("{$vip['subnet']}/{$vip['subnet_bits']}");
+	$flags = $verb === 'replace' && is_ipaddrv6($vip['subnet']) ? 'nodad preferred_lft 0' : '';
+	// With a prefix route, an address on the loopback device would make its whole subnet local.
+	mwexec("ip address $verb $address dev " . lab_vip_device($vip) . " noprefixroute $flags");
+}
+
+/* As on pfSense, the parent is found through the entry's uniqid, so an entry that is not in the config is skipped. */
+function lab_bring_up_vip($vip) {
+	$parent = lab_parent_interface('_vip' . ($vip['uniqid'] ?? ''));
+	if ($parent !== 'lo0' && !($parent && config_path_enabled("interfaces/$parent"))) {
+		return null;
+	}
+	lab_change_address('replace', $vip);
+	return get_real_interface($parent);
+}
+
+function interface_ipalias_configure(&$vip) {
+	if ($vip['mode'] === 'ipalias') {
+		lab_bring_up_vip($vip);
+	}
+}
+
+function interface_carp_configure(&$vip, $maintenance = false, $reload_aliases = false) {
+	return $vip['mode'] === 'carp' ? lab_bring_up_vip($vip) : null;
+}
+
+function interface_vip_bring_down($vip) {
+	if (in_array($vip['mode'], ['ipalias', 'carp'], true)) {
+		lab_change_address('delete', $vip);
+	}
+}
+
+function does_vip_exist($vip) {
+	if (!$vip || !in_array($vip['mode'], ['ipalias', 'carp'], true) || !get_real_interface($vip['interface'])) {
+		return false;
+	}
+	$device = json_decode(shell_exec('ip -json address show dev ' . lab_vip_device($vip)), true)[0];
+	foreach ($device['addr_info'] as $held) {
+		if (inet_pton($held['local']) === @inet_pton($vip['subnet']) && $held['prefixlen'] == $vip['subnet_bits']) {
+			return true;
+		}
+	}
+	return false;
+}
+
+function enable_carp($enable = true) {
+	file_put_contents(LAB_STATE . '/carp_enabled', $enable ? '1' : '0');
+}
+
+function get_carp_interface_status($id) {
+	$vip = get_configured_vip($id);
+	return isset($vip['vhid']) && does_vip_exist($vip) ? lab_carp_state() : '';
+}
+
+/* Whether a package that follows this CARP VIP must stay down. */
+function lab_is_standby($id) {
+	return in_array(get_carp_interface_status((string) $id), ['BACKUP', 'INIT'], true);
+}
+
+/* Takes down those of the earlier VIPs that have left the config, and brings up the rest. */
+function lab_apply_vips($earlier) {
+	$current = config_get_path('virtualip/vip', []);
+	foreach ($earlier as $vip) {
+		if (!in_array($vip, $current)) {
+			interface_vip_bring_down($vip);
+		}
+	}
+	foreach ($current as $vip) {
+		interface_carp_configure($vip);
+		interface_ipalias_configure($vip);
+	}
+}
