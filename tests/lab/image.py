@@ -22,7 +22,7 @@ PACKAGE_PROGRAMS = {"haproxy": ("sbin/haproxy",), "frr": ("bin/vtysh",), "openbg
 PACKAGE_TITLES = {"haproxy": "haproxy", "frr": "FRR", "openbgpd": "OpenBGPD"}
 FOLDERS = (
     *("/cf/conf/backup", "/var/unbound", "/var/etc/frr", "/usr/local/bin", "/usr/local/sbin", "/usr/local/etc"),
-    *("/usr/local/pkg", "/var/lab/calls", "/var/lab/faults", "/var/lab/jobs"),
+    *("/usr/local/pkg", "/var/lab/calls", "/var/lab/faults", "/var/lab/jobs", "/etc/pam.d"),
 )
 
 
@@ -96,6 +96,8 @@ def install_system(machine, profile, number):
     files = {
         "/cf/conf/config.xml": string.Template((HERE / "factory.xml").read_text()).substitute(facts, number=number),
         "/etc/version": f"{facts['release']}-RELEASE\n",
+        # Debian's vtysh asks PAM, and complains on every run if it may not.
+        "/etc/pam.d/frr": "auth sufficient pam_permit.so\naccount sufficient pam_permit.so\n",
         "/etc/platform": "pfSense\n",
         "/etc/resolv.conf": "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n",
         "/var/etc/frr/vtysh.conf": "service integrated-vtysh-config\n",

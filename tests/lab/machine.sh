@@ -27,7 +27,7 @@ ln -s ../proc/self/fd dev/fd
 ln -s fd/0 dev/stdin
 ln -s fd/1 dev/stdout
 ln -s fd/2 dev/stderr
-for name in passwd group ld.so.cache services protocols php pam.d; do
+for name in passwd group ld.so.cache services protocols php; do
 	if [ -e "/etc/$name" ]; then cp -RL "/etc/$name" etc/; fi
 done
 
