@@ -78,4 +78,6 @@ def _server(entry: Field, namespace: str) -> Raw:
         server["serviceName"] = entry["serviceName"].required().text()
         server["serviceNamespace"] = entry["serviceNamespace"].namespace(namespace)
         server["servicePort"] = port.port() if port.text().isdigit() else port.text()
+        if port.text() == "0":
+            port.complain("is 0, which is not a port")
     return server

@@ -50,6 +50,9 @@ def parse(text: str, what: str) -> list[Any]:
     """The documents in a text. Keys are strings; values are strings, whole numbers, booleans or None."""
     # Files that were joined with cat keep their byte order marks.
     text = text.replace("\n\ufeff", "\n")
+    # An estimate, so that the refusal comes before the time and the memory are spent.
+    if max(text.count("\n"), text.count(",") + text.count("{") + text.count("[")) > MAX_VALUES:
+        raise _too_many(what)
     json_fault = ""
     if text.lstrip().startswith(("{", "[")):
         try:
@@ -61,6 +64,8 @@ def parse(text: str, what: str) -> list[Any]:
         return _Builder(text, what).documents()
     except yaml.YAMLError as error:
         fault = json_fault or _yaml_fault(error)
+    if re.search(r"^ *\t|\xa0", text, re.MULTILINE) and not json_fault:
+        raise EdgeError(f"{what} {fault}. It holds tabs or no-break spaces; YAML must be laid out with plain spaces.")
     if "{{" in text:
         raise EdgeError(f"{what} {fault}. If it is a template, render it first; if not, check that it is complete.")
     raise EdgeError(f"{what} {fault}. Correct it, or save it again if it is cut off.")
@@ -77,12 +82,10 @@ def _too_deep(what: str) -> EdgeError:
 
 
 def _too_many(what: str) -> EdgeError:
-    return EdgeError(f"{what} holds more than the limit of {MAX_VALUES:,} values. Split it into several files.")
+    return EdgeError(f"{what} holds more than the limit of {MAX_VALUES:,} lines or values. Split it up.")
 
 
 def _parse_json(text: str, what: str) -> list[Any]:
-    if text.count(",") + text.count("{") + text.count("[") > MAX_VALUES:
-        raise _too_many(what)
     decoder = json.JSONDecoder(parse_float=str, parse_constant=str, parse_int=_plain_scalar)
     documents = []
     position = 0

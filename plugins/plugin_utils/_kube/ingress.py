@@ -44,7 +44,7 @@ def _record(raw: Raw) -> Ingress:
     root = Field(raw)
     base = common(INGRESS, root)
     if (version := root["apiVersion"].text()) not in ("", _API_VERSION):
-        root["apiVersion"].complain(f"is {shown(version)}, which Kubernetes no longer serves: use {_API_VERSION}")
+        root["apiVersion"].complain(f"is {shown(version)}, which Kubernetes does not serve: use {_API_VERSION}")
     spec = root["spec"]
     rules = [rule for field in spec["rules"].each() if (rule := _rule(field))]
     default_backend = bool(spec["defaultBackend"].mapping())

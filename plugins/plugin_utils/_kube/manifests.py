@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,8 +19,10 @@ from .selection import all_match, parse_labels
 MAX_FILES = 20_000
 MAX_TOTAL_SIZE = 128 * MIB
 _SUFFIXES = (".yaml", ".yml", ".json")
-# An Ingress of the retired group gets a record with a problem, so that it does not look deleted.
-_KINDS = {(kind.group, kind.name): kind for kind in kinds.ALL} | {("extensions", "Ingress"): kinds.INGRESS}
+_KINDS = {(kind.group, kind.name): kind for kind in kinds.ALL}
+# An Ingress with a retired or mistaken apiVersion gets a record with a problem, so that it does not look deleted.
+_KINDS |= {("extensions", "Ingress"): kinds.INGRESS, ("", "Ingress"): kinds.INGRESS}
+_SPELLINGS = {(group, name.lower()): name for group, name in _KINDS}
 _KIND_NAMES = {kind.name for kind in kinds.ALL}
 
 
@@ -163,6 +166,8 @@ def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[Kind, Raw
         raise _damaged(where, "has nothing but apiVersion and kind")
     elif kind := _KINDS.get((group, name)):
         yield kind, raw
+    elif meant := _SPELLINGS.get((group.strip().lower(), unicodedata.normalize("NFKC", name).strip(" .").lower())):
+        raise EdgeError(f"{where}, misspells the apiVersion or kind of its {meant}. Correct it: case matters.")
 
 
 def _damaged(where: str, fault: str) -> EdgeError:

@@ -90,6 +90,7 @@ class Transport:
             options["ssl_context"] = _tls_context(endpoint)
             options["cert_reqs"] = options["ssl_context"].verify_mode
             options["server_hostname"] = endpoint.server_name or None
+            options["assert_hostname"] = endpoint.verify and (endpoint.server_name or urlsplit(endpoint.url).hostname)
         if not endpoint.proxy:
             return urllib3.PoolManager(**options)
         try:
@@ -179,10 +180,11 @@ def _root_cause(error: BaseException) -> BaseException:
 def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 on it refuses the CAs of older clusters, which kubectl accepts.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # urllib3 checks the name instead, by assert_hostname. Its version 1 cannot leave an IP address to OpenSSL.
+    context.check_hostname = False
     what = f"The CA certificate for {endpoint.url}"
     try:
         if not endpoint.verify:
-            context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
         elif endpoint.ca:
             context.load_verify_locations(cadata=decode(endpoint.ca, what)[0].encode("ascii", "ignore").decode())
