@@ -117,6 +117,10 @@ _list:
       description: The hosts of all attachments, sorted and without repeats.
       type: list
       elements: str
+    requested_hosts:
+      description: The host names in the route's own spec, whether or not a listener accepts them.
+      type: list
+      elements: str
     pending:
       description: >-
         Why some parent is undecided, or empty. Its status may be missing, stale or unknown, or the parent missing or

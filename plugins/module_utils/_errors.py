@@ -6,3 +6,51 @@ from __future__ import annotations
 
 class EdgeError(Exception):
     """Stops the run. Shown as it is, with no traceback."""
+
+
+class LoginRefused(EdgeError):
+    """The firewall refused the account. Nobody may retry this: three attempts lock the controller out."""
+
+
+class Refusal(EdgeError):
+    """One entry cannot be published. The planner skips it, or stops if the operator wrote it."""
+
+    cause = "invalid"
+    # Whether what was published under this key before must go too.
+    evicts = False
+
+
+class Conflict(Refusal):
+    """Somebody else holds what the entry needs."""
+
+    cause = "conflict"
+
+
+class Displaced(Conflict):
+    """A conflict in which the entry cannot stay even as it is."""
+
+    evicts = True
+
+
+class Unneeded(Refusal):
+    """The entry is fine, but this firewall has no use or no place for it."""
+
+    cause = "ignored"
+    evicts = True
+
+
+class RaceLost(EdgeError):
+    """The config changed between the read and the commit. Nothing was written."""
+
+
+class ReplyLost(EdgeError):
+    """A request was sent and no usable reply came, so the firewall may or may not have acted."""
+
+
+class EntriesRefused(EdgeError):
+    """A daemon's check singled out entries that the planner could not judge. Nothing was written."""
+
+    def __init__(self, service: str, reasons: dict[str, str]) -> None:
+        super().__init__("; ".join(f"{name}: {reason}" for name, reason in reasons.items()))
+        self.service = service
+        self.reasons = reasons

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import fcntl
 import json
+import re
 import secrets
 import tempfile
 from pathlib import Path
@@ -214,7 +215,7 @@ class Firewall:
             self.read(log) if self.exists(log) else "" for log in ("/var/unbound/unbound.log", "/var/log/dnsmasq.log")
         )
         totals["unbound_reloads"] = unbound.count("Restart of unbound")
-        totals["unbound_restarts"] = unbound.count("start of service") - totals["unbound_reloads"]
+        totals["unbound_restarts"] = len(set(re.findall(r"unbound\[(\d+):0\] info: start of service", unbound)))
         totals["dnsmasq_restarts"] = dnsmasq.count("started, version")
         totals["dnsmasq_reloads"] = dnsmasq.count("read /etc/hosts") - totals["dnsmasq_restarts"]
         return +totals

@@ -31,6 +31,8 @@ class Attachment(TypedDict):
 class GatewayRoute(Record):
     attachments: list[Attachment]
     hosts: list[str]
+    # What the route itself asks for, whether or not a listener accepts it.
+    requested_hosts: list[str]
     # Some parent is undecided, so `attachments` may be incomplete.
     pending: str
     # Every parent has decided, and none takes the route.
@@ -92,6 +94,7 @@ def _record(kind: Kind, raw: Raw, parents: Parents) -> GatewayRoute:
         **base,
         "attachments": attachments,
         "hosts": sorted_names(host for attachment in attachments for host in attachment["hosts"]),
+        "requested_hosts": sorted_names(names),
         "pending": "; ".join(sorted_names(pending)),
         "refused": "" if attachments or pending or root.problems else "; ".join(sorted_names(refused)),
     }

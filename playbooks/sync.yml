@@ -1,0 +1,11 @@
+---
+- name: Sync clusters to pfSense
+  hosts: "{{ pfsense_hosts | default('all:localhost', true) }}"
+  gather_facts: false
+  tasks:
+    - name: Keep one host for each cluster
+      ansible.builtin.import_tasks: tasks/one_host_per_owner.yml
+
+    - name: Run the enabled features as one transaction
+      ansible.builtin.import_role:
+        name: pfkube.edge.pfsense_sync

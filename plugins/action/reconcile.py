@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Reads the cluster and runs one transaction. The documentation is in modules/reconcile.py."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._execute import execute
+from ..module_utils._marker import SOURCE
+from ..module_utils._request import STRICT_CAUSES
+from ..plugin_utils._action import VariablesAction
+from ..plugin_utils._features.catalog import (
+    FEATURES,
+    SWITCHES,
+    enabled_features,
+    misspelt_variables,
+    transaction_options,
+)
+from ..plugin_utils._features.run import Run
+
+_ARTIFACT_ITEMS = 20
+
+
+class ActionModule(VariablesAction):
+    ARGUMENTS: Mapping[str, Any] = {"feature": {"type": "str", "choices": list(FEATURES)}}
+
+    def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        for warning in misspelt_variables(run):
+            self.warn(warning)
+        features = enabled_features(run, arguments["feature"])
+        if not features:
+            switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
+            return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
+        options = transaction_options(run, features)
+        for warning in run.warnings:
+            self.warn(warning)
+        result = execute(options, None, self._task.check_mode, self._task.diff, self.warn)
+        return result if result.get("failed") else {**result, "artifact": {run.owner: _artifact(result)}}
+
+
+def _artifact(result: Mapping[str, Any]) -> dict[str, Any]:
+    """AWX hands this to later jobs as variables, so of the cluster's text it holds only plain object names."""
+
+    def objects(conflicts: bool) -> list[str]:
+        skips = [skip for skip in result["skips"] if (skip["cause"] == "conflict") == conflicts]
+        skips.sort(key=lambda skip: skip["cause"] not in STRICT_CAUSES)
+        named = (f"{skip['source']}: {skip['cause']}" for skip in skips if SOURCE.fullmatch(skip["source"]))
+        return list(dict.fromkeys(named))[:_ARTIFACT_ITEMS]
+
+    return {
+        "changed": result["changed"],
+        "counts": {**result["counts"], "conflicts": sum(skip["cause"] == "conflict" for skip in result["skips"])},
+        "conflicts": objects(conflicts=True),
+        "skips": objects(conflicts=False),
+        "services": result["services"],
+    }

@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Documentation that the firewall modules share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  url:
+    description:
+      - The address of the pfSense GUI, such as V(https://firewall.example.com).
+      - Falls back to E(PFSENSE_URL).
+    type: str
+  username:
+    description:
+      - A local account that is C(admin) or has the privilege C(System - HA node sync), which amounts to root.
+      - Falls back to E(PFSENSE_USERNAME), then to V(admin).
+    type: str
+  password:
+    description:
+      - The account's password. A refused login is never tried again.
+      - Falls back to E(PFSENSE_PASSWORD).
+    type: str
+  ca_path:
+    description:
+      - A PEM file, or a hashed folder, with the CA of the GUI's certificate.
+      - Falls back to E(PFSENSE_SSLCAFILE) and E(PFSENSE_SSLCAPATH), then to the system's CAs.
+    type: path
+  validate_certs:
+    description:
+      - Whether to verify the GUI's certificate. It is verified unless this is V(false) or E(PFSENSE_INSECURE) is true.
+    type: bool
+  timeout:
+    description: Seconds to wait for each reply of the firewall.
+    type: int
+    default: 200
+  verify_timeout:
+    description: Seconds to wait for a daemon to confirm a change before the change is undone.
+    type: int
+    default: 30
+  config_file:
+    description:
+      - A C(config.xml) backup to edit in place. If it is given, no firewall is contacted and no daemon checks the
+        result.
+    type: path
+attributes:
+  check_mode:
+    description: Plans, has the daemons check the plan, and saves nothing.
+    support: full
+  diff_mode:
+    description: Shows each change with the object behind it. Secrets are hidden.
+    support: full
+  idempotent:
+    description: With nothing to change, the config is not saved and no service is touched.
+    support: full
+  action_group:
+    description: Use C(group/pfkube.edge.firewall) in C(module_defaults) to give the connection once.
+    support: full
+    membership:
+      - pfkube.edge.firewall
+notes:
+  - The module runs on the controller, or on any host with Python 3.10 that reaches the GUI. Nothing is installed on the
+    firewall.
+"""
+
+    OWNERSHIP = r"""
+options:
+  owner:
+    description:
+      - Whose entries these are, usually a cluster's name. It is written into a marker on each entry.
+      - Entries of other owners, and entries without a marker, are never changed.
+    type: str
+    required: true
+  scope:
+    description:
+      - Divides an owner's entries, so that one task never prunes another's.
+      - The roles use V(dns), V(ingress), V(services), V(bgp) and V(apiserver).
+    type: str
+    default: default
+  state:
+    description:
+      - V(merged) adds the listed entries and changes only the options that are given.
+      - V(replaced) also resets the options that are not given. Fields that the module has no option for are kept.
+      - V(overridden) is V(replaced), and removes the entries of this owner and scope that are not listed.
+      - V(deleted) removes the listed entries.
+      - V(gathered) changes nothing, and returns the entries of this owner and scope in the form of O(config).
+    type: str
+    choices: [merged, replaced, overridden, deleted, gathered]
+    default: merged
+  cluster_id:
+    description:
+      - The UID of the cluster's C(kube-system) namespace.
+      - The owner is bound to it, and a later run that gives another one is refused.
+    type: str
+  rebind:
+    description: Binds the owner to O(cluster_id) even if it is bound to another cluster.
+    type: bool
+    default: false
+  strict:
+    description: Fails, and changes nothing, if an entry is skipped for a conflict or a fault. Otherwise that is a
+      warning.
+    type: bool
+    default: false
+  take_over:
+    description: Names of listed entries to take from whoever holds them, be it another owner or the operator.
+    type: list
+    elements: str
+    default: []
+  allow_mass_delete:
+    description: Allows removing more than 3, and more than half, of this owner's entries of one kind in the scope.
+    type: bool
+    default: false
+  allow_unapplied_edits:
+    description: Goes ahead although changes that were saved in the GUI and not applied will go live too.
+    type: bool
+    default: false
+"""
+
+    DAMPING = r"""
+options:
+  flap_limit:
+    description:
+      - After this many address changes of one name within O(flap_window), further ones are held back.
+      - Unset or V(0), nothing is held back.
+    type: int
+  flap_window:
+    description: The seconds over which O(flap_limit) counts; 600 if unset.
+    type: int
+"""

@@ -1,0 +1,242 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The agent's transaction: read, compare and swap, check, save, apply, verify and restore. Valid from PHP 7.4 on."""
+
+from __future__ import annotations
+
+from .support import SUPPORT
+
+_TRANSACTION = r"""
+// One for each service. A method reports failure by throwing PfkubeFailure.
+abstract class PfkubeService {
+    public $name, $order, $job = [], $warnings = [];
+
+    abstract function title();
+    // running, stopped, disabled or standby.
+    abstract function state();
+    abstract function unapplied_edits();
+    // Names of this owner's saved entries that the running daemon lacks or has otherwise.
+    abstract function drift();
+    // Judges the config in memory, and touches nothing that the daemon reads.
+    abstract function check();
+    // Brings the daemon to the config in memory, and confirms it. Also used to undo a change.
+    abstract function apply();
+
+    // Loads the service's PHP; false if its package is not installed.
+    function load() { return true; }
+    function details() { return []; }
+    // What a later run must know in order to finish this one. Called before the save.
+    function journal() { return []; }
+
+    function is_ours($text) {
+        foreach ($this->order['markers'] as $start) {
+            if (is_string($text) && strpos($text, $start) !== false) return true;
+        }
+        return false;
+    }
+
+    // The file exists from just before a save until the daemon has confirmed it.
+    function journal_file() { return "/var/run/pfkube-{$this->name}.unfinished"; }
+
+    function unfinished() {
+        $file = $this->journal_file();
+        return is_file($file) ? (array) json_decode(file_get_contents($file), true) : null;
+    }
+
+    function wait_for($condition) {
+        $deadline = microtime(true) + $this->order['verify_timeout'];
+        for ($pause = 20000; !$condition(); $pause = min($pause * 2, 300000)) {
+            if (microtime(true) > $deadline) return false;
+            usleep($pause);
+        }
+        return true;
+    }
+}
+
+class PfkubeAgent {
+    static $services = [];
+    private $order, $active = [], $undo = [], $saved = false;
+
+    static function serve($encoded) {
+        $level = ob_get_level();
+        ob_start();
+        $agent = new PfkubeAgent();
+        try {
+            $reply = $agent->run(json_decode(base64_decode($encoded), true));
+        } catch (Throwable $error) {
+            $state = $agent->saved ? 'The change is saved; the next run finishes it.' : 'Nothing was changed.';
+            $reply = ['error' => pfkube_explain($error) . "\n" . $state];
+        }
+        while (ob_get_level() > $level) ob_end_clean();
+        return base64_encode(json_encode($reply, JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES));
+    }
+
+    private function run($order) {
+        $this->order = $order;
+        pfkube_reread();
+        foreach ($order['services'] as $name) {
+            $service = self::$services[$name];
+            $service->name = $name;
+            $service->order = $order;
+            $service->job = $order['jobs'][$name] ?? [];
+            $this->active[$name] = $service->load() ? $service : null;
+        }
+        return $order['operation'] === 'read' ? $this->read() : $this->commit();
+    }
+
+    private function read() {
+        $reply = ['services' => []];
+        foreach (array_keys($this->order['paths']) as $path) {
+            $reply['values'][$path] = $this->visible($path);
+            $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));
+        }
+        foreach ($this->active as $name => $service) {
+            $found = ['installed' => $service !== null];
+            if ($service) {
+                $found['state'] = $service->state();
+                $found['unapplied_edits'] = $service->unapplied_edits();
+                $found['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
+                if ($found['state'] === 'running') {
+                    // Saved and running differ on purpose while the GUI waits for Apply.
+                    if (!$found['unapplied_edits']) $found['drift'] = array_merge($found['drift'], $service->drift());
+                    $found['details'] = $service->details();
+                }
+            }
+            $reply['services'][$name] = $found;
+        }
+        return $reply;
+    }
+
+    // The value at a path, cut down to the fields that were asked for: private keys never leave.
+    private function visible($path) {
+        $value = pfkube_get($path);
+        $fields = $this->order['paths'][$path];
+        if (!$fields || !is_array($value)) return $value;
+        return array_map(function ($entry) use ($fields) {
+            return is_array($entry) ? array_intersect_key($entry, array_flip($fields)) : $entry;
+        }, $value);
+    }
+
+    private function commit() {
+        if (in_array(null, $this->active, true) || $this->raced()) return ['raced' => true];
+        $this->edit();
+        foreach ($this->active as $name => $service) {
+            try {
+                $service->check();
+            } catch (PfkubeRefusal $refusal) {
+                return ['service' => $name, 'refused' => $refusal->reasons];
+            }
+        }
+        $reply = ['warnings' => [], 'details' => []];
+        if ($this->order['check_only']) return $reply;
+
+        $journals = [];
+        foreach ($this->applying() as $name => $service) $journals[$name] = json_encode($service->journal());
+        // The checks can take seconds, and the GUI takes no lock: look again just before saving.
+        pfkube_reread();
+        if ($this->raced()) return ['raced' => true];
+        $opened = [];
+        foreach ($this->applying() as $name => $service) {
+            if ($service->unfinished() === null) $opened[$name] = $service->journal_file();
+            file_put_contents($service->journal_file(), $journals[$name]);
+        }
+        try {
+            $this->edit();
+            if ($this->undo) $this->save($this->order['description']);
+        } catch (PfkubeFailure $failure) {
+            array_map('unlink', $opened);
+            throw $failure;
+        }
+
+        $touched = [];
+        try {
+            foreach ($this->applying() as $name => $service) {
+                $touched[$name] = $service;
+                $service->apply();
+                $reply['warnings'] = array_merge($reply['warnings'], $service->warnings);
+                $reply['details'][$name] = $service->state() === 'running' ? $service->details() : [];
+            }
+        } catch (Throwable $error) {
+            return ['error' => pfkube_explain($error) . "\n" . $this->restore($touched, $opened)];
+        }
+        foreach ($touched as $service) unlink($service->journal_file());
+        return $reply;
+    }
+
+    private function applying() {
+        return array_intersect_key($this->active, array_flip($this->order['apply']));
+    }
+
+    private function raced() {
+        foreach ($this->order['expected'] as $path => $digest) {
+            if (sha1(serialize($this->visible($path))) !== $digest) return true;
+        }
+        foreach ($this->applying() as $service) {
+            if ($service->unapplied_edits() && !$this->order['allow_unapplied_edits']) return true;
+        }
+        return false;
+    }
+
+    private function edit() {
+        foreach ($this->order['edits'] as $edit) {
+            $path = $edit['path'];
+            $before = pfkube_get($path);
+            $after = $edit['value'];
+            if (is_array($after)) {
+                pfkube_require_round_trip($path, array_values(array_filter($after, 'is_array')));
+                $after = array_map(function ($item) use ($before) {
+                    return is_int($item) ? $before[$item] : $item;
+                }, $after);
+            }
+            $this->undo[$path] = ['before' => $before, 'after' => $after, 'root' => pfkube_existing_part($path)];
+            pfkube_set($path, $after);
+        }
+    }
+
+    // write_config() can return a truthy -1, or put the previous file back and return that.
+    private function save($description) {
+        $wanted = [];
+        foreach (array_keys($this->undo) as $path) $wanted[$path] = pfkube_fingerprint(pfkube_get($path));
+        $result = write_config($description);
+        if (!is_array($result)) {
+            throw new PfkubeFailure('pfSense could not write config.xml. Check its free disk space and its notices.');
+        }
+        foreach ($wanted as $path => $fingerprint) {
+            if (pfkube_fingerprint(pfkube_get($path)) !== $fingerprint) {
+                throw new PfkubeFailure('pfSense put its previous config.xml back after the save. See its notices.');
+            }
+        }
+        $this->saved = true;
+    }
+
+    private function restore($touched, $opened) {
+        if (!$this->undo) return 'The config was not changed. The next run tries again.';
+        try {
+            pfkube_reread();
+            foreach (array_reverse($this->undo) as $path => $step) {
+                if (pfkube_fingerprint(pfkube_get($path)) !== pfkube_fingerprint($step['after'])) {
+                    throw new PfkubeFailure("Somebody else has saved {$path} in the meantime.");
+                }
+                pfkube_set($path, $step['before'], $step['root']);
+            }
+            $this->save("{$this->order['description']}, undone");
+        } catch (Throwable $error) {
+            return 'The change is saved and could not be undone: ' . pfkube_explain($error) . ' The next run tries again.';
+        }
+        $problems = '';
+        foreach (array_reverse($touched) as $name => $service) {
+            try {
+                $service->apply();
+            } catch (Throwable $error) {
+                unset($opened[$name]);
+                $problems .= "\n{$service->title()} did not confirm it: " . pfkube_explain($error);
+            }
+        }
+        array_map('unlink', $opened);
+        if ($problems) return "The previous config is saved again.{$problems}\nThe next run tries again.";
+        return 'The previous config is restored, and the services run with it.';
+    }
+}
+"""
+
+CORE = (SUPPORT, _TRANSACTION)
+ENTRY_POINT = "$toreturn = PfkubeAgent::serve($pfkube_order);"

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The agent's piece for the HAProxy package."""
+
+from __future__ import annotations
+
+_HAPROXY = r"""
+class PfkubeHaproxy extends PfkubeService {
+    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
+    const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
+    const LIVE = '/var/etc/haproxy';
+
+    function title() { return 'HAProxy'; }
+    function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
+    function unapplied_edits() { return file_exists('/var/run/haproxy.conf.dirty'); }
+
+    function state() {
+        if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
+        $carp = pfkube_get('installedpackages/haproxy/carpdev');
+        if ($carp !== null && !$this->is_master($carp)) return 'standby';
+        return $this->serving_pid() ? 'running' : 'stopped';
+    }
+
+    private function is_master($address) {
+        foreach (pfkube_rows(pfkube_get('virtualip/vip')) as $vip) {
+            if (($vip['mode'] ?? '') === 'carp' && ($vip['subnet'] ?? '') === $address) {
+                return get_carp_interface_status("_vip{$vip['uniqid']}") === 'MASTER';
+            }
+        }
+        return false;
+    }
+
+    // Asked of the daemon: an old process that only drains its connections does not count.
+    private function serving_pid() {
+        $socket = @stream_socket_client('unix:///tmp/haproxy.socket', $code, $message, 5);
+        if (!$socket) return 0;
+        stream_set_timeout($socket, 5);
+        fwrite($socket, "show info\n");
+        return preg_match('/^Pid: (\d+)/m', stream_get_contents($socket), $found) ? (int) $found[1] : 0;
+    }
+
+    function drift() {
+        $ours = $this->our_sections();
+        if (!$ours) return [];
+        $scratch = '/var/etc/haproxy_pfkube';
+        try {
+            haproxy_writeconf($scratch);
+            $saved = $this->sections(str_replace($scratch, self::LIVE, pfkube_read("{$scratch}/haproxy.cfg")));
+        } finally {
+            pfkube_remove_folder($scratch);
+        }
+        $running = $this->sections(pfkube_read(self::LIVE . '/haproxy.cfg'));
+        $drift = [];
+        foreach ($ours as $section => $ignored) {
+            $lines = function ($sections) use ($section, $ignored) {
+                return array_values(preg_grep($ignored, $sections[$section] ?? [], PREG_GREP_INVERT));
+            };
+            if ($lines($saved) !== $lines($running)) $drift[] = $section;
+        }
+        return $drift;
+    }
+
+    // For each section that holds an entry of ours, the lines that can differ with no change to the config.
+    private function our_sections() {
+        $ours = [];
+        foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
+            if (!$this->is_ours($frontend['desc'] ?? '')) continue;
+            $shared = ($frontend['secondary'] ?? '') === 'yes';
+            $ours['frontend ' . $frontend[$shared ? 'primary_frontend' : 'name']] = $shared ? '/^(#|bind )/' : '/^#/';
+        }
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            if (!$this->is_ours(base64_decode($backend['advanced_backend'] ?? ''))) continue;
+            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
+                return !@inet_pton($server['address'] ?? '');
+            });
+            $ours["backend {$backend['name']}"] = $names ? '/^(#|server )/' : '/^#/';
+        }
+        return $ours;
+    }
+
+    private function sections($text) {
+        $sections = [];
+        $name = '';
+        foreach (explode("\n", $text) as $line) {
+            if (preg_match('/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/', $line, $found)) {
+                $name = $found[1];
+            } elseif (trim($line) !== '') {
+                $sections[$name][] = trim(preg_replace('/\s+/', ' ', $line));
+            }
+        }
+        return $sections;
+    }
+
+    function check() {
+        global $config;
+        $planned = $config;
+        try {
+            $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
+            // pfSense renders a backend only if a frontend uses it. A check opens no port.
+            foreach ($this->job['unused_backends'] as $number => $backend) {
+                $frontends[] = [
+                    'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http', 'backend_serverpool' => $backend,
+                    'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
+                ];
+            }
+            pfkube_set(self::FRONTENDS, $frontends);
+            $messages = '';
+            $valid = haproxy_check_and_run($messages, false);
+            $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
+        } finally {
+            $config = $planned;
+            pfkube_remove_folder('/var/etc/haproxy_test');
+        }
+        if (!$valid) throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
+        $this->require_free_ports($rendered);
+    }
+
+    // A new process that meets a busy port makes the old one pause its listeners while it retries.
+    private function require_free_ports($rendered) {
+        $state = $this->state();
+        if ($state === 'disabled' || $state === 'standby') return;
+        $pattern = '/^\s*bind\s+(\S*):(\d+)\s/m';
+        preg_match_all($pattern, $state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '', $held);
+        preg_match_all($pattern, $rendered, $binds, PREG_SET_ORDER);
+        foreach ($binds as [, $address, $port]) {
+            if (in_array($port, $held[2], true)) continue;
+            $host = strpos($address, ':') === false ? ($address ?: '0.0.0.0') : "[{$address}]";
+            $message = '';
+            if (!@stream_socket_server("tcp://{$host}:{$port}", $code, $message, STREAM_SERVER_BIND) && stripos($message, 'in use')) {
+                throw new PfkubeFailure("HAProxy cannot listen on {$host}:{$port}: another program does. Choose another port, or move that program.");
+            }
+        }
+    }
+
+    function apply() {
+        $state = $this->state();
+        if ($state === 'disabled') {
+            // Only when undoing the change that enabled it is there a process to stop.
+            if ($this->serving_pid()) haproxy_check_and_run($messages, true);
+            return;
+        }
+        $before = $this->serving_pid();
+        $messages = '';
+        if (!haproxy_check_and_run($messages, true)) {
+            throw new PfkubeFailure("HAProxy did not start with the new config:\n" . $this->plain($messages));
+        }
+        $replaced = function () use ($before) { return !in_array($this->serving_pid(), [0, $before], true); };
+        if ($state !== 'standby' && !$this->wait_for($replaced)) {
+            throw new PfkubeFailure('No new HAProxy process answers after the reload. See the system log.');
+        }
+    }
+
+    private function plain($html) {
+        $lines = preg_split('/\s*(<br\s*\/?>|\n)\s*/', (string) $html, -1, PREG_SPLIT_NO_EMPTY);
+        $lines = preg_grep('/^\[NOTICE\]/', $lines, PREG_GREP_INVERT);
+        return html_entity_decode(strip_tags(implode("\n", array_slice($lines, -20))), ENT_QUOTES);
+    }
+}
+PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();
+"""
+
+HAPROXY_AGENT = (_HAPROXY,)

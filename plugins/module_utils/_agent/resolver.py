@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the agent's pieces for Unbound and dnsmasq share: asking the running resolver, and comparing its answers."""
+
+from __future__ import annotations
+
+RESOLVER = r"""
+// Record sets are arrays: name => ["A 192.0.2.1" => true, ...], with names in lower case and no final dot.
+abstract class PfkubeResolver extends PfkubeService {
+    const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
+
+    // The "host:port" on which the daemon answers this machine.
+    abstract protected function listener();
+
+    function state() {
+        if (pfkube_get("{$this->name}/enable") === null) return 'disabled';
+        return isvalidpid("/var/run/{$this->name}.pid") ? 'running' : 'stopped';
+    }
+
+    static function name($name) { return strtolower(trim($name, '.')); }
+
+    static function address_record($address) {
+        $packed = @inet_pton(trim($address));
+        return $packed ? (strlen($packed) === 4 ? 'A ' : 'AAAA ') . inet_ntop($packed) : null;
+    }
+
+    // The records that pfSense derives from the config in memory, for the names of this owner.
+    protected function our_records() {
+        $records = [];
+        foreach (pfkube_rows(pfkube_get("{$this->name}/hosts")) as $host) {
+            if (!$this->is_ours($host['descr'] ?? '')) continue;
+            foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
+                $records[self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''))] = [];
+            }
+        }
+        foreach ($records ? system_hosts_entries(pfkube_get($this->name)) : [] as $entry) {
+            $name = self::name($entry['fqdn']);
+            $record = self::address_record($entry['ipaddr']);
+            if ($record && isset($records[$name])) $records[$name][$record] = true;
+        }
+        return $records;
+    }
+
+    // The daemon's own answers to [name, type] questions; null if it does not answer this machine.
+    // Real queries, because listing its data stalls a resolver that has a large blocklist.
+    protected function ask($questions) {
+        $answers = [];
+        $socket = @stream_socket_client("udp://{$this->listener()}");
+        if (!$socket) return null;
+        stream_set_read_buffer($socket, 0);
+        foreach (array_chunk($questions, 32) as $round => $chunk) {
+            $open = [];
+            foreach ($chunk as $index => $question) $open[($round * 32 + $index) & 0xffff] = $question;
+            for ($attempt = 0; $open; $attempt++) {
+                if ($attempt === 3) return null;
+                foreach ($open as $id => [$name, $type]) @fwrite($socket, self::query($id, $name, self::TYPES[$type]));
+                while ($open && strlen($packet = self::receive($socket)) >= 12) {
+                    $head = unpack('nid/nflags/nquestions/nanswers', $packet);
+                    if (!isset($open[$head['id']])) continue;
+                    // An access list refuses without repeating the question.
+                    if (!$head['questions']) return null;
+                    [$name, $type] = $open[$head['id']];
+                    unset($open[$head['id']]);
+                    $own = $head['flags'] & 0x0400;
+                    $answers[$name] = ($answers[$name] ?? []) + ($own ? self::records($packet, $head['answers'], $type) : []);
+                }
+            }
+        }
+        return $answers;
+    }
+
+    private static function receive($socket) {
+        $readable = [$socket];
+        $none = null;
+        return stream_select($readable, $none, $none, 1) ? (string) @stream_socket_recvfrom($socket, 65535) : '';
+    }
+
+    // No recursion is asked for, and EDNS allows a long answer.
+    private static function query($id, $name, $type) {
+        $packet = pack('n6', $id, 0, 1, 0, 0, 1);
+        foreach (explode('.', $name) as $label) $packet .= chr(strlen($label)) . $label;
+        return $packet . pack('CnnCnnNn', 0, $type, 1, 0, 41, 4096, 0, 0);
+    }
+
+    private static function records($packet, $count, $type) {
+        $offset = 12;
+        self::read_name($packet, $offset);
+        $offset += 4;
+        $records = [];
+        for (; $count > 0 && $offset < strlen($packet); $count--) {
+            self::read_name($packet, $offset);
+            $head = unpack('ntype/nclass/Nttl/nlength', $packet, $offset);
+            $start = $offset + 10;
+            $offset = $start + $head['length'];
+            if ($head['type'] !== self::TYPES[$type]) continue;
+            $value = $type === 'PTR' ? self::read_name($packet, $start) : inet_ntop(substr($packet, $start, $head['length']));
+            $records["{$type} {$value}"] = true;
+        }
+        return $records;
+    }
+
+    private static function read_name($packet, &$offset) {
+        $labels = [];
+        $position = $offset;
+        $end = null;
+        for ($steps = 0; $steps < 255 && ($length = ord($packet[$position] ?? "\0")) > 0; $steps++) {
+            if ($length >= 0xc0) {
+                $end = $end ?? $position + 2;
+                $position = unpack('n', $packet, $position)[1] & 0x3fff;
+            } else {
+                $labels[] = substr($packet, $position + 1, $length);
+                $position += $length + 1;
+            }
+        }
+        $offset = $end ?? $position + 1;
+        return strtolower(implode('.', $labels));
+    }
+
+    protected static function some($names) {
+        return implode(', ', array_slice($names, 0, 5)) . (count($names) > 5 ? ', ...' : '');
+    }
+
+    protected function warn_unconfirmed() {
+        $this->warnings[] = "{$this->title()} does not answer the firewall itself on {$this->listener()}, so the change is "
+            . 'applied and not confirmed. Let it listen on Localhost and allow that in its access lists.';
+    }
+}
+"""

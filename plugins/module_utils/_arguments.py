@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The modules' options, and their translation into a request and a target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ._engine import Target
+from ._errors import EdgeError, Refusal
+from ._fields import Field, Table, list_of_rows
+from ._kind import Alternatives, Kind
+from ._marker import OWNER
+from ._request import STATES, Damping, Part, Request, Skip
+from ._resources.catalog import ALTERNATIVES, KINDS, STEPS
+from ._targets.file import FileTarget
+from ._targets.live import LiveTarget
+from ._targets.xmlrpc import Login
+from ._values import MAPPING, WORDS, Type, choice, matching, number, parse_bool, parse_list
+
+_LABEL = matching(OWNER.pattern, "up to 63 letters, digits, '.', '_' and '-', such as prod")
+_ENTRIES = Type({"type": "list", "elements": "dict"}, list)
+_LISTS: dict[str, Kind | Alternatives] = {**KINDS, **ALTERNATIVES}
+_SKIPPED = Table(
+    Field("source", WORDS),
+    Field("name", WORDS),
+    Field("cause", choice("pending", "invalid", "conflict", "denied", "ignored"), default="pending"),
+    Field("reason", WORDS, needed=True),
+)
+DAMPING = Table(Field("flap_limit", number(0, 20)), Field("flap_window", number(1, 86400)))
+PART = Table(
+    Field("scope", _LABEL),
+    Field("state", choice(*STATES)),
+    *(Field(name, _ENTRIES) for name in _LISTS),
+    *(Field(name, MAPPING) for name in STEPS),
+    Field("skipped", list_of_rows(_SKIPPED)),
+    Field("keep_only", MAPPING),
+    *DAMPING.fields.values(),
+)
+
+COMMON_SPEC: dict[str, Any] = {
+    "url": {"type": "str"},
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "ca_path": {"type": "path"},
+    "validate_certs": {"type": "bool"},
+    "timeout": {"type": "int", "default": 200},
+    "verify_timeout": {"type": "int", "default": 30},
+    "config_file": {"type": "path"},
+    "owner": {"type": "str", "required": True},
+    "scope": {"type": "str", "default": "default"},
+    "state": {"type": "str", "choices": list(STATES), "default": "merged"},
+    "cluster_id": {"type": "str"},
+    "rebind": {"type": "bool", "default": False},
+    "strict": {"type": "bool", "default": False},
+    "take_over": {"type": "list", "elements": "str", "default": []},
+    "allow_mass_delete": {"type": "bool", "default": False},
+    "allow_unapplied_edits": {"type": "bool", "default": False},
+}
+
+
+def argument_spec(kind: Kind | None) -> dict[str, Any]:
+    """For the module of one kind, or with None for `transaction`."""
+    options = {**kind.options.spec(), "source": {"type": "str"}} if kind else PART.spec()
+    config = {"type": "list", "elements": "dict", "options": options}
+    return {**COMMON_SPEC, **(DAMPING.spec() if kind and kind.damped else {}), "config": config}
+
+
+def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool) -> Request:
+    state, config = params["state"], params["config"]
+    if config is None and (state != "gathered" or not kind):
+        raise EdgeError(f"config is missing. State {state} needs a list, even if it is empty.")
+    damping = {option: params.get(option) for option in DAMPING.fields}
+    shared = {"scope": params["scope"], "state": state}
+    parts = [{kind.name: config or [], **damping}] if kind else config
+    try:
+        return Request(
+            owner=Table(Field("owner", _LABEL)).parse({"owner": params["owner"]})["owner"],
+            parts=[_part({**PART.parse(shared), **PART.parse(part)}) for part in parts],
+            cluster_id=params["cluster_id"] or "",
+            rebind=params["rebind"],
+            strict=params["strict"],
+            allow_mass_delete=params["allow_mass_delete"],
+            allow_unapplied_edits=params["allow_unapplied_edits"],
+            take_over=frozenset(params["take_over"]),
+            check_mode=check_mode,
+        )
+    except Refusal as error:
+        raise EdgeError(f"Option {error}.") from None
+
+
+def _part(options: Mapping[str, Any]) -> Part:
+    steps = []
+    for name, step in STEPS.items():
+        if name in options:
+            try:
+                steps.append((step, step.options.complete(step.options.parse(options[name]))))
+            except Refusal as error:
+                raise Refusal(f"{name}: {error}") from None
+    return Part(
+        scope=options["scope"],
+        state=options["state"],
+        lists=[(wanted, options[name]) for name, wanted in _LISTS.items() if name in options],
+        steps=steps,
+        skipped=[Skip(**_SKIPPED.complete(skip)) for skip in options.get("skipped", [])],
+        keep_only={option: parse_list(allowed) for option, allowed in options.get("keep_only", {}).items()},
+        damping=Damping(options.get("flap_limit", 0), options.get("flap_window", Damping.seconds)),
+    )
+
+
+def target_from(params: Mapping[str, Any], environ: Mapping[str, str]) -> Target:
+    # The file wins, so that a preview never reaches a firewall that the inventory or the environment names.
+    if params["config_file"]:
+        return FileTarget(params["config_file"])
+    url = params["url"] or environ.get("PFSENSE_URL")
+    password = params["password"] or environ.get("PFSENSE_PASSWORD")
+    if not url:
+        raise EdgeError(
+            "No firewall is given. Set pfsense_url (module option url, or PFSENSE_URL), "
+            "or pfsense_config_file (module option config_file) for a config.xml backup."
+        )
+    if not password:
+        raise EdgeError(
+            "The firewall's password is missing. Set pfsense_password (module option password, or PFSENSE_PASSWORD)."
+        )
+    validate_certs = params["validate_certs"]
+    if validate_certs is None:
+        try:
+            validate_certs = not parse_bool(environ.get("PFSENSE_INSECURE") or False)
+        except Refusal as error:
+            raise EdgeError(f"PFSENSE_INSECURE: {error}.") from None
+    ca_paths = (
+        [params["ca_path"]] if params["ca_path"] else [environ.get(f"PFSENSE_SSLCA{end}") for end in ("FILE", "PATH")]
+    )
+    username = params["username"] or environ.get("PFSENSE_USERNAME") or "admin"
+    login = Login(url, username, password, tuple(filter(None, ca_paths)), validate_certs, params["timeout"])
+    return LiveTarget(login, params["verify_timeout"])

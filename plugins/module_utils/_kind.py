@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the planner needs to know about a kind of entry and about the service behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ._draft import Draft
+from ._errors import Conflict
+from ._fields import Table, Values
+from ._marker import Marker
+from ._tree import Tree
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One name, route, backend or peer. `stored` is its form in the config, which only its storage looks at."""
+
+    key: str
+    values: Values
+    marker: Marker | None
+    stored: Any = None
+
+    @property
+    def source(self) -> str:
+        return self.marker.source if self.marker else ""
+
+    @property
+    def holder(self) -> str:
+        if not self.marker:
+            return "an entry without a pfkube marker"
+        return f"owner {self.marker.owner}, scope {self.marker.scope}" + (f" ({self.source})" if self.source else "")
+
+
+def held_by(entry: Entry, what: str = "it") -> Conflict:
+    remedy = "remove it there, or name it in pfsense_take_over (module option take_over)"
+    return Conflict(f"{what} is held by {entry.holder}; {remedy}")
+
+
+class Storage(Protocol):
+    """Where a kind's entries live."""
+
+    def load(self, draft: Draft) -> list[Entry]:
+        """Every entry, whoever holds it."""
+
+    def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
+        """The entry as `load` would find it after a save. May raise Refusal."""
+
+    def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:
+        """Puts all entries into the draft. Those that came from `load` stay exactly as they are."""
+
+
+class Gate:
+    """Judges entries against the rest of the config. It is told of each entry that stays or gets in."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.warnings: list[str] = []
+
+    def prepare(self, values: Values) -> Values:
+        """Turns the given options into the ones to store, before their key is taken. May raise Refusal."""
+        return values
+
+    def admit(self, entry: Entry, old: Entry | None) -> None:
+        """Raises a Refusal if the entry cannot be stored."""
+
+    def add(self, entry: Entry) -> None:
+        """Takes note of an entry that will be in the config."""
+
+
+@dataclass(frozen=True)
+class Apply:
+    """How a change reaches a daemon. `job` goes to that service's piece of the agent."""
+
+    how: str
+    job: Tree = field(default_factory=dict)
+    # Said beforehand, when pfSense leaves no gentle way.
+    disruption: str = ""
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    title: str
+    # Each config path that it reads; with field names, only those fields of each entry leave the firewall.
+    paths: Mapping[str, Sequence[str] | None]
+    # Its piece of the agent: constant PHP texts that add it to PfkubeAgent::$services.
+    agent: tuple[str, ...]
+    # The part of a config that the daemon acts on. A change that leaves it equal needs no apply.
+    live_view: Callable[[Draft], object]
+    apply: Callable[[Draft, str], Apply]
+    # Given the finished draft and the owner: raises EdgeError if it cannot work, else returns warnings.
+    review: Callable[[Draft, str], list[str]]
+    # For a package: its name in the package manager, and a config section that shows it in a backup.
+    package: str = ""
+    section: str = ""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    noun: str
+    service: Service
+    options: Table
+    storage: Storage
+    identity: Callable[[Values], str]
+    # An entry's values in a few words, for the summary.
+    brief: Callable[[Values], str]
+    gate: Callable[[Draft], Gate] = Gate
+    # The name by which people speak of an entry, where the key says more.
+    label: Callable[[Values], str] | None = None
+    # The order in which entries pass the gate, where one may depend on another. Ties keep their order.
+    rank: Callable[[Values], int] | None = None
+    # For each key that something else in the draft refers to, who does. Such an entry is not removed.
+    users: Callable[[Draft], Mapping[str, str]] | None = None
+    # The option whose frequent changes are damped.
+    damped: str = ""
+
+    def label_of(self, values: Values) -> str:
+        return (self.label or self.identity)(values)
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """A list of entries that goes to whichever kinds suit the firewall."""
+
+    name: str
+    kinds: tuple[Kind, ...]
+    choose: Callable[[Draft], Sequence[Kind]]
+
+
+@dataclass(frozen=True)
+class Step:
+    """An option of a transaction that is no list of entries. `run` returns what it changed, in words."""
+
+    name: str
+    service: Service
+    options: Table
+    run: Callable[[Draft, Values], list[str]]
+    after_entries: bool = False

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The planner. Pure: a snapshot and a request give the plan that both check mode and a real run use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ._draft import Draft, Snapshot
+from ._errors import EdgeError
+from ._guards import bound_cluster, guard_deletions, guard_strict, guard_unapplied_edits
+from ._kind import Entry, Kind, Service
+from ._reconcile import Reconciler
+from ._request import Change, Part, Plan, Request, Skip
+from ._resources.catalog import KINDS, SERVICES
+
+
+def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
+    plan = Plan(Draft(snapshot))
+    work = sorted(_work(plan.draft, request), key=lambda item: list(KINDS).index(item[0].name))
+    writing = [part for part in request.parts if part.state != "gathered"]
+    used = {kind.service.name for kind, part, _config in work if part.state != "gathered"}
+    used |= {step.service.name for part in writing for step, _values in part.steps}
+    for name in sorted(used | {kind.service.name for kind, _part, _config in work}):
+        _require_installed(SERVICES[name], plan.draft)
+    cluster = bound_cluster(plan, request) if writing else ""
+    plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
+
+    _run_steps(plan, writing, after_entries=False)
+    # What others may refer to is removed last, and users before what they use.
+    postponed: list[tuple[Reconciler, list[Entry]]] = []
+    for kind, part, config in work:
+        reconciler = Reconciler(kind, part, request, cluster, plan.draft, now)
+        if part.state == "gathered":
+            plan.gathered.setdefault(kind.name, []).extend(_gathered(entry) for entry in reconciler.own)
+            continue
+        outcome = reconciler.run(config)
+        guard_deletions(reconciler, outcome.removals, request)
+        plan.skipped += outcome.skipped
+        plan.warnings += outcome.warnings
+        _save(plan, reconciler, reconciler.entries, outcome.updates, [] if kind.users else outcome.removals)
+        if kind.users and outcome.removals:
+            postponed.append((reconciler, outcome.removals))
+    for reconciler, removals in reversed(postponed):
+        _remove_unused(plan, reconciler, removals)
+    _run_steps(plan, writing, after_entries=True)
+
+    plan.skipped = list(dict.fromkeys(plan.skipped))
+    guard_strict(plan, request)
+    for service in SERVICES.values():
+        if service.name in used:
+            _plan_service(plan, service, request)
+    return plan
+
+
+def services_of(request: Request) -> list[Service]:
+    """Every service that the request may concern, in the order of applying."""
+    names = {step.service.name for part in request.parts for step, _values in part.steps}
+    for part in request.parts:
+        for wanted, _config in part.lists:
+            names.update(kind.service.name for kind in ((wanted,) if isinstance(wanted, Kind) else wanted.kinds))
+    return [service for service in SERVICES.values() if service.name in names]
+
+
+def _work(draft: Draft, request: Request) -> Iterator[tuple[Kind, Part, Sequence[Any]]]:
+    seen = set()
+    for part in request.parts:
+        for wanted, config in part.lists:
+            for kind in (wanted,) if isinstance(wanted, Kind) else wanted.choose(draft):
+                if (kind.name, part.scope) in seen:
+                    raise EdgeError(f"{kind.name} is given twice for scope {part.scope}. Join the two lists.")
+                seen.add((kind.name, part.scope))
+                yield kind, part, config
+
+
+def _require_installed(service: Service, draft: Draft) -> None:
+    if not draft.status(service.name).installed:
+        raise EdgeError(
+            f"The {service.title} package is not installed on this firewall. "
+            f"Install {service.package} under System > Package Manager. Nothing was changed."
+        )
+
+
+def _run_steps(plan: Plan, parts: list[Part], after_entries: bool) -> None:
+    for part in parts:
+        for step, values in part.steps:
+            if step.after_entries == after_entries:
+                plan.settings += step.run(plan.draft, values)
+
+
+def _gathered(entry: Entry) -> dict[str, Any]:
+    return {**entry.values, "source": entry.source} if entry.source else entry.values
+
+
+def _save(
+    plan: Plan,
+    reconciler: Reconciler,
+    entries: list[Entry],
+    updates: list[tuple[Entry | None, Entry]],
+    removals: list[Entry],
+) -> None:
+    kind, scope = reconciler.kind, reconciler.part.scope
+    successors = {id(old): new for old, new in updates if old}
+    gone = {id(entry) for entry in removals}
+    result = [successors.get(id(entry), entry) for entry in entries if id(entry) not in gone]
+    result += [new for old, new in updates if not old]
+    before = plan.draft.edits()
+    kind.storage.save(plan.draft, result, reconciler.request.owner, scope)
+    plan.changes += [Change(kind, scope, old, new) for old, new in updates]
+    plan.changes += [Change(kind, scope, entry, None) for entry in removals]
+    if not updates and not removals and plan.draft.edits() != before:
+        plan.settings.append(f"rebuilt the stored form of the {kind.noun}s, as the config around them has changed")
+
+
+def _remove_unused(plan: Plan, reconciler: Reconciler, removals: list[Entry]) -> None:
+    kind = reconciler.kind
+    waiting = {entry.key for entry in removals}
+    # In rounds, since one removal can free another: a peer its group, a shared frontend its parent.
+    while waiting and kind.users:
+        users = kind.users(plan.draft)
+        entries = kind.storage.load(plan.draft)
+        own = [entry for entry in entries if entry.key in waiting and reconciler.is_own(entry)]
+        free = [entry for entry in own if entry.key not in users]
+        if not free:
+            for entry in own:
+                reason = f"the {kind.noun} is not removed while {users[entry.key]} uses it; change that first"
+                plan.skipped.append(Skip("in use", reason, entry.source, entry.key, reconciler.part.scope))
+            return
+        _save(plan, reconciler, entries, [], free)
+        waiting -= {entry.key for entry in free}
+
+
+def _plan_service(plan: Plan, service: Service, request: Request) -> None:
+    draft, status = plan.draft, plan.draft.status(service.name)
+    plan.warnings += service.review(draft, request.owner)
+    edited = any(edit.path in service.paths for edit in draft.edits())
+    if not status.drift and not (edited and service.live_view(draft) != service.live_view(draft.original())):
+        return
+    guard_unapplied_edits(service, status, request)
+    if status.drift:
+        listed = ", ".join(status.drift[:5]) + (f" and {len(status.drift) - 5} more" if status.drift[5:] else "")
+        plan.settings.append(f"brought the running {service.title} back in step with the saved config: {listed}")
+    plan.applies[service.name] = apply = service.apply(draft, request.owner)
+    if apply.disruption and status.state == "running":
+        plan.warnings.append(apply.disruption)

@@ -1,0 +1,220 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The five states, for one list of one kind in one scope. Pure: entries in, entries out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ._draft import Draft
+from ._errors import Conflict, EdgeError, Refusal
+from ._fields import Values
+from ._kind import Entry, Gate, Kind, held_by
+from ._marker import SOURCE, Marker
+from ._request import KEEPING_CAUSES, Part, Request, Skip
+from ._values import shown
+
+_PASSED_THROUGH, _MOVED = "fields", "moved"
+
+
+@dataclass(frozen=True)
+class Claim:
+    key: str
+    given: Values
+    source: str
+
+
+@dataclass
+class Outcome:
+    """`updates` pairs each old entry, if any, with the one that takes its place."""
+
+    updates: list[tuple[Entry | None, Entry]] = field(default_factory=list)
+    removals: list[Entry] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Reconciler:
+    def __init__(self, kind: Kind, part: Part, request: Request, cluster: str, draft: Draft, now: float) -> None:
+        self.kind, self.part, self.request, self.draft, self.now = kind, part, request, draft, now
+        self.stamp = Marker(request.owner, part.scope, cluster)
+        self.entries = kind.storage.load(draft)
+        self.own = [entry for entry in self.entries if self.is_own(entry)]
+        # Where a key occurs twice, ours is the one that counts.
+        self._by_key = {entry.key: entry for entry in [*reversed(self.entries), *reversed(self.own)]}
+
+    def is_own(self, entry: Entry) -> bool:
+        return entry.marker is not None and entry.marker.is_of(self.request.owner, self.part.scope)
+
+    def run(self, config: Sequence[Any]) -> Outcome:
+        gate = self.kind.gate(self.draft)
+        claims, faults = self._claims(config, gate)
+        if self.part.state == "deleted":
+            return self._delete(claims, faults)
+        # A fault found on the way may concern an object whose other entries were about to go: those stay too.
+        keeping = [skip for skip in (*self.part.skipped, *faults) if skip.cause in KEEPING_CAUSES]
+        while True:
+            outcome = self._publish(claims, keeping)
+            doomed = {entry.source for entry in outcome.removals} - {skip.source for skip in keeping}
+            late = [skip for skip in outcome.skipped if skip.cause in KEEPING_CAUSES and skip.source in doomed]
+            if not late:
+                outcome.skipped[:0] = faults
+                outcome.warnings = list(dict.fromkeys(gate.warnings))
+                return outcome
+            keeping += late
+
+    def _claims(self, config: Sequence[Any], gate: Gate) -> tuple[list[Claim], list[Skip]]:
+        claims, faults = [], []
+        for position, item in enumerate(config, 1):
+            options = dict(item) if isinstance(item, Mapping) else None
+            source = str(options.pop("source", None) or "") if options else ""
+            if source and not SOURCE.fullmatch(source):
+                raise EdgeError(f"The source {shown(source)} cannot go into a marker. Write it as Kind/namespace/name.")
+            try:
+                given = gate.prepare(self.kind.options.parse(options))
+                claims.append(Claim(self.kind.identity({**given, "source": source}), given, source))
+            except Refusal as error:
+                name = (options or {}).get(self.kind.options.identity[0])
+                faults.append(self._refused(error, source, f"number {position}" if name is None else shown(name)[1:-1]))
+        rank = self.kind.rank
+        return (sorted(claims, key=lambda claim: rank(claim.given)) if rank else claims), faults
+
+    def _refused(self, error: Refusal, source: str, name: str) -> Skip:
+        if error.cause == "invalid" and not source:
+            raise EdgeError(f"The {self.kind.noun} {name} is not valid: {error}. Nothing was changed.")
+        return Skip(error.cause, str(error), source, name, self.part.scope)
+
+    def _delete(self, claims: list[Claim], faults: list[Skip]) -> Outcome:
+        keys = {claim.key for claim in claims}
+        outcome = Outcome(removals=[entry for entry in self.own if entry.key in keys], skipped=faults)
+        for claim in claims:
+            held = self._by_key.get(claim.key)
+            if held and not self.is_own(held):
+                error = Conflict(f"it is held by {held.holder}, and only own entries are removed")
+                outcome.skipped.append(self._refused(error, claim.source, self.kind.label_of(held.values)))
+        return outcome
+
+    def _publish(self, claims: list[Claim], keeping: list[Skip]) -> Outcome:
+        outcome, gate, label = Outcome(), self.kind.gate(self.draft), self.kind.label_of
+        winners, yielding = self._sort_out(claims, keeping, gate, outcome)
+        refusals: dict[str, list[Refusal]] = {}
+        for claim in claims:
+            try:
+                if claim.key in winners:
+                    self._yield_to(winners[claim.key], claim)
+                else:
+                    winners[claim.key] = self._settle(claim, gate, outcome)
+            except Refusal as error:
+                outcome.skipped.append(self._refused(error, claim.source, label(claim.given)))
+                refusals.setdefault(claim.key, []).append(error)
+                old = self._by_key.get(claim.key)
+                if old and claim.key not in winners and not error.evicts:
+                    gate.add(old)
+        evicted = {key for key, errors in refusals.items() if all(error.evicts for error in errors)} - set(winners)
+        outcome.removals += [entry for entry in self.own if entry.key in evicted]
+        if yielding:
+            taken = {label(entry.values) for entry in winners.values()}
+            replaced = {id(old) for old, _new in outcome.updates}
+            outcome.removals += [
+                entry for entry in yielding if label(entry.values) in taken and id(entry) not in replaced
+            ]
+        return outcome
+
+    def _sort_out(
+        self, claims: list[Claim], keeping: list[Skip], gate: Gate, outcome: Outcome
+    ) -> tuple[dict[str, Entry], list[Entry]]:
+        """Decides on the entries that no claim will settle.
+
+        Returns those that a pending or faulty object holds on to, and those of others that are being taken over.
+        """
+        label = self.kind.label_of
+        kept_sources = {skip.source for skip in keeping if skip.source}
+        kept_names = {skip.name for skip in self.part.skipped if skip.cause in KEEPING_CAUSES}
+        claimed = {claim.key for claim in claims}
+        claimed_by = {(claim.key, claim.source) for claim in claims}
+        taking = self.request.take_over.intersection(label(claim.given) for claim in claims)
+        held, yielding = {}, []
+        for entry in self.entries:
+            if not self.is_own(entry):
+                if label(entry.values) in taking:
+                    yielding.append(entry)
+                    continue
+            elif entry.key not in claimed and self.part.state == "overridden" and not self._may_be_kept(entry):
+                outcome.removals.append(entry)
+                continue
+            elif entry.source in kept_sources and (entry.key, entry.source) not in claimed_by:
+                held[entry.key] = entry
+            elif entry.key in claimed:
+                continue
+            elif self.part.state == "overridden" and label(entry.values) not in kept_names:
+                outcome.removals.append(entry)
+                continue
+            gate.add(entry)
+        return held, yielding
+
+    def _may_be_kept(self, entry: Entry) -> bool:
+        limits = self.part.keep_only.items()
+        return all(entry.values[option] in allowed for option, allowed in limits if option in entry.values)
+
+    def _yield_to(self, winner: Entry, claim: Claim) -> None:
+        """A second claim on a key is harmless if it asks for the same."""
+        if self._build(claim, self._by_key.get(claim.key)).values == winner.values:
+            return
+        if not claim.source and not winner.source:
+            raise Refusal("it is listed twice with different options; remove one")
+        raise Conflict(f"{winner.source or 'another entry'} has it with other values; make them agree, or remove one")
+
+    def _settle(self, claim: Claim, gate: Gate, outcome: Outcome) -> Entry:
+        old = self._by_key.get(claim.key)
+        label = self.kind.label_of(claim.given)
+        if old and not self.is_own(old) and label not in self.request.take_over:
+            raise held_by(old)
+        if (self.kind.service.name, label) in self.request.refused:
+            raise Conflict(self.request.refused[self.kind.service.name, label])
+        new = self._damp(old, self._build(claim, old), outcome)
+        if old and (new.values, new.marker) == (old.values, old.marker):
+            new = old
+        gate.admit(new, old)
+        gate.add(new)
+        if new is not old:
+            outcome.updates.append((old, new))
+        return new
+
+    def _build(self, claim: Claim, old: Entry | None) -> Entry:
+        options = self.kind.options
+        merging = old is not None and self.part.state == "merged"
+        notes = old.marker.notes if old and old.marker else ()
+        marker = replace(self.stamp, source=claim.source or (old.source if old and merging else ""), notes=notes)
+        values = options.complete(claim.given, old.values if old and merging else None)
+        # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
+        earlier, passed = marker.note(_PASSED_THROUGH), options.passed_through(claim.given)
+        if merging:
+            passed = sorted({*earlier, *passed})
+        else:
+            values = options.withdraw(values, earlier)
+        if passed != earlier:
+            marker = marker.with_note(_PASSED_THROUGH, passed)
+        if old and (values, marker) == (old.values, old.marker):
+            return old
+        return self.kind.storage.build(values, marker, old, self.draft)
+
+    def _damp(self, old: Entry | None, new: Entry, outcome: Outcome) -> Entry:
+        option, limit = self.kind.damped, self.part.damping
+        if not (option and limit.changes and old and new.marker and self.is_own(old)):
+            return new
+        if old.values.get(option) == new.values.get(option):
+            return new
+        times = [int(time) for time in new.marker.note(_MOVED) if time.isdecimal()]
+        recent = sorted(time for time in times if abs(self.now - time) < limit.seconds)
+        if len(recent) < limit.changes:
+            marker = new.marker.with_note(_MOVED, [str(time) for time in (*recent, int(self.now))])
+            return self.kind.storage.build(new.values, marker, old, self.draft)
+        wait = math.ceil((recent[-limit.changes] + limit.seconds - self.now) / 60)
+        reason = (
+            f"it flaps: its address changed {len(recent)} times in {limit.seconds} seconds, so the change to "
+            f"{self.kind.brief(new.values)} is held for up to {wait} min; find what moves it, or pin a target"
+        )
+        outcome.skipped.append(Skip("held", reason, new.source, self.kind.label_of(new.values), self.part.scope))
+        return old

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a run is asked to do, and what the planner makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._draft import Draft
+from ._fields import Values
+from ._kind import Alternatives, Apply, Entry, Kind, Step
+
+STATES = ("merged", "replaced", "overridden", "deleted", "gathered")
+# An object skipped for one of these causes keeps what it last published.
+KEEPING_CAUSES = ("pending", "invalid")
+STRICT_CAUSES = ("conflict", "invalid", "denied")
+
+
+@dataclass(frozen=True)
+class Skip:
+    """Something that is not done. Causes: pending, invalid, conflict, denied, ignored, held and "in use"."""
+
+    cause: str
+    reason: str
+    source: str = ""
+    name: str = ""
+    scope: str = ""
+
+    def __str__(self) -> str:
+        what = f"{self.name} ({self.source})" if self.name and self.source else self.name or self.source
+        return f"{what}: {self.cause}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Damping:
+    changes: int = 0
+    seconds: int = 600
+
+
+@dataclass(frozen=True)
+class Part:
+    """The entries of one scope. Among entries with one key, the first wins."""
+
+    scope: str
+    state: str
+    lists: Sequence[tuple[Kind | Alternatives, Sequence[Any]]] = ()
+    steps: Sequence[tuple[Step, Values]] = ()
+    skipped: Sequence[Skip] = ()
+    # By option, the values that an entry must have in order to be kept for a pending or faulty object.
+    keep_only: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    damping: Damping = Damping()
+
+
+@dataclass(frozen=True)
+class Request:
+    owner: str
+    parts: Sequence[Part]
+    cluster_id: str = ""
+    rebind: bool = False
+    strict: bool = False
+    allow_mass_delete: bool = False
+    allow_unapplied_edits: bool = False
+    take_over: frozenset[str] = frozenset()
+    check_mode: bool = False
+    # By service and name: entries that a daemon's check refused earlier in this run.
+    refused: Mapping[tuple[str, str], str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    scope: str
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def action(self) -> str:
+        return "removed" if not self.after else "changed" if self.before else "added"
+
+    @property
+    def entry(self) -> Entry:
+        return next(entry for entry in (self.after, self.before) if entry)
+
+
+@dataclass
+class Plan:
+    draft: Draft
+    changes: list[Change] = field(default_factory=list)
+    # Changes that are not to one entry, such as a service being enabled.
+    settings: list[str] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    applies: dict[str, Apply] = field(default_factory=dict)
+    gathered: dict[str, list[Values]] = field(default_factory=dict)
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.applies or self.draft.edits())

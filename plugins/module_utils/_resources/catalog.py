@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Every kind of entry, service and step that the engine knows. A new one is added here and nowhere else."""
+
+from __future__ import annotations
+
+from .._draft import Draft
+from .._kind import Alternatives, Kind
+from . import dnsmasq, unbound
+from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS
+from .haproxy_backends import HAPROXY_BACKENDS
+from .haproxy_frontends import HAPROXY_FRONTENDS
+from .haproxy_routes import HAPROXY_ROUTES
+from .system import SYSTEM_PATHS
+
+
+def _enabled_resolver(draft: Draft) -> list[Kind]:
+    """Where both are enabled, the one that clients reach on port 53."""
+    unbound_serves = draft.has(unbound.ENABLE) and draft.text(unbound.PORT) in ("", "53")
+    dnsmasq_serves = draft.has(dnsmasq.ENABLE) and (
+        draft.text(dnsmasq.PORT) in ("", "53") or not draft.has(unbound.ENABLE)
+    )
+    return [dnsmasq.DNSMASQ_OVERRIDES if dnsmasq_serves and not unbound_serves else unbound.UNBOUND_OVERRIDES]
+
+
+# In the order of applying: names come last, when what they point to works.
+SERVICES = {
+    service.name: service
+    for service in (
+        HAPROXY,
+        unbound.UNBOUND,
+        dnsmasq.DNSMASQ,
+    )
+}
+# In the order of planning: each before the kinds that refer to it.
+KINDS = {
+    kind.name: kind
+    for kind in (
+        HAPROXY_BACKENDS,
+        HAPROXY_FRONTENDS,
+        HAPROXY_ROUTES,
+        unbound.UNBOUND_OVERRIDES,
+        dnsmasq.DNSMASQ_OVERRIDES,
+    )
+}
+ALTERNATIVES = {
+    choice.name: choice
+    for choice in (
+        Alternatives("dns_overrides", (unbound.UNBOUND_OVERRIDES, dnsmasq.DNSMASQ_OVERRIDES), _enabled_resolver),
+    )
+}
+STEPS = {
+    step.name: step
+    for step in (
+        HAPROXY_SETTINGS,
+        HAPROXY_REQUIRES,
+    )
+}
+# Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.
+PATHS = {**SYSTEM_PATHS, **{path: fields for service in SERVICES.values() for path, fields in service.paths.items()}}

@@ -1,0 +1,252 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""HAProxy frontends, primary and shared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from .._draft import Draft
+from .._errors import Conflict, Refusal
+from .._fields import Field, Table, Values, nested, set_key, stored
+from .._kind import Entry, Gate, Kind
+from .._storage import ListStorage
+from .._tree import Tree, rows, text
+from .._values import (
+    ASCII_LINE,
+    BOOL,
+    LINES,
+    NAME,
+    NETWORKS,
+    PORT,
+    WORDS,
+    address_or_none,
+    choice,
+    list_of,
+    matching,
+    number,
+)
+from .haproxy import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backends_of, is_active, is_shared
+from .haproxy_backends import MILLISECONDS
+from .haproxy_rules import PATTERNS_PER_LINE, chunks, holds_routes
+from .haproxy_text import PassThrough
+from .system import certificate_id, certificate_name, interface_key, interfaces
+
+_LINES = PassThrough("advanced", "\n")
+_WELL_KNOWN = {"any_ipv4": "0.0.0.0", "any_ipv6": "::", "localhost_ipv4": "127.0.0.1", "localhost_ipv6": "::1"}
+_KEYWORD = matching(r"[a-z0-9_-]+", "pfSense's name for it, such as host_matches or use_backend")
+
+
+def _read_address(row: Tree, draft: Draft) -> str:
+    address = text(row, "extaddr")
+    return text(row, "extaddr_custom") if address in ("", "custom") else address
+
+
+def _write_address(row: Tree, address: str, draft: Draft) -> None:
+    literal = address_or_none(address)
+    row["extaddr"] = "custom" if literal else _bind_key(address, draft)
+    set_key(row, "extaddr_custom", literal)
+
+
+def _bind_key(address: str, draft: Draft) -> str:
+    """pfSense's key for `wan`, `DMZ_ipv6` or `any`. It would bind a key that it does not know to every address."""
+    name = re.sub(r"(?i)_ipv[46]$", "", address)
+    family = address[len(name) :].lower() or "_ipv4"
+    known = name.lower() in ("any", "localhost") or address_or_none(name)
+    return (name.lower() if known else interface_key(name, draft)) + family
+
+
+def _write_parent(tree: Tree, parent: str | None, draft: Draft) -> None:
+    set_key(tree, "secondary", parent and "yes")
+    set_key(tree, "primary_frontend", parent)
+
+
+def _read_certificates(tree: Tree, draft: Draft) -> list[str]:
+    ids = [text(tree, "ssloffloadcert"), *(text(row, "ssl_certificate") for row in rows(tree, "ha_certificates/item"))]
+    return [certificate_name(refid, draft) for refid in ids if refid]
+
+
+def write_certificates(tree: Tree, names: list[str] | None, draft: Draft) -> None:
+    first, *others = [certificate_id(name, draft) for name in names or []] or [""]
+    set_key(tree, "ssloffload", first and "yes")
+    set_key(tree, "ssloffloadcert", first)
+    set_key(tree, "ha_certificates", others and {"item": [{"ssl_certificate": refid} for refid in others]})
+
+
+def _source_lines(networks: list[str]) -> str:
+    acls = [f"acl pfkube_allowed src {' '.join(chunk)}" for chunk in chunks(networks, PATTERNS_PER_LINE)]
+    return "\n".join([*acls, "tcp-request connection reject unless pfkube_allowed"])
+
+
+LISTENER = Table(
+    Field("address", WORDS, ("extaddr", "extaddr_custom"), _read_address, _write_address, needed=True),
+    stored("port", "extaddr_port", PORT, needed=True),
+    stored("tls", "extaddr_ssl", BOOL),
+    stored("options", "extaddr_advanced", ASCII_LINE),
+    on="yes",
+)
+ACL = Table(
+    stored("name", "name", NAME, needed=True),
+    stored("expression", "expression", _KEYWORD, needed=True),
+    stored("value", "value", ASCII_LINE),
+    stored("case_sensitive", "casesensitive", BOOL),
+    stored("negate", "not", BOOL),
+    on="yes",
+)
+ACTION = Table(
+    stored("action", "action", _KEYWORD, default="use_backend"),
+    stored("condition", "acl", ASCII_LINE),
+    stored("backend", "use_backendbackend", NAME),
+    stored("directive", "customcustomaction", ASCII_LINE),
+    on="yes",
+)
+
+OPTIONS = Table(
+    stored("name", "name", NAME),
+    FRONTEND_SLOT.description(ASCII_LINE),
+    stored("status", "status", choice("active", disabled="disable"), default="active"),
+    Field(
+        "parent",
+        NAME,
+        ("secondary", "primary_frontend"),
+        lambda tree, draft: is_shared(tree) and text(tree, "primary_frontend"),
+        _write_parent,
+    ),
+    stored("type", "type", choice("http", "https", "tcp"), default="http"),
+    nested("listen", "a_extaddr/item", LISTENER),
+    stored("default_backend", "backend_serverpool", NAME),
+    nested("acls", "ha_acls/item", ACL),
+    nested("actions", "a_actionitems/item", ACTION),
+    Field(
+        "certificates",
+        list_of(WORDS),
+        ("ssloffload", "ssloffloadcert", "ha_certificates"),
+        _read_certificates,
+        write_certificates,
+    ),
+    stored("client_timeout_ms", "client_timeout", MILLISECONDS),
+    stored("max_connections", "max_connections", number(1, 2**31 - 1)),
+    stored("forward_for", "forwardfor", BOOL),
+    _LINES.option(
+        "allowed_sources",
+        NETWORKS,
+        r"^(?:acl pfkube_allowed src (.*)|tcp-request connection reject unless pfkube_allowed)$",
+        _source_lines,
+        lambda found: NETWORKS.decode(",".join(" ".join(found).split())),
+    ),
+    _LINES.rest("advanced", LINES),
+    identity=["name"],
+    on="yes",
+    reserved=["desc"],
+)
+
+
+class _Gate(Gate):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.layout = Layout(draft)
+        self.listeners: dict[int, list[tuple[str, Entry]]] = {}
+
+    def admit(self, entry: Entry, old: Entry | None) -> None:
+        tree, values = entry.stored, entry.values
+        if holds_routes(self.layout.frontends.get(entry.key, {})):
+            raise Conflict("a frontend of that name holds generated routes; choose another name")
+        if is_shared(tree):
+            primary = self._admit_shared(values)
+        else:
+            primary = tree
+            self._admit_primary(entry, old)
+        if any(row.get("action") == "use_backend" and not row.get("backend") for row in values.get("actions", [])):
+            raise Refusal("a use_backend action names no backend; give it one")
+        for backend in backends_of(tree):
+            self.layout.require_backend(backend, primary if is_active(tree) else None)
+
+    def add(self, entry: Entry) -> None:
+        self.layout.frontends[entry.key] = entry.stored
+        self.layout.note_frontend(entry.stored)
+        for address, port in self._sockets(entry):
+            self.listeners.setdefault(port, []).append((address, entry))
+
+    def _admit_shared(self, values: Values) -> Tree:
+        parent = self.layout.parent(values.get("parent", ""))
+        if "allowed_sources" in values:
+            raise Refusal("pfSense ignores allowed_sources on a shared frontend; set it on the parent")
+        if values.get("status") == "active" and not is_active(parent):
+            raise Refusal(f"its parent {parent['name']} is disabled, and would listen without TLS; enable that first")
+        return parent
+
+    def _admit_primary(self, entry: Entry, old: Entry | None) -> None:
+        listeners = entry.values.get("listen", [])
+        if not listeners:
+            raise Refusal("it has neither listen nor parent; give it one of them")
+        if any(listener.get("tls") for listener in listeners) and not entry.values.get("certificates"):
+            raise Refusal("it listens with TLS and has no certificates; name one")
+        for row in rows(entry.stored, "a_extaddr/item"):
+            key = text(row, "extaddr")
+            if key not in ("", "custom") and not address_or_none(key) and _bind_key(key, self.draft) != key:
+                raise Refusal(f"pfSense does not know the listen address {key}; use {_bind_key(key, self.draft)}")
+        had = set(self._sockets(old)) if old else set()
+        for address, port in set(self._sockets(entry)) - had:
+            for taken, other in self.listeners.get(port, []):
+                everywhere = "::" if ":" in address else "0.0.0.0"
+                if (":" in taken) == (":" in address) and (taken == address or everywhere in (taken, address)):
+                    raise Conflict(f"the frontend {other.key} already listens on {taken} port {port}; choose another")
+
+    def _sockets(self, entry: Entry) -> Iterator[tuple[str, int]]:
+        if is_active(entry.stored) and not is_shared(entry.stored):
+            for listener in entry.values.get("listen", []):
+                for port in _ports(str(listener.get("port", ""))):
+                    yield self._literal(listener.get("address", "")), port
+
+    def _literal(self, address: str) -> str:
+        name, _separator, version = address.rpartition("_ipv")
+        configured = text(interfaces(self.draft).get(name), "ipaddrv6" if version == "6" else "ipaddr")
+        literals = (
+            _WELL_KNOWN.get(address),
+            address_or_none(address),
+            address_or_none(name),
+            address_or_none(configured),
+        )
+        return next(filter(None, literals), f"{name}:ipv6" if version == "6" else address)
+
+
+def _ports(written: str) -> Iterator[int]:
+    """The ports of `80`, `80,443` or `8000:8010`. An alias gives none."""
+    for first, last in re.findall(r"(?:^|,)\s*(\d{1,5})(?:[:-](\d{1,5}))?", written):
+        yield from range(int(first), int(last or first) + 1)
+
+
+def _users(draft: Draft) -> Mapping[str, str]:
+    shared = filter(is_shared, draft.rows(FRONTENDS))
+    users = {text(tree, "primary_frontend"): f"the shared frontend {text(tree, 'name')}" for tree in shared}
+    for backend in draft.rows(BACKENDS):
+        for server in rows(backend, "ha_servers/item"):
+            users[text(server, "forwardto")] = f"the backend {text(backend, 'name')}"
+    return users
+
+
+def _identity(values: Values) -> str:
+    return str(values.get("name", ""))
+
+
+def _brief(values: Values) -> str:
+    if "parent" in values:
+        return f"shared with {values['parent']}"
+    sockets = ", ".join(
+        f"{listener.get('address')} port {listener.get('port')}" for listener in values.get("listen", [])
+    )
+    return f"{values.get('type')} on {sockets}"
+
+
+HAPROXY_FRONTENDS = Kind(
+    name="haproxy_frontends",
+    noun="frontend",
+    service=HAPROXY,
+    options=OPTIONS,
+    storage=ListStorage(FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, hidden=holds_routes),
+    identity=_identity,
+    brief=_brief,
+    gate=_Gate,
+    rank=lambda values: int("parent" in values or "primary_frontend" in values.get("extra", {})),
+    users=_users,
+)

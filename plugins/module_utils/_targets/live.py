@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The live target: sends the agent and its data to a firewall, and turns the agent's reply into values or errors."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from .._agent.core import CORE, ENTRY_POINT
+from .._draft import Snapshot, Status
+from .._engine import Receipt
+from .._errors import EdgeError, EntriesRefused, RaceLost, ReplyLost
+from .._kind import Service
+from .._marker import marker_prefixes
+from .._request import Plan, Request
+from .._resources.catalog import PATHS, SERVICES
+from .._secrets import scrubbed
+from .._tree import Tree
+from .xmlrpc import Endpoint, Login
+
+
+class LiveTarget:
+    live = True
+
+    def __init__(self, login: Login, verify_timeout: int = 30) -> None:
+        self.endpoint = Endpoint(login)
+        self.verify_timeout = verify_timeout
+
+    def read(self, services: Sequence[Service], owner: str) -> Snapshot:
+        reply = self._call(services, owner, {"operation": "read", "paths": PATHS})
+        if "error" in reply:
+            raise EdgeError(f"Reading the firewall at {self.endpoint.base} failed: {scrubbed(reply['error'])}")
+        statuses = {
+            name: Status(
+                found["installed"],
+                found.get("state", ""),
+                found.get("unapplied_edits", False),
+                tuple(found.get("drift", ())),
+                found.get("details") or {},
+            )
+            for name, found in (reply["services"] or {}).items()
+        }
+        return Snapshot(reply["values"], statuses, reply["digests"])
+
+    def commit(self, plan: Plan, request: Request) -> Receipt:
+        draft = plan.draft
+        edits = draft.edits()
+        # A service that is edited and needs no apply is still checked: what is saved must load at the next boot.
+        services = [
+            service
+            for service in SERVICES.values()
+            if service.name in draft.snapshot.services
+            and (service.name in plan.applies or any(edit.path in service.paths for edit in edits))
+        ]
+        jobs = {
+            service.name: (plan.applies.get(service.name) or service.apply(draft, request.owner)).job
+            for service in services
+        }
+        order = {
+            "operation": "commit",
+            "paths": PATHS,
+            "expected": {path: draft.snapshot.digests[path] for path in sorted(draft.consulted)},
+            "edits": [asdict(edit) for edit in edits],
+            "jobs": jobs,
+            "apply": list(plan.applies),
+            "check_only": request.check_mode,
+            "allow_unapplied_edits": request.allow_unapplied_edits,
+            "verify_timeout": self.verify_timeout,
+            "description": f"pfkube.edge: {len(plan.changes) + len(plan.settings)} changes for {request.owner}",
+        }
+        reply = self._call(services, request.owner, order)
+        if reply.get("raced"):
+            raise RaceLost
+        if reply.get("refused"):
+            raise EntriesRefused(reply["service"], reply["refused"])
+        if "error" in reply:
+            raise EdgeError(scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
+        return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})
+
+    def _call(self, services: Sequence[Service], owner: str, order: Tree) -> Tree:
+        order = {**order, "services": [service.name for service in services], "markers": marker_prefixes(owner)}
+        reply = self.endpoint.exec_php(script(services, order))
+        try:
+            decoded: Any = json.loads(base64.b64decode(reply))
+        except (TypeError, ValueError):
+            decoded = None
+        if not isinstance(decoded, dict):
+            raise ReplyLost(f"The firewall at {self.endpoint.base} ran the request and returned no result.")
+        return decoded
+
+
+def script(services: Sequence[Service], order: Tree) -> str:
+    """Constant PHP, and beside it the data in an alphabet that PHP cannot mistake for code."""
+    pieces = dict.fromkeys(piece for service in services for piece in service.agent)
+    data = base64.b64encode(json.dumps(order, separators=(",", ":")).encode()).decode()
+    return "\n".join([f"$pfkube_order = '{data}';", *CORE, *pieces, ENTRY_POINT])

@@ -1,0 +1,102 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: dnsmasq_overrides
+short_description: Manage host overrides of the DNS Forwarder without restarting it
+version_added: 0.1.0
+author: The pfkube.edge maintainers
+description:
+  - Saves host overrides and has the running dnsmasq read them again, which empties its cache and loses no query.
+  - An entry with several addresses is stored as one override for each, as the GUI requires. Wildcards are skipped.
+extends_documentation_fragment:
+  - pfkube.edge.firewall
+  - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.damping
+options:
+  config:
+    description: The host overrides. Required unless O(state=gathered).
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description:
+          - The full name. Case, a final dot and international spelling are normalised.
+        type: str
+        required: true
+      addresses:
+        description: The IPv4 and IPv6 addresses. A new entry needs these or O(config[].same_as).
+        type: list
+        elements: str
+      same_as:
+        description: An existing host override whose addresses this name gets. That override is not changed.
+        type: str
+      aliases:
+        description: Further names with the same addresses.
+        type: list
+        elements: str
+      description:
+        description: Text for the GUI, after the marker.
+        type: str
+      extra:
+        description:
+          - Further fields of the host override, by their names in C(config.xml). They win over the options above.
+          - V(true) ticks a box; V(false) or V(null) removes the field.
+        type: dict
+      source:
+        description:
+          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
+          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
+        type: str
+"""
+
+EXAMPLES = r"""
+- name: Publish two names, and remove any others of this owner and scope
+  pfkube.edge.dnsmasq_overrides:
+    owner: prod
+    state: overridden
+    config:
+      - name: shop.example.com
+        addresses: [192.0.2.20, "2001:db8::20"]
+        aliases: [www.example.com]
+      - name: git.example.com
+        addresses: [192.0.2.21]
+
+- name: Read them back
+  pfkube.edge.dnsmasq_overrides:
+    owner: prod
+    state: gathered
+  register: overrides
+"""
+
+RETURN = r"""
+summary:
+  description: What was added, changed, removed and skipped, and which services were touched, as lines of text.
+  returned: success
+  type: list
+  elements: str
+changes:
+  description: The changes. See M(pfkube.edge.transaction) for this and the other values that every module returns.
+  returned: success
+  type: list
+  elements: dict
+gathered:
+  description: The entries of this owner and scope, in the form of O(config).
+  returned: when O(state=gathered)
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._resources.dnsmasq import DNSMASQ_OVERRIDES
+from ..module_utils._runner import run_module
+
+
+def main() -> None:
+    run_module(DNSMASQ_OVERRIDES)
+
+
+if __name__ == "__main__":
+    main()

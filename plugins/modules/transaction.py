@@ -1,0 +1,172 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: transaction
+short_description: Change several kinds of entry in one config revision
+version_added: 0.1.0
+author: The pfkube.edge maintainers
+description:
+  - Plans all lists together, saves once, and applies each changed service once.
+  - If a daemon rejects the result, nothing is saved. If one fails to take it, the previous config is restored for all.
+extends_documentation_fragment:
+  - pfkube.edge.firewall
+  - pfkube.edge.firewall.ownership
+options:
+  config:
+    description: The parts of the transaction, each for one scope. A list that is left out is not touched.
+    type: list
+    elements: dict
+    suboptions:
+      scope:
+        description: Replaces O(scope) for this part.
+        type: str
+      state:
+        description: Replaces O(state) for this part.
+        type: str
+        choices: [merged, replaced, overridden, deleted, gathered]
+      haproxy_backends:
+        description: As O(pfkube.edge.haproxy_backends#module:config).
+        type: list
+        elements: dict
+      haproxy_frontends:
+        description: As O(pfkube.edge.haproxy_frontends#module:config).
+        type: list
+        elements: dict
+      haproxy_routes:
+        description:
+          - Routes with the meaning of Ingress rules, which are packed into shared frontends.
+          - Each has C(frontend) (the parent), C(backend) and C(host), which is a name, C(*.zone) for one label,
+            C(**.zone) for any number, or C(*).
+          - It may have C(path) (V(/) if unset), C(path_type) (V(Prefix) or V(Exact)), C(certificate), C(source),
+            C(tls_backend) for a parent of type C(https), and C(passthrough_only) to skip a parent of type C(http).
+        type: list
+        elements: dict
+      haproxy_settings:
+        description: With C(enable) true, enables HAProxy. It is never disabled.
+        type: dict
+      haproxy_requires:
+        description: Fails the task unless the C(frontends) can take routes and the C(backends) exist, after the change.
+        type: dict
+      unbound_overrides:
+        description: As O(pfkube.edge.unbound_overrides#module:config).
+        type: list
+        elements: dict
+      dnsmasq_overrides:
+        description: As O(pfkube.edge.dnsmasq_overrides#module:config).
+        type: list
+        elements: dict
+      dns_overrides:
+        description: As O(pfkube.edge.unbound_overrides#module:config), for whichever resolver is enabled.
+        type: list
+        elements: dict
+      flap_limit:
+        description: As O(pfkube.edge.unbound_overrides#module:flap_limit).
+        type: int
+      flap_window:
+        description: As O(pfkube.edge.unbound_overrides#module:flap_window).
+        type: int
+      skipped:
+        description: Objects that were left out of the lists, for the report.
+        type: list
+        elements: dict
+        suboptions:
+          source:
+            description: The object.
+            type: str
+          name:
+            description: The name that it wanted.
+            type: str
+          cause:
+            description: With V(pending), the default, or V(invalid), entries with that source or name are not removed.
+            type: str
+            choices: [pending, invalid, conflict, denied, ignored]
+          reason:
+            description: Why, in words.
+            type: str
+      keep_only:
+        description: For an option, the values that an entry must have in order to be kept for a skipped object.
+        type: dict
+"""
+
+EXAMPLES = r"""
+- name: Publish a site, with its backend, frontend, route and name, in one write
+  pfkube.edge.transaction:
+    owner: prod
+    scope: shop
+    state: overridden
+    config:
+      - haproxy_settings: {enable: true}
+        haproxy_backends:
+          - name: shop
+            servers:
+              - {name: node1, address: 192.0.2.11, port: 30080}
+        haproxy_frontends:
+          - name: shop-http
+            listen:
+              - {address: lan, port: 8081}
+        haproxy_routes:
+          - {frontend: shop-http, host: store.example.com, path: /cart, backend: shop}
+        dns_overrides:
+          - {name: store.example.com, addresses: [192.0.2.1]}
+"""
+
+RETURN = r"""
+summary:
+  description: What was added, changed, removed and skipped, and which services were touched, as lines of text.
+  returned: success
+  type: list
+  elements: str
+counts:
+  description: The numbers C(added), C(changed), C(removed) and C(skipped).
+  returned: success
+  type: dict
+changes:
+  description: Each change, with C(action), C(kind), C(scope), C(name) and C(source).
+  returned: success
+  type: list
+  elements: dict
+skips:
+  description: Each thing that was not done, with C(cause), C(reason), C(scope), C(name) and C(source).
+  returned: success
+  type: list
+  elements: dict
+services:
+  description: For each service that is touched, how.
+  returned: success
+  type: dict
+sessions:
+  description: This owner's BGP sessions, if the task concerns BGP and the daemon runs.
+  returned: success
+  type: list
+  elements: dict
+saved:
+  description: Whether the config was written. A task that only repairs a running service is changed and not saved.
+  returned: success
+  type: bool
+checked_by_daemons:
+  description: False for O(config_file), which no daemon sees.
+  returned: success
+  type: bool
+gathered:
+  description: For each list of a part whose state is V(gathered), the entries.
+  returned: when a part is gathered
+  type: dict
+login_refused:
+  description: Whether the firewall refused the account. Do not retry then; three attempts lock the controller out.
+  returned: failure
+  type: bool
+"""
+
+from ..module_utils._runner import run_module
+
+
+def main() -> None:
+    run_module(None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Every feature, and how the enabled ones become one transaction."""
+
+from __future__ import annotations
+
+import difflib
+
+from ...module_utils._fields import Field, Table, Values
+from ...module_utils._values import BOOL
+from .dns import DNS
+from .ingress import INGRESS
+from .run import SHARED, TRANSACTION, Feature, Run
+
+FEATURES = {
+    feature.name: feature
+    for feature in (
+        DNS,
+        INGRESS,
+    )
+}
+SWITCHES = Table(*(Field(f"{name}_enabled", BOOL) for name in FEATURES))
+
+
+def enabled_features(run: Run, only: str | None) -> list[Feature]:
+    """A role that is run by its own name needs no switch, but obeys one that is off."""
+    switches = run.read("pfsense", SWITCHES)
+    if only:
+        return [] if switches[f"{only}_enabled"] is False else [FEATURES[only]]
+    return [feature for name, feature in FEATURES.items() if switches[f"{name}_enabled"]]
+
+
+def transaction_options(run: Run, features: list[Feature]) -> Values:
+    """Reads all that the features need. If any read fails, there is no transaction."""
+    parts = [{"scope": feature.name, **feature.build(run, run.settings(feature))} for feature in features]
+    options = {option: value for option, value in run.transaction.items() if value is not None}
+    for option in ("ca_path", "config_file"):
+        if option in options:
+            options[option] = run.path(options[option])
+    cluster_id = run.cluster.cluster_id() if run.cluster_was_read else None
+    return {**options, "state": "overridden", "cluster_id": cluster_id, "config": parts}
+
+
+def misspelt_variables(run: Run) -> list[str]:
+    """Warnings for variables that are almost ours. Others may use the prefix too, so the rest pass."""
+    known = [f"pfsense_{option}" for table in (TRANSACTION, SHARED, SWITCHES) for option in table.fields]
+    known += [f"pfsense_{name}_{option}" for name, feature in FEATURES.items() for option in feature.variables.fields]
+    strangers = sorted(name for name in run.task_vars if name.startswith("pfsense_") and name not in known)
+    return [
+        f"The variable {name} has no effect. Did you mean {close}?"
+        for name in strangers
+        for close in difflib.get_close_matches(name, known, n=1, cutoff=0.92)
+    ]

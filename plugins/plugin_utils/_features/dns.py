@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The role pfsense_dns: which names a cluster publishes, and with which addresses."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._fields import Field, Table, Values, list_of_rows
+from ...module_utils._values import (
+    ADDRESSES,
+    BOOL,
+    HOST,
+    NAME,
+    WORDS,
+    address_or_none,
+    choice,
+    list_of,
+    number,
+    parse_host,
+    parse_list,
+)
+from .._kube import records
+from .exposed import Exposed, Target, exposed, host_is_allowed, selection, selection_fields
+from .ingress import INGRESS, proxied_hosts
+from .run import Feature, Ignored, Pending, Run, Skips, oldest_first
+
+_OURS = "dns.pfsense.org/"
+# Newest first: external-dns 0.22 changed its prefix.
+_EXTERNAL_DNS = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/")
+_LISTS = {
+    "auto": ["dns_overrides"],
+    "unbound": ["unbound_overrides"],
+    "dnsmasq": ["dnsmasq_overrides"],
+    "both": ["unbound_overrides", "dnsmasq_overrides"],
+}
+RESOLVER = choice(*_LISTS)
+
+_FRONTEND = Table(Field("frontend", NAME), Field("addresses", ADDRESSES), Field("same_as", HOST), identity=["frontend"])
+VARIABLES = Table(
+    Field("resolver", RESOLVER, default="auto"),
+    *selection_fields("ingresses", "services", "gateway_routes"),
+    Field("service_label_selector", WORDS, default=""),
+    Field("service_field_selector", WORDS, default=""),
+    Field("domains", list_of(HOST), default=[]),
+    Field("exclude_domains", list_of(HOST), default=[]),
+    Field("external_dns", BOOL, default=True),
+    Field("resolve_hostnames", BOOL, default=False),
+    Field("wildcards", BOOL, default=False),
+    Field("frontends", list_of_rows(_FRONTEND), default=[]),
+    Field("flap_limit", number(0, 20), default=3),
+    Field("flap_window", number(1, 86400), default=600),
+)
+
+
+class _Names:
+    def __init__(self, run: Run, settings: Values) -> None:
+        self.run, self.settings, self.skips = run, settings, Skips()
+        for chosen in settings["frontends"]:
+            if bool(chosen.get("addresses")) == bool(chosen.get("same_as")):
+                raise EdgeError(f"pfsense_dns_frontends: give {chosen['frontend']} either addresses or same_as.")
+        self.proxied = proxied_hosts(run, run.settings(INGRESS)) if settings["frontends"] else {}
+
+    def entries(self) -> Iterator[Values]:
+        found = {item.record["source"]: item for item in self._objects()}
+        for record in oldest_first(item.record for item in found.values()):
+            for typed, targets in self._hosts(found[record["source"]]).items():
+                name = typed
+                try:
+                    name = parse_host(typed, wildcard=True)
+                    self._require_wanted(name)
+                    yield {"name": name, **self._answer(name, targets), "source": record["source"]}
+                except Refusal as error:
+                    self.skips.add(record, error.cause, error, name)
+
+    def _objects(self) -> Iterator[Exposed]:
+        yield from exposed(self.run, self.settings, f"{_OURS}enabled", self.skips)
+        if "services" not in self.settings["sources"]:
+            return
+        for service in records.services(self.run.cluster, selection(self.settings, "service_")):
+            annotations = service["annotations"]
+            # A malformed Service may be one whose annotations could not be read.
+            if not self.skips.sound(service) or not self._annotation(annotations, "hostname"):
+                continue
+            if service["type"] != "LoadBalancer" and not self._annotation(annotations, "target"):
+                self.skips.add(service, "ignored", "it is not of type LoadBalancer and has no target annotation")
+            elif self.skips.enabled(service, f"{_OURS}enabled", True):
+                yield Exposed(service, [Target(service["addresses"], service["hostnames"], annotations)])
+
+    def _annotation(self, annotations: dict[str, str], key: str) -> list[str]:
+        """The values of our annotation, or else those of external-dns's."""
+        theirs = self.settings["external_dns"] and all(
+            annotations.get(f"{prefix}controller", "dns-controller") == "dns-controller" for prefix in _EXTERNAL_DNS
+        )
+        found = (parse_list(annotations.get(prefix + key, "")) for prefix in (_EXTERNAL_DNS if theirs else ()))
+        ours, external = parse_list(annotations.get(_OURS + key, "")), next(filter(None, found), [])
+        return [*ours, *external] if key == "hostname" else ours or external
+
+    def _hosts(self, item: Exposed) -> dict[str, list[Target]]:
+        annotations = item.record["annotations"]
+        only = self._annotation(
+            annotations, f"{'ingress' if item.record['kind'] == 'Ingress' else 'gateway'}-hostname-source"
+        )
+        hosts = {} if only == ["annotation-only"] else dict(item.hosts)
+        for name in [] if only == ["defined-hosts-only"] else self._annotation(annotations, "hostname"):
+            for target in item.targets:
+                accepted = (
+                    records.intersect(target.listener_hostname, name.lower().removesuffix("."))
+                    if target.listener_hostname
+                    else name
+                )
+                if accepted:
+                    hosts[accepted] = [*hosts.get(accepted, []), target]
+        return hosts
+
+    def _require_wanted(self, name: str) -> None:
+        def within(domains: list[str]) -> bool:
+            return any(f".{name}".endswith(f".{domain}") for domain in domains)
+
+        if self.settings["domains"] and not within(self.settings["domains"]):
+            raise Ignored("it is outside pfsense_dns_domains")
+        if within(self.settings["exclude_domains"]):
+            raise Ignored("it is in pfsense_dns_exclude_domains")
+        if not host_is_allowed(name, self.settings):
+            raise Ignored("it does not match pfsense_dns_allowed_hosts")
+        if name.startswith("*.") and not self.settings["wildcards"]:
+            raise Ignored("it is a wildcard; set pfsense_dns_wildcards to publish it")
+
+    def _answer(self, name: str, targets: list[Target]) -> Values:
+        for chosen in self.settings["frontends"]:
+            if chosen["frontend"] in self.proxied.get(name, ()):
+                return {option: value for option, value in chosen.items() if option != "frontend"}
+        given = [
+            value
+            for target in targets
+            for value in self._annotation(target.annotations, "target") or target.addresses or target.hostnames
+        ]
+        addresses = [address for address in map(address_or_none, given) if address]
+        if addresses:
+            return {"addresses": addresses}
+        if not given:
+            raise Pending("it has no address yet, so any earlier record stays")
+        hostnames = sorted({parse_host(value) for value in given})
+        if not self.settings["resolve_hostnames"]:
+            raise Pending(
+                f"it has only the host name {hostnames[0]}, and an override needs an address; "
+                "set pfsense_dns_resolve_hostnames, or add a target annotation"
+            )
+        resolved = {hostname: _resolve(hostname) for hostname in hostnames}
+        for hostname, found in resolved.items():
+            if not found:
+                raise Pending(f"its host name {hostname} does not resolve, so any earlier record stays")
+        return {"addresses": [address for found in resolved.values() for address in found]}
+
+
+@lru_cache(maxsize=1024)
+def _resolve(hostname: str) -> tuple[str, ...]:
+    try:
+        return tuple({str(found[4][0]) for found in socket.getaddrinfo(hostname, None, type=socket.SOCK_STREAM)})
+    except OSError:
+        return ()
+
+
+def dns_lists(resolver: str, entries: list[Values]) -> Values:
+    """The entries as the lists of a transaction."""
+    return dict.fromkeys(_LISTS[resolver], entries)
+
+
+def _build(run: Run, settings: Values) -> Values:
+    names = _Names(run, settings)
+    return {
+        **dns_lists(settings["resolver"], list(names.entries())),
+        "skipped": names.skips,
+        "flap_limit": settings["flap_limit"],
+        "flap_window": settings["flap_window"],
+    }
+
+
+DNS = Feature("dns", VARIABLES, _build)

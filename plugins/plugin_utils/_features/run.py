@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a feature works with: the play's variables, the cluster, and the list in which it notes what it skips."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._fields import Field, Table, Values
+from ...module_utils._marker import OWNER, SOURCE
+from ...module_utils._values import BOOL, NAME, WORDS, Type, list_of, matching, number, parse_bool, parse_text, shown
+from .._kube.records import Record
+from .._kube.source import Access, Source, open_source
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def _parse_pattern(value: Any) -> str:
+    try:
+        return re.compile(parse_text(value)).pattern
+    except re.error as error:
+        raise Refusal(f"{shown(value)} is not a regular expression ({error}); correct it") from None
+
+
+def _parse_entries(value: Any) -> list[Values]:
+    if not isinstance(value, (list, tuple)) or not all(isinstance(item, Mapping) for item in value):
+        raise Refusal("it must be a list of mappings")
+    return [dict(item) for item in value]
+
+
+NAMES = list_of(NAME)
+TEXTS = list_of(WORDS)
+PATTERN = Type({"type": "str"}, _parse_pattern)
+ENTRIES = Type({"type": "list", "elements": "dict"}, _parse_entries)
+# Taken as it is: spaces at its ends belong to it.
+SECRET = Type({"type": "str", "no_log": True}, str)
+
+# Each is the variable pfsense_<option>. These go to the transaction as the module options of the same name.
+TRANSACTION = Table(
+    Field("owner", matching(OWNER.pattern, "up to 63 letters, digits, '.', '_' and '-', such as prod")),
+    Field("url", WORDS),
+    Field("username", WORDS),
+    Field("password", SECRET),
+    Field("ca_path", WORDS),
+    Field("validate_certs", BOOL),
+    Field("timeout", number(1, 3600), default=200),
+    Field("verify_timeout", number(1, 170), default=30),
+    Field("config_file", WORDS),
+    Field("strict", BOOL, default=False),
+    Field("allow_mass_delete", BOOL, default=False),
+    Field("allow_unapplied_edits", BOOL, default=False),
+    Field("rebind", BOOL, default=False),
+    Field("take_over", TEXTS, default=[]),
+)
+SHARED = Table(
+    Field("kubeconfig", WORDS),
+    Field("context", WORDS),
+    Field("manifests", TEXTS, default=[]),
+    Field("in_cluster", BOOL, default=False),
+    Field("cluster_timeout", number(1, 3600), default=30),
+    Field("haproxy_enable", BOOL, default=False),
+)
+
+
+class Pending(Refusal):
+    """The cluster has yet to fill something in."""
+
+    cause = "pending"
+
+
+class Ignored(Refusal):
+    """The operator's settings leave it out, or pfSense has no means for it."""
+
+    cause = "ignored"
+
+
+class Run:
+    """`variable` gives a variable's templated value, or None. `task_vars` is for `groups` and `hostvars`."""
+
+    def __init__(self, variable: Callable[[str], Any], task_vars: Mapping[str, Any]) -> None:
+        self.variable, self.task_vars = variable, task_vars
+        self.warnings: list[str] = []
+        self.shared = self.read("pfsense", SHARED)
+        self.transaction = self.read("pfsense", TRANSACTION)
+        if not self.transaction["owner"]:
+            raise EdgeError("pfsense_owner is not set. Set it to this cluster's name on the firewall, such as prod.")
+        self.owner: str = self.transaction["owner"]
+        self.cluster_was_read = False
+
+    def read(self, prefix: str, table: Table) -> Values:
+        """Each variable <prefix>_<option>. An empty one, as AWX and `-e` give, counts as unset."""
+        values = {}
+        for option, field in table.fields.items():
+            value = self.variable(f"{prefix}_{option}")
+            try:
+                values[option] = field.default if value is None or value == "" else field.type.parse(value)
+            except Refusal as error:
+                raise EdgeError(f"The variable {prefix}_{option} is not valid: {error}.") from None
+        return values
+
+    def settings(self, feature: Feature) -> Values:
+        return self.read(f"pfsense_{feature.name}", feature.variables)
+
+    def path(self, given: str) -> str:
+        """A relative path starts from where Ansible was run, or else from the playbook or the inventory."""
+        given = os.path.expanduser(given)
+        folders = [os.getcwd(), self.variable("playbook_dir"), self.variable("inventory_dir")]
+        places = [os.path.join(folder, given) for folder in folders if folder]
+        return next(filter(os.path.exists, places), places[0])
+
+    @cached_property
+    def cluster(self) -> Source:
+        self.cluster_was_read = True
+        kubeconfig = self.shared["kubeconfig"]
+        access = Access(
+            kubeconfig=kubeconfig and os.pathsep.join(map(self.path, kubeconfig.split(os.pathsep))),
+            context=self.shared["context"],
+            manifests=tuple(map(self.path, self.shared["manifests"])),
+            in_cluster=self.shared["in_cluster"],
+            timeout=self.shared["cluster_timeout"],
+        )
+        return open_source(access, os.environ)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """The role pfsense_<name>, whose variables are pfsense_<name>_<option> and whose entries have the scope <name>."""
+
+    name: str
+    variables: Table
+    # Gives one item of the `config` of a transaction, without scope and state.
+    build: Callable[[Run, Values], Values]
+
+
+class Skips(list[Values]):
+    """The `skipped` list of a transaction."""
+
+    def add(self, record: Record, cause: str, reason: object, name: str = "") -> None:
+        fields = {"source": record["source"], "name": name, "cause": cause, "reason": str(reason)}
+        self.append({key: text if text.isprintable() else repr(text)[1:-1] for key, text in fields.items()})
+
+    def sound(self, record: Record) -> bool:
+        """Notes a malformed object, which then keeps what it last published."""
+        problems = record["problems"] or ([] if SOURCE.fullmatch(record["source"]) else ["its name is not valid"])
+        if problems:
+            self.add(record, "invalid", f"{'; '.join(problems)}; correct the object")
+        return not problems
+
+    def enabled(self, record: Record, annotation: str, default: bool) -> bool:
+        value = record["annotations"].get(annotation, "").strip()
+        try:
+            enabled = parse_bool(value) if value else default
+        except Refusal as error:
+            self.add(record, "invalid", f"annotation {annotation}: {error}")
+            return False
+        if not enabled:
+            self.add(record, "ignored", f"annotation {annotation} is not true")
+        return enabled
+
+
+def oldest_first(records: Iterable[AnyRecord]) -> list[AnyRecord]:
+    """The order in which objects win conflicts. A manifest that was never applied has no age, and comes last."""
+    return sorted(
+        records, key=lambda record: (record["created"] or "~", record["namespace"], record["name"], record["kind"])
+    )

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Where HAProxy reaches a Service: at its status addresses, or at a port of each node."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ...module_utils._errors import Refusal
+from ...module_utils._fields import Values
+from ...module_utils._marker import digest
+from ...module_utils._values import shown
+from .._kube import records
+from .._kube.records import Node, Service, ServicePort
+from .._kube.source import Selection
+from .run import Ignored, Pending, Run
+
+# pfSense's own 30 seconds would end an idle WebSocket or database connection.
+IDLE_TIMEOUT_MS = 3_600_000
+
+
+def unique_name(*parts: str) -> str:
+    """Readable, and never the same for other parts: `a-b`, `c` differs from `a`, `b-c`."""
+    return "-".join([*(part[:40] for part in parts), digest(*parts)])
+
+
+class Endpoints:
+    def __init__(self, run: Run, node_selector: str = "") -> None:
+        self.run, self.node_selector = run, node_selector
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """As for a cloud's load balancer, readiness does not count: the health checks decide."""
+        nodes = records.nodes(self.run.cluster, Selection(label_selector=self.node_selector))
+        staying = [node for node in nodes if not node["leaving"]]
+        # In a cluster of control-plane nodes alone, every node has the label that excludes it.
+        return [node for node in staying if not node["excluded"]] or staying
+
+    @cached_property
+    def _services(self) -> dict[tuple[str, str], Service]:
+        return {(found["namespace"], found["name"]): found for found in records.services(self.run.cluster, Selection())}
+
+    def service(self, namespace: str, name: str) -> Service:
+        found = self._services.get((namespace, name))
+        if not found:
+            raise Refusal(f"there is no Service {shown(f'{namespace}/{name}')}; create it, or correct the name")
+        if found["problems"]:
+            raise Refusal(f"{found['source']} is malformed: {'; '.join(found['problems'])}")
+        return found
+
+    def port(self, service: Service, wanted: object) -> ServicePort:
+        """The TCP port with this name or number."""
+        found = [port for port in service["ports"] if str(wanted) in (port["name"], str(port["port"]))]
+        if not found:
+            known = ", ".join(str(port["port"]) for port in service["ports"])
+            raise Refusal(f"{service['source']} has no port {shown(wanted)}; use one of {known}")
+        tcp = [port for port in found if port["protocol"] == "TCP"]
+        if not tcp:
+            raise Ignored(f"port {found[0]['port']} is {found[0]['protocol']}, and HAProxy balances only TCP")
+        return tcp[0]
+
+    def backend(self, service: Service, wanted_port: object, via_nodes: bool = False) -> Values:
+        """The options of a backend for one port."""
+        port = self.port(service, wanted_port)
+        via_nodes = via_nodes or service["type"] != "LoadBalancer"
+        options = {
+            "servers": self.servers(service, port, via_nodes),
+            "balance": "leastconn",
+            "redispatch": True,
+            "connect_timeout_ms": 5000,
+            "server_timeout_ms": IDLE_TIMEOUT_MS,
+        }
+        if via_nodes and service["external_traffic_policy"] == "Local" and service["health_check_node_port"]:
+            return {
+                **options,
+                "check": "http",
+                "check_path": "/healthz",
+                "check_port": service["health_check_node_port"],
+            }
+        return options
+
+    def servers(self, service: Service, port: ServicePort, via_nodes: bool) -> list[Values]:
+        if service["type"] not in ("LoadBalancer", "NodePort"):
+            raise Refusal(f"{service['source']} has type {service['type']}; make it NodePort or LoadBalancer")
+        if not via_nodes:
+            if not service["addresses"]:
+                raise Pending(f"{service['source']} has no address yet, so any earlier servers stay")
+            return [
+                {"name": f"lb-{address.replace(':', '-')}", "address": address, "port": port["port"]}
+                for address in service["addresses"]
+            ]
+        if not port["node_port"]:
+            raise Pending(f"port {port['port']} of {service['source']} has no node port, so any earlier servers stay")
+        families = service["ip_families"]
+        servers = [
+            {
+                "name": node["name"][:190] + ("_ipv6" if ":" in address else ""),
+                "address": address,
+                "port": port["node_port"],
+            }
+            for node in self.nodes
+            for address in (node["addresses"] if families else node["addresses"][:1])
+            if not families or ("IPv6" if ":" in address else "IPv4") in families
+        ]
+        if not servers:
+            raise Pending(f"no node has an address for {service['source']}, so any earlier servers stay")
+        return servers

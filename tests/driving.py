@@ -1,0 +1,103 @@
+"""Ways to run the product: through ansible-playbook, or, much quicker, the same code in this process."""
+
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import yaml
+from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.module_utils._execute import execute, failure
+from ansible_collections.pfkube.edge.plugins.module_utils._resources.catalog import KINDS
+from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import enabled_features, transaction_options
+from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import Run
+
+from tests.checkout import ansible_environment
+
+
+def connection(target):
+    """The module options for a lab firewall, or for the path of a config.xml."""
+    if isinstance(target, Path):
+        return {"config_file": str(target)}
+    return {"url": target.url, "username": target.username, "password": target.password, "ca_path": target.ca_path}
+
+
+def variables(target, **options):
+    """The same as role variables. Each keyword becomes pfsense_<keyword>."""
+    return {f"pfsense_{name}": value for name, value in {"owner": "prod", **connection(target), **options}.items()}
+
+
+def _checked(result, fails):
+    assert bool(result.get("failed")) == fails, result
+    return result["msg"] if fails else result
+
+
+def module(target, name, config, *, check=False, fails=False, **options):
+    """Runs a module's code. Returns its result with `warnings` and `diff`, or with `fails` its message."""
+    warnings = []
+    options = {"owner": "prod", **connection(target), "config": config, **options}
+    result = execute(options, None if name == "transaction" else KINDS[name], check, True, warnings.append)
+    return _checked({**result, "warnings": warnings}, fails)
+
+
+def sync(target, objects=None, *, check=False, fails=False, task_vars=None, **options):
+    """Runs the code of the role pfsense_sync on a lab cluster, or on a list of manifests. Returns as `module` does."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        if isinstance(objects, list):
+            json.dump({"apiVersion": "v1", "kind": "List", "items": [_FILLER, *objects]}, file)
+            file.flush()
+            options["manifests"] = [file.name]
+        elif objects is not None:
+            options.setdefault("kubeconfig", str(objects.kubeconfig))
+        given = {**variables(target, **options), **(task_vars or {})}
+        try:
+            run = Run(given.get, given)
+            arguments = transaction_options(run, enabled_features(run, None))
+            result = {**execute(arguments, None, check, True, run.warnings.append), "warnings": run.warnings}
+        except EdgeError as error:
+            result = failure(error)
+    return _checked(result, fails)
+
+
+# Manifests with no object at all are refused as a mistake.
+_FILLER = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}
+
+
+def skips(result):
+    return sorted((skip["source"], skip["name"], skip["cause"]) for skip in result["skips"])
+
+
+def changes(result):
+    return sorted((change["action"], change["name"]) for change in result["changes"])
+
+
+class Played:
+    def __init__(self, process):
+        self.output = process.stdout
+        # Ansible wraps long messages.
+        self.text = " ".join(process.stdout.split())
+        self.changed = sum(map(int, re.findall(r" changed=(\d+)", process.stdout)))
+
+
+def playbook(play, extra_vars=None, *arguments, fails=False, cwd=None, **environment):
+    """Runs ansible-playbook on a playbook's name, or on a list of tasks for localhost."""
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(play, list):
+            plays = [{"hosts": "localhost", "gather_facts": False, "tasks": play}]
+            play = Path(folder, "play.yml")
+            play.write_text(yaml.safe_dump(plays, sort_keys=False))
+        Path(folder, "vars.json").write_text(json.dumps(extra_vars or {}))
+        process = subprocess.run(
+            ["ansible-playbook", str(play), "-e", f"@{folder}/vars.json", *map(str, arguments)],
+            env=ansible_environment(**environment),
+            cwd=cwd or folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+        )
+    assert (process.returncode != 0) == fails, process.stdout
+    assert "Traceback" not in process.stdout, process.stdout
+    return Played(process)
