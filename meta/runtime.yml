@@ -5,5 +5,6 @@ action_groups:
     - dnsmasq_overrides
     - haproxy_backends
     - haproxy_frontends
+    - info
     - transaction
     - unbound_overrides

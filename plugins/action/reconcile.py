@@ -14,6 +14,7 @@ from ..plugin_utils._features.catalog import (
     FEATURES,
     SWITCHES,
     enabled_features,
+    firewall_options,
     misspelt_variables,
     transaction_options,
 )
@@ -23,19 +24,26 @@ _ARTIFACT_ITEMS = 20
 
 
 class ActionModule(VariablesAction):
-    ARGUMENTS: Mapping[str, Any] = {"feature": {"type": "str", "choices": list(FEATURES)}}
+    ARGUMENTS: Mapping[str, Any] = {
+        "feature": {"type": "str", "choices": list(FEATURES)},
+        "remove_scopes": {"type": "list", "elements": "str"},
+    }
 
     def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        for warning in misspelt_variables(run):
-            self.warn(warning)
-        features = enabled_features(run, arguments["feature"])
-        if not features:
-            switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
-            return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
-        options = transaction_options(run, features)
-        for warning in run.warnings:
-            self.warn(warning)
-        result = execute(options, None, self._task.check_mode, self._task.diff, self.warn)
+        run.warnings += misspelt_variables(run)
+        try:
+            if arguments["remove_scopes"]:
+                options = {**firewall_options(run), "config": [], "remove_scopes": arguments["remove_scopes"]}
+            elif features := enabled_features(run, arguments["feature"]):
+                options = transaction_options(run, features)
+            else:
+                switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
+                return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
+        finally:
+            for warning in run.warnings:
+                self.warn(warning)
+        check_mode, diff = self._task.check_mode, self._task.diff
+        result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, self.warn))
         return result if result.get("failed") else {**result, "artifact": {run.owner: _artifact(result)}}
 
 

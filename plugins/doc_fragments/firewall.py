@@ -31,6 +31,14 @@ options:
     description:
       - Whether to verify the GUI's certificate. It is verified unless this is V(false) or E(PFSENSE_INSECURE) is true.
     type: bool
+  secondary_url:
+    description:
+      - The GUI of the HA secondary, with O(url) as the primary's own address.
+      - What pfSense does not copy to it is written to it afterwards, with the same account and CA.
+    type: str
+  secondary_password:
+    description: The account's password on the secondary, if it is not O(password).
+    type: str
   timeout:
     description: Seconds to wait for each reply of the firewall.
     type: int
@@ -109,6 +117,10 @@ options:
     default: []
   allow_mass_delete:
     description: Allows removing more than 3, and more than half, of this owner's entries of one kind in the scope.
+    type: bool
+    default: false
+  allow_secondary:
+    description: Writes to a firewall although it looks like an HA secondary, whose settings the primary overwrites.
     type: bool
     default: false
   allow_unapplied_edits:

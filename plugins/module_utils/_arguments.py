@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ._engine import Target
@@ -11,12 +12,12 @@ from ._errors import EdgeError, Refusal
 from ._fields import Field, Table, list_of_rows
 from ._kind import Alternatives, Kind
 from ._marker import OWNER
-from ._request import STATES, Damping, Part, Request, Skip
+from ._request import STATES, Adoption, Damping, Part, Request, Skip
 from ._resources.catalog import ALTERNATIVES, KINDS, STEPS
 from ._targets.file import FileTarget
 from ._targets.live import LiveTarget
 from ._targets.xmlrpc import Login
-from ._values import MAPPING, WORDS, Type, choice, matching, number, parse_bool, parse_list
+from ._values import BOOL, MAPPING, WORDS, Type, choice, list_of, matching, number, parse_bool, parse_list
 
 _LABEL = matching(OWNER.pattern, "up to 63 letters, digits, '.', '_' and '-', such as prod")
 _ENTRIES = Type({"type": "list", "elements": "dict"}, list)
@@ -27,6 +28,14 @@ _SKIPPED = Table(
     Field("cause", choice("pending", "invalid", "conflict", "denied", "ignored"), default="pending"),
     Field("reason", WORDS, needed=True),
 )
+_ADOPTION = Table(Field("listed", list_of(WORDS)), Field("controller_id", WORDS), Field("declared", BOOL))
+
+
+def _parse_adoption(value: Any) -> Adoption:
+    given = _ADOPTION.parse(value)
+    return Adoption("listed" in given, frozenset(given.pop("listed", ())), **given)
+
+
 DAMPING = Table(Field("flap_limit", number(0, 20)), Field("flap_window", number(1, 86400)))
 PART = Table(
     Field("scope", _LABEL),
@@ -35,18 +44,24 @@ PART = Table(
     *(Field(name, MAPPING) for name in STEPS),
     Field("skipped", list_of_rows(_SKIPPED)),
     Field("keep_only", MAPPING),
+    Field("adopt_kpc", Type({"type": "dict", "options": _ADOPTION.spec()}, _parse_adoption)),
     *DAMPING.fields.values(),
 )
 
-COMMON_SPEC: dict[str, Any] = {
+CONNECTION_SPEC: dict[str, Any] = {
     "url": {"type": "str"},
     "username": {"type": "str"},
     "password": {"type": "str", "no_log": True},
     "ca_path": {"type": "path"},
     "validate_certs": {"type": "bool"},
+    "secondary_url": {"type": "str"},
+    "secondary_password": {"type": "str", "no_log": True},
     "timeout": {"type": "int", "default": 200},
     "verify_timeout": {"type": "int", "default": 30},
     "config_file": {"type": "path"},
+}
+COMMON_SPEC: dict[str, Any] = {
+    **CONNECTION_SPEC,
     "owner": {"type": "str", "required": True},
     "scope": {"type": "str", "default": "default"},
     "state": {"type": "str", "choices": list(STATES), "default": "merged"},
@@ -55,24 +70,31 @@ COMMON_SPEC: dict[str, Any] = {
     "strict": {"type": "bool", "default": False},
     "take_over": {"type": "list", "elements": "str", "default": []},
     "allow_mass_delete": {"type": "bool", "default": False},
+    "allow_secondary": {"type": "bool", "default": False},
     "allow_unapplied_edits": {"type": "bool", "default": False},
 }
+INFO_SPEC = {**CONNECTION_SPEC, "owner": {"type": "str"}}
 
 
 def argument_spec(kind: Kind | None) -> dict[str, Any]:
     """For the module of one kind, or with None for `transaction`."""
     options = {**kind.options.spec(), "source": {"type": "str"}} if kind else PART.spec()
     config = {"type": "list", "elements": "dict", "options": options}
-    return {**COMMON_SPEC, **(DAMPING.spec() if kind and kind.damped else {}), "config": config}
+    if not kind:
+        return {**COMMON_SPEC, "config": config, "remove_scopes": {"type": "list", "elements": "str"}}
+    return {**COMMON_SPEC, **(DAMPING.spec() if kind.damped else {}), "config": config}
 
 
 def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool) -> Request:
     state, config = params["state"], params["config"]
-    if config is None and (state != "gathered" or not kind):
+    remove_scopes = frozenset(parse_list(params.get("remove_scopes") or []))
+    if remove_scopes and config:
+        raise EdgeError("config and remove_scopes exclude each other. Use two tasks.")
+    if config is None and not remove_scopes and (state != "gathered" or not kind):
         raise EdgeError(f"config is missing. State {state} needs a list, even if it is empty.")
     damping = {option: params.get(option) for option in DAMPING.fields}
     shared = {"scope": params["scope"], "state": state}
-    parts = [{kind.name: config or [], **damping}] if kind else config
+    parts = [{kind.name: config or [], **damping}] if kind else config or []
     try:
         return Request(
             owner=Table(Field("owner", _LABEL)).parse({"owner": params["owner"]})["owner"],
@@ -82,7 +104,9 @@ def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool)
             strict=params["strict"],
             allow_mass_delete=params["allow_mass_delete"],
             allow_unapplied_edits=params["allow_unapplied_edits"],
-            take_over=frozenset(params["take_over"]),
+            allow_secondary=params["allow_secondary"],
+            remove_scopes=remove_scopes,
+            take_over=frozenset(form for name in params["take_over"] for form in (name, name.lower().removesuffix("."))),
             check_mode=check_mode,
         )
     except Refusal as error:
@@ -104,14 +128,16 @@ def _part(options: Mapping[str, Any]) -> Part:
         steps=steps,
         skipped=[Skip(**_SKIPPED.complete(skip)) for skip in options.get("skipped", [])],
         keep_only={option: parse_list(allowed) for option, allowed in options.get("keep_only", {}).items()},
+        adoption=options.get("adopt_kpc") if options["state"] != "gathered" else None,
         damping=Damping(options.get("flap_limit", 0), options.get("flap_window", Damping.seconds)),
     )
 
 
-def target_from(params: Mapping[str, Any], environ: Mapping[str, str]) -> Target:
+def targets_from(params: Mapping[str, Any], environ: Mapping[str, str]) -> tuple[Target, Target | None]:
+    """The firewall, and its HA secondary if one is given."""
     # The file wins, so that a preview never reaches a firewall that the inventory or the environment names.
     if params["config_file"]:
-        return FileTarget(params["config_file"])
+        return FileTarget(params["config_file"]), None
     url = params["url"] or environ.get("PFSENSE_URL")
     password = params["password"] or environ.get("PFSENSE_PASSWORD")
     if not url:
@@ -134,4 +160,8 @@ def target_from(params: Mapping[str, Any], environ: Mapping[str, str]) -> Target
     )
     username = params["username"] or environ.get("PFSENSE_USERNAME") or "admin"
     login = Login(url, username, password, tuple(filter(None, ca_paths)), validate_certs, params["timeout"])
-    return LiveTarget(login, params["verify_timeout"])
+    primary = LiveTarget(login, params["verify_timeout"])
+    if not params["secondary_url"]:
+        return primary, None
+    login = replace(login, url=params["secondary_url"], password=params["secondary_password"] or password)
+    return primary, LiveTarget(login, params["verify_timeout"])

@@ -21,6 +21,7 @@ class Status:
     # Where the daemon differs from this owner's saved entries.
     drift: tuple[str, ...] = ()
     details: Tree = field(default_factory=dict)
+    missing_functions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Snapshot:
     values: Mapping[str, Any]
     services: Mapping[str, Status] = field(default_factory=dict)
     digests: Mapping[str, str] = field(default_factory=dict)
+    # From a live firewall: version, php and memory_limit.
+    facts: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

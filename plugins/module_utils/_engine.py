@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -18,6 +18,7 @@ from ._tree import Tree
 
 # In each round at least one contender wins, so this many owners can sync at the same moment.
 MAX_ROUNDS = 16
+now = time.time
 
 
 @dataclass
@@ -37,11 +38,11 @@ class Target(Protocol):
         """Checks the plan and, unless in check mode, saves, applies and verifies it."""
 
 
-def run(target: Target, request: Request, clock: Callable[[], float] = time.time) -> tuple[Plan, Receipt]:
+def run(target: Target, request: Request) -> tuple[Plan, Receipt]:
     services = services_of(request)
     unconfirmed: tuple[Plan, ReplyLost] | None = None
     for round_number in range(1, MAX_ROUNDS + 1):
-        plan = make_plan(_read(target, services, request, unconfirmed), request, clock())
+        plan = make_plan(_read(target, services, request, unconfirmed), request, now())
         if not plan.changed:
             if not unconfirmed:
                 return plan, Receipt()

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from ._draft import Status
 from ._errors import EdgeError
-from ._kind import Entry, Service
+from ._kind import Entry, Kind, Service
 from ._marker import UNKNOWN_CLUSTER, cluster_tag
-from ._reconcile import Reconciler
 from ._request import STRICT_CAUSES, Plan, Request
-from ._resources.catalog import KINDS
+from ._resources import ha
+from ._resources.catalog import KINDS, SERVICES
 
 FREE_DELETIONS = 3
 
@@ -64,16 +64,40 @@ def _rebind(plan: Plan, owner: str, tag: str) -> None:
     plan.settings.append(f"bound owner {owner} to cluster @{tag}")
 
 
-def guard_deletions(reconciler: Reconciler, removals: list[Entry], request: Request) -> None:
-    doomed = [entry for entry in removals if reconciler.is_own(entry)]
-    if request.allow_mass_delete or len(doomed) <= max(FREE_DELETIONS, len(reconciler.own) / 2):
+def guard_services(plan: Plan, request: Request) -> None:
+    for service in (SERVICES[name] for name in sorted(plan.services)):
+        status = plan.draft.status(service.name)
+        if not status.installed:
+            raise EdgeError(
+                f"The {service.title} package is not installed on this firewall. "
+                f"Install {service.package} under System > Package Manager. Nothing was changed."
+            )
+        if status.missing_functions:
+            raise EdgeError(
+                f"This version of pfSense or of its {service.title} lacks {', '.join(status.missing_functions)}. "
+                "Update both; the playbook pfkube.edge.doctor shows the versions. Nothing was changed."
+            )
+        if (
+            service.name in ha.SYNC_SWITCHES
+            and not request.allow_secondary
+            and ha.role(plan.draft.original()) == "secondary"
+        ):
+            raise EdgeError(
+                "This firewall looks like the secondary of an HA pair, as all its CARP addresses have a skew of 100 or "
+                f"more, and the primary would overwrite its {service.title} settings. Give the primary as pfsense_url "
+                "and this one as pfsense_secondary_url. If nothing is copied to it, set pfsense_allow_secondary=true. "
+                "Nothing was changed."
+            )
+
+
+def guard_deletions(kind: Kind, scope: str, doomed: list[Entry], total: int, request: Request) -> None:
+    if request.allow_mass_delete or request.remove_scopes or len(doomed) <= max(FREE_DELETIONS, total / 2):
         return
-    examples = ", ".join(reconciler.kind.label_of(entry.values) for entry in doomed[:3])
+    examples = ", ".join(kind.label_of(entry.values) for entry in doomed[:3])
     raise EdgeError(
-        f"This run would remove {len(doomed)} of the {len(reconciler.own)} {reconciler.kind.noun}s of owner "
-        f"{request.owner} in scope {reconciler.part.scope} ({examples}, ...). Check the cluster, namespaces and "
-        "selectors. If it is intended, run once with pfsense_allow_mass_delete=true (module option "
-        "allow_mass_delete). Nothing was changed."
+        f"This run would remove {len(doomed)} of the {total} {kind.noun}s of owner {request.owner} in scope {scope} "
+        f"({examples}, ...). Check the cluster, namespaces and selectors. If it is intended, run once with "
+        "pfsense_allow_mass_delete=true (module option allow_mass_delete). Nothing was changed."
     )
 
 

@@ -27,6 +27,9 @@ class Entry:
     def source(self) -> str:
         return self.marker.source if self.marker else ""
 
+    def shares_holder(self, other: Entry) -> bool:
+        return bool(self.marker and other.marker and self.marker.is_of(other.marker.owner, other.marker.scope))
+
     @property
     def holder(self) -> str:
         if not self.marker:

@@ -7,49 +7,52 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ._adoption import adopt_entries, retire_frontends, show_as_found
 from ._draft import Draft, Snapshot
 from ._errors import EdgeError
-from ._guards import bound_cluster, guard_deletions, guard_strict, guard_unapplied_edits
+from ._guards import bound_cluster, guard_deletions, guard_services, guard_strict, guard_unapplied_edits
 from ._kind import Entry, Kind, Service
+from ._marker import Marker
 from ._reconcile import Reconciler
-from ._request import Change, Part, Plan, Request, Skip
+from ._request import STRICT_CAUSES, Change, Part, Plan, Request, Skip
 from ._resources.catalog import KINDS, SERVICES
+from ._resources.haproxy_frontends import HAPROXY_FRONTENDS
+from ._resources.haproxy_routes import HAPROXY_ROUTES
+
+Work = tuple[Kind, Part, Sequence[Any]]
 
 
 def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
     plan = Plan(Draft(snapshot))
-    work = sorted(_work(plan.draft, request), key=lambda item: list(KINDS).index(item[0].name))
-    writing = [part for part in request.parts if part.state != "gathered"]
-    used = {kind.service.name for kind, part, _config in work if part.state != "gathered"}
-    used |= {step.service.name for part in writing for step, _values in part.steps}
-    for name in sorted(used | {kind.service.name for kind, _part, _config in work}):
-        _require_installed(SERVICES[name], plan.draft)
+    parts = [_for_this_node(part, request) for part in request.parts]
+    work = [*_work(plan.draft, parts), *_leftovers(plan.draft, request)]
+    work = [item for item in work if request.only_services is None or item[0].service.name in request.only_services]
+    work.sort(key=lambda item: list(KINDS).index(item[0].name))
+    writing = [part for part in parts if part.state != "gathered"]
+    plan.services = {kind.service.name for kind, part, _config in work if part.state != "gathered"}
+    plan.services |= {step.service.name for part in writing for step, _values in part.steps}
+    if request.remove_scopes:
+        # A package that is gone leaves its settings behind, and ours among them can still be removed.
+        plan.services = {name for name in plan.services if plan.draft.status(name).installed}
+    guard_services(plan, request)
     cluster = bound_cluster(plan, request) if writing else ""
     plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
 
     _run_steps(plan, writing, after_entries=False)
-    # What others may refer to is removed last, and users before what they use.
-    postponed: list[tuple[Reconciler, list[Entry]]] = []
-    for kind, part, config in work:
-        reconciler = Reconciler(kind, part, request, cluster, plan.draft, now)
-        if part.state == "gathered":
-            plan.gathered.setdefault(kind.name, []).extend(_gathered(entry) for entry in reconciler.own)
-            continue
-        outcome = reconciler.run(config)
-        guard_deletions(reconciler, outcome.removals, request)
-        plan.skipped += outcome.skipped
-        plan.warnings += outcome.warnings
-        _save(plan, reconciler, reconciler.entries, outcome.updates, [] if kind.users else outcome.removals)
-        if kind.users and outcome.removals:
-            postponed.append((reconciler, outcome.removals))
-    for reconciler, removals in reversed(postponed):
-        _remove_unused(plan, reconciler, removals)
-    _run_steps(plan, writing, after_entries=True)
+    _plan_entries(plan, work, request, cluster, now)
+    try:
+        _run_steps(plan, writing, after_entries=True)
+    except EdgeError as error:
+        # What such a step misses may be among the entries that were skipped.
+        causes = [
+            skip for skip in plan.skipped if skip.cause in STRICT_CAUSES and skip.name and skip.name in str(error)
+        ]
+        raise EdgeError("\n- ".join(map(str, [error, *causes[:5]]))) from None
 
     plan.skipped = list(dict.fromkeys(plan.skipped))
     guard_strict(plan, request)
     for service in SERVICES.values():
-        if service.name in used:
+        if service.name in plan.services:
             _plan_service(plan, service, request)
     return plan
 
@@ -60,12 +63,18 @@ def services_of(request: Request) -> list[Service]:
     for part in request.parts:
         for wanted, _config in part.lists:
             names.update(kind.service.name for kind in ((wanted,) if isinstance(wanted, Kind) else wanted.kinds))
-    return [service for service in SERVICES.values() if service.name in names]
+    return [service for service in SERVICES.values() if service.name in names or request.remove_scopes]
 
 
-def _work(draft: Draft, request: Request) -> Iterator[tuple[Kind, Part, Sequence[Any]]]:
+def _for_this_node(part: Part, request: Request) -> Part:
+    if request.only_services is None:
+        return part
+    return replace(part, steps=[item for item in part.steps if item[0].service.name in request.only_services])
+
+
+def _work(draft: Draft, parts: list[Part]) -> Iterator[Work]:
     seen = set()
-    for part in request.parts:
+    for part in parts:
         for wanted, config in part.lists:
             for kind in (wanted,) if isinstance(wanted, Kind) else wanted.choose(draft):
                 if (kind.name, part.scope) in seen:
@@ -74,12 +83,44 @@ def _work(draft: Draft, request: Request) -> Iterator[tuple[Kind, Part, Sequence
                 yield kind, part, config
 
 
-def _require_installed(service: Service, draft: Draft) -> None:
-    if not draft.status(service.name).installed:
-        raise EdgeError(
-            f"The {service.title} package is not installed on this firewall. "
-            f"Install {service.package} under System > Package Manager. Nothing was changed."
-        )
+def _leftovers(draft: Draft, request: Request) -> Iterator[Work]:
+    """An empty list for each kind that has entries in a scope that is to be removed."""
+    for kind in KINDS.values() if request.remove_scopes else ():
+        markers = {entry.marker for entry in kind.storage.load(draft) if entry.marker}
+        named = [None] if "*" in request.remove_scopes else list(request.remove_scopes)
+        for scope in sorted(
+            {marker.scope for marker in markers if any(marker.is_of(request.owner, one) for one in named)}
+        ):
+            yield kind, Part(scope, "overridden"), []
+
+
+def _plan_entries(plan: Plan, work: list[Work], request: Request, cluster: str, now: float) -> None:
+    # What others may refer to is removed last, and users before what they use.
+    postponed: list[tuple[Reconciler, list[Entry]]] = []
+    adoptions = []
+    for kind, part, config in work:
+        adopted = adopt_entries(kind, part, config, Marker(request.owner, part.scope, cluster), plan.draft)
+        reconciler = Reconciler(kind, part, request, cluster, plan.draft, now)
+        if part.state == "gathered":
+            plan.gathered.setdefault(kind.name, []).extend(_gathered(entry) for entry in reconciler.own)
+            continue
+        outcome = reconciler.run(config)
+        doomed = [entry for entry in outcome.removals if reconciler.is_own(entry)]
+        guard_deletions(kind, part.scope, doomed, len(reconciler.own), request)
+        plan.skipped += outcome.skipped
+        plan.warnings += outcome.warnings
+        _save(plan, reconciler, reconciler.entries, outcome.updates, [] if kind.users else outcome.removals)
+        if kind.users and outcome.removals:
+            postponed.append((reconciler, outcome.removals))
+        if adopted:
+            adoptions.append((kind, part.scope, adopted, reconciler.own))
+        if part.adoption and kind is HAPROXY_ROUTES:
+            gone = retire_frontends(plan, part, request.owner)
+            guard_deletions(HAPROXY_FRONTENDS, part.scope, gone, len(part.adoption.listed), request)
+    for reconciler, removals in reversed(postponed):
+        _remove_unused(plan, reconciler, removals)
+    for adoption in adoptions:
+        show_as_found(plan, *adoption)
 
 
 def _run_steps(plan: Plan, parts: list[Part], after_entries: bool) -> None:
@@ -133,7 +174,8 @@ def _remove_unused(plan: Plan, reconciler: Reconciler, removals: list[Entry]) ->
 
 def _plan_service(plan: Plan, service: Service, request: Request) -> None:
     draft, status = plan.draft, plan.draft.status(service.name)
-    plan.warnings += service.review(draft, request.owner)
+    if not request.remove_scopes:
+        plan.warnings += service.review(draft, request.owner)
     edited = any(edit.path in service.paths for edit in draft.edits())
     if not status.drift and not (edited and service.live_view(draft) != service.live_view(draft.original())):
         return

@@ -44,6 +44,7 @@ class Reconciler:
         self.own = [entry for entry in self.entries if self.is_own(entry)]
         # Where a key occurs twice, ours is the one that counts.
         self._by_key = {entry.key: entry for entry in [*reversed(self.entries), *reversed(self.own)]}
+        self._denied = {skip.name for skip in part.skipped if skip.cause == "denied"}
 
     def is_own(self, entry: Entry) -> bool:
         return entry.marker is not None and entry.marker.is_of(self.request.owner, self.part.scope)
@@ -155,6 +156,8 @@ class Reconciler:
         return held, yielding
 
     def _may_be_kept(self, entry: Entry) -> bool:
+        if self.kind.label_of(entry.values) in self._denied:
+            return False
         limits = self.part.keep_only.items()
         return all(entry.values[option] in allowed for option, allowed in limits if option in entry.values)
 

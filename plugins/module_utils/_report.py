@@ -45,17 +45,18 @@ def warnings(plan: Plan, receipt: Receipt) -> list[str]:
     return [*plan.warnings, *receipt.warnings, *_first(skips, "skipped; see skips in the result")]
 
 
-def diff(plan: Plan) -> list[dict[str, str]]:
+def diff(plan: Plan, prefix: str) -> list[dict[str, str]]:
     parts = []
     for change in plan.changes:
-        header = _title(change) + (f" ({change.entry.source})" if change.entry.source else "")
+        header = prefix + _title(change) + (f" ({change.entry.source})" if change.entry.source else "")
         before, after = _entry_text(change.before), _entry_text(change.after)
         if before == after:
             after += "# a hidden value changes\n"
         parts.append({"before_header": header, "after_header": header, "before": before, "after": after})
     if plan.settings:
         lines = "".join(f"{setting}\n" for setting in plan.settings)
-        parts.append({"before_header": "settings", "after_header": "settings", "before": "", "after": lines})
+        header = f"{prefix}settings"
+        parts.append({"before_header": header, "after_header": header, "before": "", "after": lines})
     return parts
 
 

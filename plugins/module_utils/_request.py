@@ -39,6 +39,17 @@ class Damping:
 
 
 @dataclass(frozen=True)
+class Adoption:
+    """What is known of this cluster's kubernetes-pfsense-controller."""
+
+    has_store: bool = False
+    listed: frozenset[str] = frozenset()
+    controller_id: str = ""
+    # Whether this part's backends and frontends are ones that it made from declarations.
+    declared: bool = False
+
+
+@dataclass(frozen=True)
 class Part:
     """The entries of one scope. Among entries with one key, the first wins."""
 
@@ -50,6 +61,7 @@ class Part:
     # By option, the values that an entry must have in order to be kept for a pending or faulty object.
     keep_only: Mapping[str, Sequence[str]] = field(default_factory=dict)
     damping: Damping = Damping()
+    adoption: Adoption | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,11 @@ class Request:
     strict: bool = False
     allow_mass_delete: bool = False
     allow_unapplied_edits: bool = False
+    allow_secondary: bool = False
+    # Scopes to empty, of every kind; "*" stands for all.
+    remove_scopes: frozenset[str] = frozenset()
+    # For a secondary: the services that pfSense does not copy to it.
+    only_services: frozenset[str] | None = None
     take_over: frozenset[str] = frozenset()
     check_mode: bool = False
     # By service and name: entries that a daemon's check refused earlier in this run.
@@ -91,6 +108,8 @@ class Plan:
     settings: list[str] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Every service whose entries the run looks after, changed or not.
+    services: set[str] = field(default_factory=set)
     applies: dict[str, Apply] = field(default_factory=dict)
     gathered: dict[str, list[Values]] = field(default_factory=dict)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._arguments import argument_spec
-from ._execute import execute
+from ._arguments import INFO_SPEC, argument_spec
+from ._execute import examine, execute
 from ._kind import Kind
 
 
@@ -25,14 +25,22 @@ class _Module(AnsibleModule):
         super().fail_json(msg=msg, invocation=self._invocation(), **result)
 
     def _invocation(self) -> dict[str, Any]:
-        hidden = ("config", "password", "url")
+        hidden = ("config", "password", "secondary_password", "url", "secondary_url")
         return {"module_args": {name: value for name, value in self.params.items() if name not in hidden}}
 
 
 def run_module(kind: Kind | None) -> None:
     """Runs the module for one kind, or with None `transaction`."""
     module = _Module(argument_spec=argument_spec(kind), supports_check_mode=True)
-    result = execute(module.params, kind, module.check_mode, module._diff, module.warn)
+    _finish(module, execute(module.params, kind, module.check_mode, module._diff, module.warn))
+
+
+def run_info() -> None:
+    module = _Module(argument_spec=INFO_SPEC, supports_check_mode=True)
+    _finish(module, examine(module.params))
+
+
+def _finish(module: _Module, result: dict[str, Any]) -> None:
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)

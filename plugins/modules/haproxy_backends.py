@@ -65,6 +65,9 @@ options:
           extra:
             description: Further fields of the server, by their names in C(config.xml).
             type: dict
+      keep_servers:
+        description: Leaves the servers as they are, also under O(state=replaced) and O(state=overridden).
+        type: bool
       balance:
         description: How to choose a server.
         type: str
@@ -106,6 +109,12 @@ options:
         description: Connects from the client's address, on this interface. Clients in the servers' subnet then cannot
           connect.
         type: str
+      clients:
+        description:
+          - The networks, or the firewall's interfaces, that the clients are in. It is not stored.
+          - With O(config[].transparent_interface), the backend is refused if any of them shares the servers' subnet.
+        type: list
+        elements: str
       server_options:
         description: Raw words for the end of every C(server) line.
         type: str

@@ -17,7 +17,11 @@ options:
   feature:
     description: Runs only this feature, unless its C(pfsense_*_enabled) is false. If unset, all enabled ones run.
     type: str
-    choices: [dns, ingress]
+    choices: [dns, services, ingress]
+  remove_scopes:
+    description: Reads no cluster, and does as O(pfkube.edge.transaction#module:remove_scopes).
+    type: list
+    elements: str
 attributes:
   check_mode:
     description: Plans, has the daemons check the plan, and saves nothing.

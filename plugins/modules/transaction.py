@@ -16,6 +16,12 @@ extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
 options:
+  remove_scopes:
+    description:
+      - In place of O(config), removes every entry of the owner in these scopes, or with V(*) in all.
+      - The deletion guard does not apply.
+    type: list
+    elements: str
   config:
     description: The parts of the transaction, each for one scope. A list that is left out is not touched.
     type: list
@@ -87,6 +93,20 @@ options:
           reason:
             description: Why, in words.
             type: str
+      adopt_kpc:
+        description: Takes over the entries of kubernetes-pfsense-controller (kpc) that this part lists.
+        type: dict
+        suboptions:
+          listed:
+            description: The names in this cluster's kpc store, which are taken over too. Leave it out if there is none.
+            type: list
+            elements: str
+          controller_id:
+            description: The C(controller-id) of this cluster's kpc.
+            type: str
+          declared:
+            description: Whether kpc made this part's backends and frontends, which carry no sign of it.
+            type: bool
       keep_only:
         description: For an option, the values that an entry must have in order to be kept for a skipped object.
         type: dict
@@ -154,6 +174,10 @@ checked_by_daemons:
 gathered:
   description: For each list of a part whose state is V(gathered), the entries.
   returned: when a part is gathered
+  type: dict
+secondary:
+  description: The same values for the HA secondary.
+  returned: when something is not copied to O(secondary_url) by pfSense
   type: dict
 login_refused:
   description: Whether the firewall refused the account. Do not retry then; three attempts lock the controller out.

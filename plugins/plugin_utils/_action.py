@@ -3,17 +3,20 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import EdgeError
+from ..module_utils._errors import EdgeError, LoginRefused
 from ..module_utils._execute import failure
+from ..module_utils._marker import digest
 from ._features.run import Run
 
 
@@ -23,6 +26,7 @@ class VariablesAction(ActionBase):
     _requires_connection = False
     _supports_check_mode = True
     ARGUMENTS: Mapping[str, Any] = {}
+    NEEDS_OWNER = True
 
     def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
@@ -33,9 +37,29 @@ class VariablesAction(ActionBase):
         arguments = self.validate_argument_spec(dict(self.ARGUMENTS))[1]
         try:
             with self._task_environment():
-                return {**result, **self.act(Run(lambda name: self._variable(variables, name), variables), arguments)}
+                run = Run(lambda name: self._variable(variables, name), variables)
+                if self.NEEDS_OWNER and not run.owner:
+                    raise EdgeError(
+                        "pfsense_owner is not set. Set it to this cluster's name on the firewall, such as prod."
+                    )
+                return {**result, **self.act(run, arguments)}
         except EdgeError as error:
             return {**result, **failure(error)}
+
+    def one_at_a_time(self, options: Mapping[str, Any], work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """Hosts that share a login take turns, so that a wrong password is tried once and not once for each."""
+        login = [
+            str(options.get(name) or os.environ.get(f"PFSENSE_{name.upper()}"))
+            for name in ("url", "username", "password")
+        ]
+        # Ansible makes this folder for one run, and removes it afterwards.
+        with open(os.path.join(constants.DEFAULT_LOCAL_TMP, f"pfkube-{digest(*login, length=8)}"), "a+") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            if os.fstat(turn.fileno()).st_size and not options.get("config_file"):
+                raise LoginRefused("The firewall has refused this login earlier in this run, so it is not tried again.")
+            result = work()
+            turn.write("refused" if result.get("login_refused") else "")
+        return result
 
     def warn(self, message: str) -> None:
         Display().warning(message, formatted=False)

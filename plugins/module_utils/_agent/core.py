@@ -23,6 +23,8 @@ abstract class PfkubeService {
 
     // Loads the service's PHP; false if its package is not installed.
     function load() { return true; }
+    // The functions of pfSense that it calls.
+    function needs() { return []; }
     function details() { return []; }
     // What a later run must know in order to finish this one. Called before the save.
     function journal() { return []; }
@@ -53,6 +55,7 @@ abstract class PfkubeService {
 }
 
 class PfkubeAgent {
+    const NEEDS = ['write_config', 'dump_xml_config', 'parse_xml_config'];
     static $services = [];
     private $order, $active = [], $undo = [], $saved = false;
 
@@ -84,14 +87,19 @@ class PfkubeAgent {
     }
 
     private function read() {
+        global $g;
+        $version = $g['product_version'] ?? trim(pfkube_read('/etc/version'));
         $reply = ['services' => []];
+        $reply['facts'] = ['version' => $version, 'php' => PHP_VERSION, 'memory_limit' => ini_get('memory_limit')];
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
             $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));
         }
         foreach ($this->active as $name => $service) {
             $found = ['installed' => $service !== null];
-            if ($service) {
+            $needs = $service ? array_merge(self::NEEDS, $service->needs()) : [];
+            $found['missing'] = array_values(array_diff($needs, array_filter($needs, 'function_exists')));
+            if ($service && !$found['missing']) {
                 $found['state'] = $service->state();
                 $found['unapplied_edits'] = $service->unapplied_edits();
                 $found['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];

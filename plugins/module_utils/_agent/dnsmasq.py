@@ -12,6 +12,10 @@ class PfkubeDnsmasq extends PfkubeResolver {
     // Its hosts file has no syntax that a valid name and address could break.
     function check() {}
 
+    function needs() {
+        return array_merge(parent::needs(), ['get_interface_ip', 'sigkillbypid', 'system_hosts_generate']);
+    }
+
     protected function listener() {
         $interfaces = array_filter(explode(',', pfkube_get('dnsmasq/interface') ?: ''));
         $address = !$interfaces || in_array('lo0', $interfaces) ? '' : get_interface_ip(reset($interfaces));

@@ -11,6 +11,7 @@ class PfkubeHaproxy extends PfkubeService {
 
     function title() { return 'HAProxy'; }
     function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
+    function needs() { return ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status']; }
     function unapplied_edits() { return file_exists('/var/run/haproxy.conf.dirty'); }
 
     function state() {

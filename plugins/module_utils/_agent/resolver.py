@@ -11,6 +11,8 @@ abstract class PfkubeResolver extends PfkubeService {
     // The "host:port" on which the daemon answers this machine.
     abstract protected function listener();
 
+    function needs() { return ['is_subsystem_dirty', 'isvalidpid', 'system_hosts_entries']; }
+
     function state() {
         if (pfkube_get("{$this->name}/enable") === null) return 'disabled';
         return isvalidpid("/var/run/{$this->name}.pid") ? 'running' : 'stopped';

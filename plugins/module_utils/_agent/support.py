@@ -64,7 +64,7 @@ function pfkube_existing_part($path) {
 }
 
 // Null removes the value, and the parents below the first $keep steps that this leaves empty.
-function pfkube_set($path, $value, $keep = PHP_INT_MAX) {
+function pfkube_set($path, $value, $keep = 1) {
     global $config;
     $config = pfkube_with($config, explode('/', $path), $value, $keep);
 }

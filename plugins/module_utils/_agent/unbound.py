@@ -80,6 +80,7 @@ class PfkubeUnbound extends PfkubeResolver {
 
     function title() { return 'Unbound'; }
     function load() { return pfkube_include('unbound.inc'); }
+    function needs() { return array_merge(parent::needs(), ['unbound_add_host_entries', 'unbound_generate_config']); }
     function unapplied_edits() { return is_subsystem_dirty('unbound'); }
     function journal() { return $this->journal; }
     function details() { return ['reload' => $this->lost_zone || !empty($this->unfinished()['zones'])]; }

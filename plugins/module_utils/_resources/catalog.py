@@ -6,6 +6,7 @@ from __future__ import annotations
 from .._draft import Draft
 from .._kind import Alternatives, Kind
 from . import dnsmasq, unbound
+from .ha import HA_PATHS
 from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .haproxy_backends import HAPROXY_BACKENDS
 from .haproxy_frontends import HAPROXY_FRONTENDS
@@ -56,4 +57,8 @@ STEPS = {
     )
 }
 # Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.
-PATHS = {**SYSTEM_PATHS, **{path: fields for service in SERVICES.values() for path, fields in service.paths.items()}}
+PATHS = {
+    **SYSTEM_PATHS,
+    **HA_PATHS,
+    **{path: fields for service in SERVICES.values() for path, fields in service.paths.items()},
+}

@@ -113,8 +113,11 @@ class HostGate(Gate):
         for name in names_of(entry.values):
             if name in self.reserved:
                 raise Conflict(f"{name} is the firewall's own name; choose another")
-            if name in self.holders and name not in had:
-                raise held_by(self.holders[name], name)
+            holder = self.holders.get(name)
+            if holder and holder.shares_holder(entry):
+                raise Refusal(f"{name} also belongs to the entry {holder.key}; remove it from one")
+            if holder and name not in had:
+                raise held_by(holder, name)
 
     def add(self, entry: Entry) -> None:
         self.holders.update(dict.fromkeys(names_of(entry.values), entry))

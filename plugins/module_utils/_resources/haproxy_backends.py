@@ -23,11 +23,13 @@ from .._values import (
     Type,
     address_or_none,
     choice,
+    list_of,
     matching,
     number,
     parse_host,
     parse_text,
 )
+from .hairpin import refuse_hairpin
 from .haproxy import BACKENDS, FRONTENDS, HAPROXY, backends_of
 from .haproxy_text import PassThrough
 from .system import interface_key
@@ -75,6 +77,7 @@ OPTIONS = Table(
     stored("name", "name", NAME),
     SLOT.description(WORDS),
     nested("servers", "ha_servers/item", SERVER),
+    Field("keep_servers", BOOL),
     stored("balance", "balance", choice("roundrobin", "static-rr", "leastconn", "source", "uri")),
     stored("check", "check_type", choice("none", tcp="Basic", http="HTTP", tls_hello="SSL"), default="tcp"),
     stored("check_interval_ms", "checkinter", MILLISECONDS),
@@ -103,6 +106,7 @@ OPTIONS = Table(
         lambda tree, draft: tree.get("transparent_clientip") == "yes" and text(tree, "transparent_interface"),
         _write_transparent,
     ),
+    Field("clients", list_of(WORDS)),
     _SERVER_WORDS.rest("server_options", ASCII_LINE),
     _LINES.rest("advanced", LINES),
     identity=["name"],
@@ -134,6 +138,16 @@ def _remembered(tree: Tree) -> dict[str, list[str]]:
 
 
 class _Gate(Gate):
+    def prepare(self, values: Values) -> Values:
+        backend = dict(values)
+        clients = backend.pop("clients", [])
+        if backend.pop("keep_servers", False):
+            saved = next((tree for tree in self.draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
+            backend["servers"] = OPTIONS.read(saved, self.draft).get("servers", [])
+        if backend.get("transparent_interface"):
+            refuse_hairpin([server.get("address", "") for server in backend.get("servers", [])], clients, self.draft)
+        return backend
+
     def admit(self, entry: Entry, old: Entry | None) -> None:
         for server in entry.values.get("servers", []):
             if not server.get("address") and not server.get("extra", {}).get("forwardto"):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from .._draft import Draft
-from .._errors import Conflict, Refusal
+from .._errors import Conflict, Displaced, Refusal
 from .._fields import Field, Table, Values, nested, set_key, stored
 from .._kind import Entry, Gate, Kind
 from .._storage import ListStorage
@@ -186,11 +186,16 @@ class _Gate(Gate):
             if key not in ("", "custom") and not address_or_none(key) and _bind_key(key, self.draft) != key:
                 raise Refusal(f"pfSense does not know the listen address {key}; use {_bind_key(key, self.draft)}")
         had = set(self._sockets(old)) if old else set()
-        for address, port in set(self._sockets(entry)) - had:
+        for address, port in self._sockets(entry):
             for taken, other in self.listeners.get(port, []):
                 everywhere = "::" if ":" in address else "0.0.0.0"
-                if (":" in taken) == (":" in address) and (taken == address or everywhere in (taken, address)):
-                    raise Conflict(f"the frontend {other.key} already listens on {taken} port {port}; choose another")
+                if (":" in taken) != (":" in address) or (taken != address and everywhere not in (taken, address)):
+                    continue
+                reason = f"the frontend {other.key} already listens on {taken} port {port}; choose another"
+                if (address, port) not in had:
+                    raise Conflict(reason)
+                if other.shares_holder(entry):
+                    raise Displaced(reason)
 
     def _sockets(self, entry: Entry) -> Iterator[tuple[str, int]]:
         if is_active(entry.stored) and not is_shared(entry.stored):
@@ -235,7 +240,7 @@ def _brief(values: Values) -> str:
     sockets = ", ".join(
         f"{listener.get('address')} port {listener.get('port')}" for listener in values.get("listen", [])
     )
-    return f"{values.get('type')} on {sockets}"
+    return f"{values.get('type')} on {sockets}" + ("" if values.get("status") == "active" else ", disabled")
 
 
 HAPROXY_FRONTENDS = Kind(

@@ -210,13 +210,7 @@ class _Gate(Gate):
         if place in self.manual_hosts and not old:
             raise Conflict(f"a rule of the frontend {self.manual_hosts[place]} already routes it; remove that rule")
         holder = self.hosts.get(place)
-        if (
-            not old
-            and holder
-            and holder.marker
-            and entry.marker
-            and not holder.marker.is_of(entry.marker.owner, entry.marker.scope)
-        ):
+        if not old and holder and not holder.shares_holder(entry):
             raise held_by(holder)
         rival = self.matches.get(_identity(values))
         if rival and rival.values["backend"] != values["backend"]:

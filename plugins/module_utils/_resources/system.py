@@ -11,16 +11,13 @@ from .._fields import suggest
 from .._tree import Tree, text
 from .._values import shown
 
-INTERFACES, CERTIFICATES, HOSTNAME, DOMAIN, VIPS = (
-    "interfaces",
-    "cert",
-    "system/hostname",
-    "system/domain",
-    "virtualip/vip",
-)
+INTERFACES, CERTIFICATES, VIPS = "interfaces", "cert", "virtualip/vip"
+HOSTNAME, DOMAIN = "system/hostname", "system/domain"
+PACKAGES = "installedpackages/package"
 SYSTEM_PATHS: dict[str, Sequence[str] | None] = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
     CERTIFICATES: ("refid", "descr"),
+    PACKAGES: ("name", "version"),
     HOSTNAME: None,
     DOMAIN: None,
     VIPS: None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers import expat
@@ -14,6 +15,7 @@ from .._errors import EdgeError
 from .._tree import CDATA_PREFIXES, LIST_TAGS
 
 MAX_DEPTH = 64
+MAX_ELEMENTS = 1_000_000
 
 _OPENING_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _ENTITY = re.compile(r"&#?\w+;")
@@ -35,7 +37,7 @@ class _Element:
 class Document:
     def __init__(self, data: bytes, name: str) -> None:
         self._name = name
-        self._newline = b"\r\n" if b"\r\n" in data[:4096] else b"\n"
+        self._newline = next((ending for ending in (b"\r\n", b"\n") if ending in data[:4096]), b"")
         self._root, self._epilogue = _parse(data, name)
         self._unit = _indent(self._root.children[0].lead) if self._root.children else b"\t"
 
@@ -55,7 +57,14 @@ class Document:
         element = self._child(parent, last)
         return element and _value(element)
 
-    def apply(self, edit: Edit) -> None:
+    def apply(self, edit: Edit, lasting: Collection[str] = ()) -> None:
+        """An element that the edit leaves empty goes too, unless it is a top-level section or among `lasting`."""
+        self._set(edit)
+        above = edit.path.rpartition("/")[0].removesuffix("/0")
+        if edit.value is None and "/" in above and above not in lasting and not self.value(above):
+            self.apply(Edit(above, None), lasting)
+
+    def _set(self, edit: Edit) -> None:
         *steps, last = _steps(edit.path)
         parent = self._root
         for step in steps:
@@ -153,11 +162,14 @@ def _parse(data: bytes, name: str) -> tuple[_Element, bytes]:
     parser = expat.ParserCreate("utf-8")
     view = memoryview(data)
     stack = [(_Element("", b""), 0)]
-    cursor = 0
+    cursor = count = 0
     in_cdata = False
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal cursor
+        nonlocal cursor, count
+        count += 1
+        if count > MAX_ELEMENTS:
+            raise EdgeError(f"{name} has more than {MAX_ELEMENTS:,} elements, which no pfSense config has.")
         if len(stack) > MAX_DEPTH:
             raise EdgeError(f"{name} is nested more than {MAX_DEPTH} levels deep, which no pfSense config is.")
         position = parser.CurrentByteIndex

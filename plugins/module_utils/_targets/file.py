@@ -17,6 +17,7 @@ from .._errors import EdgeError, RaceLost
 from .._kind import Service
 from .._request import Plan, Request
 from .._resources.catalog import PATHS
+from .._resources.system import PACKAGES
 from .._text import decode, encode
 from .._tree import rows, text
 from .config_xml import Document
@@ -45,12 +46,14 @@ class FileTarget:
         if document.root_tag != "pfsense":
             raise EdgeError(f"{self.name} holds <{document.root_tag}>, not <pfsense>. Use a backup of all areas.")
         statuses = {service.name: Status(installed=_installed(service, document)) for service in services}
+        # Where the list of packages is missing, a package's section is the only sign of it, so it stays even if empty.
+        self._sections = [] if document.value(PACKAGES) else [service.section for service in services]
         return Snapshot({path: document.value(path) for path in PATHS}, statuses)
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         if not request.check_mode:
             for edit in plan.draft.edits():
-                self._document.apply(edit)
+                self._document.apply(edit, self._sections)
             try:
                 self._replace(encode(self._document.to_bytes().decode(), self._codec))
             except OSError as error:
@@ -99,7 +102,7 @@ class FileTarget:
 def _installed(service: Service, document: Document) -> bool:
     if not service.package:
         return True
-    listed = [text(package, "name").lower() for package in rows(document.value("installedpackages/package"))]
+    listed = [text(package, "name").lower() for package in rows(document.value(PACKAGES))]
     return (
         any(name.startswith(service.package.lower()) for name in listed) or document.value(service.section) is not None
     )

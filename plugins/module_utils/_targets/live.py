@@ -14,7 +14,7 @@ from .._draft import Snapshot, Status
 from .._engine import Receipt
 from .._errors import EdgeError, EntriesRefused, RaceLost, ReplyLost
 from .._kind import Service
-from .._marker import marker_prefixes
+from .._marker import MAGIC, marker_prefixes
 from .._request import Plan, Request
 from .._resources.catalog import PATHS, SERVICES
 from .._secrets import scrubbed
@@ -40,10 +40,11 @@ class LiveTarget:
                 found.get("unapplied_edits", False),
                 tuple(found.get("drift", ())),
                 found.get("details") or {},
+                tuple(found.get("missing", ())),
             )
             for name, found in (reply["services"] or {}).items()
         }
-        return Snapshot(reply["values"], statuses, reply["digests"])
+        return Snapshot(reply["values"], statuses, reply["digests"], reply["facts"])
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         draft = plan.draft
@@ -52,7 +53,7 @@ class LiveTarget:
         services = [
             service
             for service in SERVICES.values()
-            if service.name in draft.snapshot.services
+            if service.name in plan.services
             and (service.name in plan.applies or any(edit.path in service.paths for edit in edits))
         ]
         jobs = {
@@ -81,7 +82,11 @@ class LiveTarget:
         return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})
 
     def _call(self, services: Sequence[Service], owner: str, order: Tree) -> Tree:
-        order = {**order, "services": [service.name for service in services], "markers": marker_prefixes(owner)}
+        order = {
+            **order,
+            "services": [service.name for service in services],
+            "markers": marker_prefixes(owner) if owner else [MAGIC],
+        }
         reply = self.endpoint.exec_php(script(services, order))
         try:
             decoded: Any = json.loads(base64.b64decode(reply))

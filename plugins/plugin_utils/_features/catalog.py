@@ -9,12 +9,16 @@ from ...module_utils._fields import Field, Table, Values
 from ...module_utils._values import BOOL
 from .dns import DNS
 from .ingress import INGRESS
+from .kpc import Kpc
 from .run import SHARED, TRANSACTION, Feature, Run
+from .services import SERVICES
 
+# Services come before Ingress, whose frontends may be attached to declared ones.
 FEATURES = {
     feature.name: feature
     for feature in (
         DNS,
+        SERVICES,
         INGRESS,
     )
 }
@@ -29,15 +33,20 @@ def enabled_features(run: Run, only: str | None) -> list[Feature]:
     return [feature for name, feature in FEATURES.items() if switches[f"{name}_enabled"]]
 
 
+def firewall_options(run: Run) -> Values:
+    """The module options that the variables give."""
+    options = {option: value for option, value in run.transaction.items() if value is not None}
+    return options | {option: run.path(options[option]) for option in ("ca_path", "config_file") if option in options}
+
+
 def transaction_options(run: Run, features: list[Feature]) -> Values:
     """Reads all that the features need. If any read fails, there is no transaction."""
     parts = [{"scope": feature.name, **feature.build(run, run.settings(feature))} for feature in features]
-    options = {option: value for option, value in run.transaction.items() if value is not None}
-    for option in ("ca_path", "config_file"):
-        if option in options:
-            options[option] = run.path(options[option])
+    if run.shared["adopt_kpc"]:
+        kpc = Kpc(run)
+        parts = [{**part, **kpc.adoption(part["scope"])} for part in parts]
     cluster_id = run.cluster.cluster_id() if run.cluster_was_read else None
-    return {**options, "state": "overridden", "cluster_id": cluster_id, "config": parts}
+    return {**firewall_options(run), "state": "overridden", "cluster_id": cluster_id, "config": parts}
 
 
 def misspelt_variables(run: Run) -> list[str]:

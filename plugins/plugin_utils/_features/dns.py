@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 import socket
 from collections.abc import Iterator
 from functools import lru_cache
@@ -23,9 +24,9 @@ from ...module_utils._values import (
     parse_list,
 )
 from .._kube import records
-from .exposed import Exposed, Target, exposed, host_is_allowed, selection, selection_fields
+from .exposed import Exposed, Target, exposed, selection, selection_fields
 from .ingress import INGRESS, proxied_hosts
-from .run import Feature, Ignored, Pending, Run, Skips, oldest_first
+from .run import PATTERN, Feature, Ignored, Pending, Run, Skips, oldest_first
 
 _OURS = "dns.pfsense.org/"
 # Newest first: external-dns 0.22 changed its prefix.
@@ -44,12 +45,14 @@ VARIABLES = Table(
     *selection_fields("ingresses", "services", "gateway_routes"),
     Field("service_label_selector", WORDS, default=""),
     Field("service_field_selector", WORDS, default=""),
+    Field("service_allowed_hosts", PATTERN, default=""),
     Field("domains", list_of(HOST), default=[]),
     Field("exclude_domains", list_of(HOST), default=[]),
     Field("external_dns", BOOL, default=True),
     Field("resolve_hostnames", BOOL, default=False),
     Field("wildcards", BOOL, default=False),
     Field("frontends", list_of_rows(_FRONTEND), default=[]),
+    Field("proxied_only", BOOL, default=False),
     Field("flap_limit", number(0, 20), default=3),
     Field("flap_window", number(1, 86400), default=600),
 )
@@ -70,8 +73,8 @@ class _Names:
                 name = typed
                 try:
                     name = parse_host(typed, wildcard=True)
-                    self._require_wanted(name)
-                    yield {"name": name, **self._answer(name, targets), "source": record["source"]}
+                    self._require_wanted(name, record["kind"])
+                    yield {"name": name, **self._answer(name, record["kind"], targets), "source": record["source"]}
                 except Refusal as error:
                     self.skips.add(record, error.cause, error, name)
 
@@ -115,7 +118,7 @@ class _Names:
                     hosts[accepted] = [*hosts.get(accepted, []), target]
         return hosts
 
-    def _require_wanted(self, name: str) -> None:
+    def _require_wanted(self, name: str, kind: str) -> None:
         def within(domains: list[str]) -> bool:
             return any(f".{name}".endswith(f".{domain}") for domain in domains)
 
@@ -123,15 +126,20 @@ class _Names:
             raise Ignored("it is outside pfsense_dns_domains")
         if within(self.settings["exclude_domains"]):
             raise Ignored("it is in pfsense_dns_exclude_domains")
-        if not host_is_allowed(name, self.settings):
-            raise Ignored("it does not match pfsense_dns_allowed_hosts")
+        pattern = (
+            "service_allowed_hosts" if kind == "Service" and self.settings["service_allowed_hosts"] else "allowed_hosts"
+        )
+        if not re.search(self.settings[pattern], name):
+            raise Ignored(f"it does not match pfsense_dns_{pattern}")
         if name.startswith("*.") and not self.settings["wildcards"]:
             raise Ignored("it is a wildcard; set pfsense_dns_wildcards to publish it")
 
-    def _answer(self, name: str, targets: list[Target]) -> Values:
+    def _answer(self, name: str, kind: str, targets: list[Target]) -> Values:
         for chosen in self.settings["frontends"]:
             if chosen["frontend"] in self.proxied.get(name, ()):
                 return {option: value for option, value in chosen.items() if option != "frontend"}
+        if self.settings["proxied_only"] and kind != "Service":
+            raise Ignored("it is not routed on one of pfsense_dns_frontends")
         given = [
             value
             for target in targets

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -72,10 +71,6 @@ def exposed(run: Run, settings: Values, switch: str, skips: Skips) -> Iterator[E
             found = _from_route(route, classes, skips)
             if found.targets:
                 yield found
-
-
-def host_is_allowed(host: str, settings: Values) -> bool:
-    return re.search(settings["allowed_hosts"], host) is not None
 
 
 def _from_ingress(ingress: Ingress) -> Exposed:

@@ -4,17 +4,18 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 
 from ...module_utils._errors import EdgeError, Refusal
 from ...module_utils._fields import Field, Table, Values
 from ...module_utils._marker import digest
 from ...module_utils._resources.haproxy_rules import ANY_HOST
-from ...module_utils._values import BOOL, NAME, WORDS, choice, matching, parse_list, shown
+from ...module_utils._values import BOOL, NAME, WORDS, choice, parse_list, shown
 from .._kube.records import Record
 from .definitions import frontend_from
-from .exposed import Exposed, exposed, host_is_allowed, selection_fields
-from .run import ENTRIES, NAMES, TEXTS, Feature, Run, Skips, oldest_first
+from .exposed import Exposed, exposed, selection_fields
+from .run import ENTRIES, NAMES, NAMESPACED, TEXTS, Feature, Run, Skips, oldest_first
 from .service_backends import Endpoints, unique_name
 
 _PREFIX = "haproxy-ingress-proxy.pfsense.org/"
@@ -32,7 +33,7 @@ VARIABLES = Table(
     Field("default_backends", BOOL, default=False),
     Field("whole_hosts", BOOL, default=False),
     Field("create_frontends", ENTRIES, default=[]),
-    Field("controller_service", matching(r"[a-z0-9-]+/[a-z0-9-]+", "namespace/name"), default=""),
+    Field("controller_service", NAMESPACED, default=""),
     Field("controller_port", WORDS, default="80"),
     Field("controller_tls_port", WORDS, default="443"),
     Field("proxy_protocol", choice("v1", "v2"), default=""),
@@ -113,7 +114,7 @@ class _Routes:
                 self.skips.add(
                     item.record, "ignored", "a rule has no host; set pfsense_ingress_hostless_rules to route it"
                 )
-            elif host and not host_is_allowed(name, self.settings):
+            elif host and not re.search(self.settings["allowed_hosts"], name):
                 self.skips.add(item.record, "ignored", "it does not match pfsense_ingress_allowed_hosts", name)
             elif host == ANY_HOST or (host.startswith("**") and item.record["kind"] == "Ingress"):
                 self.skips.add(item.record, "invalid", f"{shown(host)} is not a host name; correct it")
@@ -163,25 +164,19 @@ class _Routes:
             for parent in frontends
         ]
 
-    def controller_backends(self) -> tuple[list[Values], list[str]]:
-        """The backends for the ingress controller's Service, and the names of those that cannot be made yet."""
+    def controller_backends(self) -> Iterator[Values]:
         if not self.settings["controller_service"]:
-            return [], []
+            return
         namespace, name = self.settings["controller_service"].split("/")
-        endpoints = Endpoints(self.run)
+        source, endpoints = f"Service/{namespace}/{name}", Endpoints(self.run)
         ports = {self.backend: self.settings["controller_port"], self.tls_backend: self.settings["controller_tls_port"]}
-        backends, waiting = [], []
         for backend in filter(None, ports):
-            source = f"Service/{namespace}/{name}"
             try:
-                options = endpoints.backend(endpoints.service(namespace, name), ports[backend])
-            except Refusal as error:
-                self.skips.append({"source": source, "name": backend, "cause": error.cause, "reason": str(error)})
-                waiting.append(backend)
-            else:
+                options = endpoints.backend(endpoints.service(namespace, name), ports[backend], self.skips)
                 proxy_protocol = self.settings["proxy_protocol"] or None
-                backends.append({"name": backend, **options, "proxy_protocol": proxy_protocol, "source": source})
-        return backends, waiting
+                yield {"name": backend, **options, "proxy_protocol": proxy_protocol, "source": source}
+            except Refusal as error:
+                self.skips.note(source, "invalid", error, backend)
 
 
 def proxied_hosts(run: Run, settings: Values) -> dict[str, set[str]]:
@@ -205,15 +200,14 @@ def _build(run: Run, settings: Values) -> Values:
             "Service in pfsense_ingress_controller_service."
         )
     entries = list(routes.entries())
-    backends, waiting = routes.controller_backends()
     return {
         "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
-        "haproxy_backends": backends,
+        "haproxy_backends": list(routes.controller_backends()),
         "haproxy_frontends": [*settings["create_frontends"], *routes.templates],
         "haproxy_routes": entries,
         "haproxy_requires": {
             "frontends": routes.frontends,
-            "backends": [name for name in (routes.backend, routes.tls_backend) if name not in waiting],
+            "backends": [routes.backend, routes.tls_backend],
         },
         "skipped": routes.skips,
         # What the operator no longer allows goes, even for an object that is pending or faulty.

@@ -35,6 +35,7 @@ def _parse_entries(value: Any) -> list[Values]:
 
 NAMES = list_of(NAME)
 TEXTS = list_of(WORDS)
+NAMESPACED = matching(r"[a-z0-9-]+/[a-z0-9.-]+", "namespace/name")
 PATTERN = Type({"type": "str"}, _parse_pattern)
 ENTRIES = Type({"type": "list", "elements": "dict"}, _parse_entries)
 # Taken as it is: spaces at its ends belong to it.
@@ -48,6 +49,9 @@ TRANSACTION = Table(
     Field("password", SECRET),
     Field("ca_path", WORDS),
     Field("validate_certs", BOOL),
+    Field("secondary_url", WORDS),
+    Field("secondary_password", SECRET),
+    Field("allow_secondary", BOOL, default=False),
     Field("timeout", number(1, 3600), default=200),
     Field("verify_timeout", number(1, 170), default=30),
     Field("config_file", WORDS),
@@ -64,6 +68,9 @@ SHARED = Table(
     Field("in_cluster", BOOL, default=False),
     Field("cluster_timeout", number(1, 3600), default=30),
     Field("haproxy_enable", BOOL, default=False),
+    Field("adopt_kpc", BOOL, default=False),
+    Field("kpc_controller", NAMESPACED, default="kube-system/kubernetes-pfsense-controller"),
+    Field("kpc_controller_id", WORDS, default=""),
 )
 
 
@@ -87,9 +94,7 @@ class Run:
         self.warnings: list[str] = []
         self.shared = self.read("pfsense", SHARED)
         self.transaction = self.read("pfsense", TRANSACTION)
-        if not self.transaction["owner"]:
-            raise EdgeError("pfsense_owner is not set. Set it to this cluster's name on the firewall, such as prod.")
-        self.owner: str = self.transaction["owner"]
+        self.owner: str = self.transaction["owner"] or ""
         self.cluster_was_read = False
 
     def read(self, prefix: str, table: Table) -> Values:
@@ -141,7 +146,10 @@ class Skips(list[Values]):
     """The `skipped` list of a transaction."""
 
     def add(self, record: Record, cause: str, reason: object, name: str = "") -> None:
-        fields = {"source": record["source"], "name": name, "cause": cause, "reason": str(reason)}
+        self.note(record["source"], cause, reason, name)
+
+    def note(self, source: str, cause: str, reason: object, name: str = "") -> None:
+        fields = {"source": source, "name": name, "cause": cause, "reason": str(reason)}
         self.append({key: text if text.isprintable() else repr(text)[1:-1] for key, text in fields.items()})
 
     def sound(self, record: Record) -> bool:

@@ -12,7 +12,7 @@ from ...module_utils._values import shown
 from .._kube import records
 from .._kube.records import Node, Service, ServicePort
 from .._kube.source import Selection
-from .run import Ignored, Pending, Run
+from .run import Ignored, Pending, Run, Skips
 
 # pfSense's own 30 seconds would end an idle WebSocket or database connection.
 IDLE_TIMEOUT_MS = 3_600_000
@@ -58,17 +58,21 @@ class Endpoints:
             raise Ignored(f"port {found[0]['port']} is {found[0]['protocol']}, and HAProxy balances only TCP")
         return tcp[0]
 
-    def backend(self, service: Service, wanted_port: object, via_nodes: bool = False) -> Values:
-        """The options of a backend for one port."""
+    def backend(self, service: Service, wanted_port: object, skips: Skips, via_nodes: bool = False) -> Values:
+        """The options of a backend for one port. While the Service is pending, its servers stay as they are."""
         port = self.port(service, wanted_port)
         via_nodes = via_nodes or service["type"] != "LoadBalancer"
-        options = {
-            "servers": self.servers(service, port, via_nodes),
+        options: Values = {
             "balance": "leastconn",
             "redispatch": True,
             "connect_timeout_ms": 5000,
             "server_timeout_ms": IDLE_TIMEOUT_MS,
         }
+        try:
+            options["servers"] = self.servers(service, port, via_nodes)
+        except Pending as error:
+            skips.add(service, error.cause, error)
+            options["keep_servers"] = True
         if via_nodes and service["external_traffic_policy"] == "Local" and service["health_check_node_port"]:
             return {
                 **options,
@@ -85,8 +89,8 @@ class Endpoints:
             if not service["addresses"]:
                 raise Pending(f"{service['source']} has no address yet, so any earlier servers stay")
             return [
-                {"name": f"lb-{address.replace(':', '-')}", "address": address, "port": port["port"]}
-                for address in service["addresses"]
+                {"name": service["name"] + (f"_{number}" if number else ""), "address": address, "port": port["port"]}
+                for number, address in enumerate(service["addresses"])
             ]
         if not port["node_port"]:
             raise Pending(f"port {port['port']} of {service['source']} has no node port, so any earlier servers stay")

@@ -36,7 +36,7 @@ def _record(raw: Raw) -> Declaration:
     root = Field(raw)
     base = common(CONFIG_MAP, root)
     entries = _entries(root["data"]["data"])
-    return {**base, "resources": _resources(entries, base["namespace"])}
+    return {**base, "resources": resources(entries, base["namespace"])}
 
 
 def _entries(data: Field) -> Field:
@@ -54,18 +54,18 @@ def _entries(data: Field) -> Field:
     return Field(documents[0], "", data.problems)["resources"].required()
 
 
-def _resources(entries: Field, namespace: str) -> list[Resource]:
+def resources(entries: Field, namespace: str) -> list[Resource]:
     """The well-formed resources. `namespace` is where Services are looked for by default."""
-    resources: list[Resource] = []
+    found: list[Resource] = []
     for entry in entries.each():
         entry.problems = []
         kind = entry["type"].required().choice(("backend", "frontend"))
         entry["definition"]["name"].required().text()
         servers = [_server(server, namespace) for server in entry["ha_servers"].each()] if kind == "backend" else []
         if not entry.problems:
-            resources.append({"type": kind, "definition": entry["definition"].mapping(), "ha_servers": servers})
+            found.append({"type": kind, "definition": entry["definition"].mapping(), "ha_servers": servers})
         entries.problems.extend(entry.problems)
-    return resources
+    return found
 
 
 def _server(entry: Field, namespace: str) -> Raw:

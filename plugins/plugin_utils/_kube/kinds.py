@@ -29,6 +29,8 @@ SERVICE = Kind("Service", "services", fields=(("spec.clusterIP", ""), ("spec.typ
 NODE = Kind("Node", "nodes", namespaced=False, fields=(("spec.unschedulable", "false"),))
 CONFIG_MAP = Kind("ConfigMap", "configmaps")
 NAMESPACE = Kind("Namespace", "namespaces", namespaced=False)
+# Read only to see whether kubernetes-pfsense-controller still runs.
+DEPLOYMENT = Kind("Deployment", "deployments", "apps")
 GATEWAY = Kind("Gateway", "gateways", GATEWAY_GROUP, None)
 LISTENER_SET = Kind("ListenerSet", "listenersets", GATEWAY_GROUP, None)
 ROUTES = (
@@ -36,4 +38,4 @@ ROUTES = (
     Kind("HTTPRoute", "httproutes", GATEWAY_GROUP, None),
     Kind("TLSRoute", "tlsroutes", GATEWAY_GROUP, None),
 )
-ALL = (INGRESS, SERVICE, NODE, CONFIG_MAP, NAMESPACE, GATEWAY, LISTENER_SET, *ROUTES)
+ALL = (INGRESS, SERVICE, NODE, CONFIG_MAP, NAMESPACE, DEPLOYMENT, GATEWAY, LISTENER_SET, *ROUTES)

@@ -99,7 +99,8 @@ class ManifestSource(Source):
     def _keep(self, kind: Kind, raw: Raw, path: str) -> None:
         namespace, name = identity(kind, raw)
         source = source_of(kind, namespace, name)
-        if name and source in self._origins:
+        # Patches repeat a Deployment, and nothing is published from one.
+        if name and source in self._origins and kind is not kinds.DEPLOYMENT:
             first_path, first = self._origins[source]
             if _comparable(first) != _comparable(raw):
                 places = f"in {path}" if path == first_path else f"in {first_path} and in {path}"

@@ -44,6 +44,9 @@ argument_specs:
       pfsense_dns_service_field_selector:
         description: A field selector for Services.
         type: str
+      pfsense_dns_service_allowed_hosts:
+        description: Replaces O(pfsense_dns_allowed_hosts) for Services.
+        type: str
       pfsense_dns_domains:
         description: Only names in these domains are published. If empty, all.
         type: list
@@ -70,6 +73,10 @@ argument_specs:
           C(same_as). For a host on several, the first in this list counts.
         type: list
         elements: raw
+      pfsense_dns_proxied_only:
+        description: Whether to leave out Ingress and route hosts that are on none of O(pfsense_dns_frontends).
+        type: raw
+        default: false
       pfsense_dns_flap_limit:
         description: How many address changes of one name are applied within the window. V(0) applies all.
         type: raw

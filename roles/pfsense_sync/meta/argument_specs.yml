@@ -26,6 +26,17 @@ argument_specs:
       pfsense_validate_certs:
         description: Whether to verify the GUI's certificate. It is verified unless E(PFSENSE_INSECURE) is true.
         type: raw
+      pfsense_secondary_url:
+        description: The GUI of the HA secondary, which gets what pfSense does not copy to it.
+        type: str
+      pfsense_secondary_password:
+        description: The account's password on the secondary, if it differs.
+        type: str
+        no_log: true
+      pfsense_allow_secondary:
+        description: Writes to a firewall although it looks like an HA secondary.
+        type: raw
+        default: false
       pfsense_timeout:
         description: Seconds to wait for each reply of the firewall.
         type: raw
@@ -79,11 +90,26 @@ argument_specs:
         description: Whether to enable HAProxy if it is disabled.
         type: raw
         default: false
+      pfsense_adopt_kpc:
+        description: Takes over this cluster's entries from kubernetes-pfsense-controller (kpc).
+        type: raw
+        default: false
+      pfsense_kpc_controller:
+        description: kpc's namespace and controller name, by which its ConfigMaps are found.
+        type: str
+        default: kube-system/kubernetes-pfsense-controller
+      pfsense_kpc_controller_id:
+        description: kpc's C(controller-id), if its ConfigMap is gone.
+        type: str
       pfsense_dns_enabled:
         description: Whether to run the feature of the role C(pfkube.edge.pfsense_dns).
         type: raw
         default: false
       pfsense_ingress_enabled:
         description: Whether to run the feature of the role C(pfkube.edge.pfsense_ingress).
+        type: raw
+        default: false
+      pfsense_services_enabled:
+        description: Whether to run the feature of the role C(pfkube.edge.pfsense_services).
         type: raw
         default: false

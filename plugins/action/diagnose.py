@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Examines the firewall and the cluster. The documentation is in modules/diagnose.py."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sized
+from typing import Any
+
+from ..module_utils._errors import EdgeError
+from ..module_utils._execute import examine
+from ..module_utils._findings import Finding, finding, from_error, lines
+from ..module_utils._marker import UNKNOWN_CLUSTER, cluster_tag
+from ..plugin_utils._action import VariablesAction
+from ..plugin_utils._features.catalog import firewall_options, misspelt_variables
+from ..plugin_utils._features.run import Run
+from ..plugin_utils._kube import records
+from ..plugin_utils._kube.source import Selection, Source
+
+_READERS: dict[str, Callable[[Source, Selection], Sized]] = {
+    "Ingresses": records.ingresses,
+    "Services": records.services,
+    "Nodes": records.nodes,
+    "Gateway routes": records.gateway_routes,
+}
+
+
+class ActionModule(VariablesAction):
+    NEEDS_OWNER = False
+
+    def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        options = firewall_options(run)
+        result = self.one_at_a_time(options, lambda: examine(options))
+        if result.get("failed"):
+            return result
+        findings = [*result["findings"], *_cluster(run, result["owners"])]
+        findings += [finding("warning", "variables", *text.split(". ", 1)) for text in misspelt_variables(run)]
+        errors = sum(one["level"] == "error" for one in findings)
+        return {**result, "findings": findings, "summary": lines(findings), "errors": errors}
+
+
+def _cluster(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
+    private = run.shared["context"], run.shared["kubeconfig"]
+    try:
+        identity = run.cluster.cluster_id()
+    except EdgeError as error:
+        yield from_error("cluster", error, *private)
+        return
+    bound = {row["cluster"] for row in owners if row["owner"] == run.owner} - {""}
+    if identity == UNKNOWN_CLUSTER:
+        remedy = "Allow these credentials to get the namespace kube-system."
+        yield finding("error" if bound else "warning", "cluster", "its identity cannot be read", remedy)
+    elif identity and bound - {cluster_tag(identity)}:
+        found = f"this is @{cluster_tag(identity)}, and owner {run.owner} is bound to @{min(bound)}"
+        yield finding(
+            "error", "cluster", found, "Check the context. If the cluster was rebuilt, set pfsense_rebind once."
+        )
+    else:
+        yield finding("ok", "cluster", f"this is @{cluster_tag(identity)}" if identity else "manifests stand in for it")
+    for name, read in _READERS.items():
+        try:
+            yield finding("ok", "cluster", f"{len(read(run.cluster, Selection()))} {name} can be read")
+        except EdgeError as error:
+            # A feature that is off, or limited to some namespaces, does without this.
+            yield {**from_error("cluster", error, *private), "level": "warning"}

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A TCP load balancer for each annotated Service, as a cloud's network load balancer would give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._errors import Refusal
+from ...module_utils._fields import Values
+from ...module_utils._values import PORT, Type, address_or_none, choice, parse_bool, parse_list, parse_network, shown
+from .._kube import records
+from .._kube.records import Service
+from .exposed import selection
+from .run import Run, Skips, oldest_first
+from .service_backends import IDLE_TIMEOUT_MS, Endpoints, unique_name
+
+_PREFIX = "haproxy-service.pfsense.org/"
+_FLAG = Type({}, parse_bool)
+
+
+class _Denied(Refusal):
+    """The operator does not allow it, so it goes even if it was there before."""
+
+    cause = "denied"
+
+
+def _place(address: str) -> str:
+    return address_or_none(address) or address.lower()
+
+
+class LoadBalancers:
+    def __init__(self, run: Run, settings: Values, endpoints: Endpoints, skips: Skips) -> None:
+        self.run, self.settings, self.endpoints, self.skips = run, settings, endpoints, skips
+        self.allowed_addresses = {
+            _place(address) for address in (*settings["addresses"], *settings["allowed_addresses"])
+        }
+
+    def entries(self) -> Iterator[tuple[Values, Values]]:
+        """The backend and the frontend of each port."""
+        for service in oldest_first(records.services(self.run.cluster, selection(self.settings))):
+            if not self.skips.sound(service) or f"{_PREFIX}enabled" not in service["annotations"]:
+                continue
+            if not self.skips.enabled(service, f"{_PREFIX}enabled", False):
+                continue
+            listeners = parse_list(service["annotations"].get(f"{_PREFIX}ports", ""))
+            for listener in listeners or self._all_ports(service):
+                name = ""
+                try:
+                    wanted, _colon, outside = (part.strip() for part in listener.partition(":"))
+                    port = self.endpoints.port(service, wanted)
+                    number = PORT.parse(outside or port["port"])
+                    name = unique_name(self.run.owner, service["namespace"], service["name"], str(number))
+                    frontend = self._frontend(service, name, number, {port["name"], str(port["port"])})
+                    yield self._backend(service, frontend, port["port"]), frontend
+                except Refusal as error:
+                    self.skips.add(service, error.cause, error, name)
+
+    def _all_ports(self, service: Service) -> list[str]:
+        for port in service["ports"]:
+            if port["protocol"] != "TCP":
+                self.skips.add(
+                    service, "ignored", f"port {port['port']} is {port['protocol']}, and HAProxy balances only TCP"
+                )
+        return [str(port["port"]) for port in service["ports"] if port["protocol"] == "TCP"]
+
+    def _annotation(self, service: Service, key: str, type: Type) -> object:
+        written = service["annotations"].get(_PREFIX + key, "").strip()
+        try:
+            return type.parse(written) if written else None
+        except Refusal as error:
+            raise Refusal(f"annotation {_PREFIX}{key}: {error}") from None
+
+    def _frontend(self, service: Service, name: str, port: int, port_names: set[str]) -> Values:
+        annotations = service["annotations"]
+        if not any(
+            int(span.split("-")[0]) <= port <= int(span.split("-")[-1]) for span in self.settings["allowed_ports"]
+        ):
+            raise _Denied(f"port {port} is not in pfsense_services_allowed_ports")
+        addresses = parse_list(annotations.get(f"{_PREFIX}addresses", "")) or self.settings["addresses"]
+        if not addresses:
+            raise _Denied(
+                f"it has nowhere to listen; set pfsense_services_addresses, or annotate it with {_PREFIX}addresses"
+            )
+        for address in addresses:
+            if _place(address) not in self.allowed_addresses:
+                raise _Denied(f"the address {shown(address)} is not in pfsense_services_allowed_addresses")
+        certificate = annotations.get(f"{_PREFIX}certificate", "").strip()
+        tls_ports = parse_list(annotations.get(f"{_PREFIX}tls-ports", ""))
+        tls = bool(port_names.intersection(tls_ports) if tls_ports else certificate)
+        if tls and certificate not in self.settings["allowed_certificates"]:
+            raise _Denied(f"the certificate {shown(certificate)} is not in pfsense_services_allowed_certificates")
+        try:
+            sources = [parse_network(network) for network in service["source_ranges"]]
+        except Refusal as error:
+            raise _Denied(f"it is closed, as one of its source ranges is not valid: {error}") from None
+        return {
+            "name": name,
+            "type": "tcp",
+            "listen": [
+                {"address": address, "port": port, "tls": tls} for address in dict.fromkeys(map(_place, addresses))
+            ],
+            "certificates": [certificate] if tls else [],
+            "allowed_sources": sources,
+            "default_backend": name,
+            "client_timeout_ms": IDLE_TIMEOUT_MS,
+            "source": service["source"],
+        }
+
+    def _backend(self, service: Service, frontend: Values, port: int) -> Values:
+        targets = self._annotation(service, "targets", choice("nodes", "status"))
+        if targets == "status" and service["type"] != "LoadBalancer":
+            raise Refusal(f"only a LoadBalancer has status addresses; remove {_PREFIX}targets")
+        backend = {
+            "name": frontend["name"],
+            **self.endpoints.backend(service, port, self.skips, targets == "nodes"),
+            "proxy_protocol": self._annotation(service, "proxy-protocol", choice("v1", "v2")),
+            "source": service["source"],
+        }
+        if not self._annotation(service, "transparent", _FLAG):
+            return backend
+        if not self.settings["transparent_interface"]:
+            raise _Denied("it asks for transparent mode; set pfsense_services_transparent_interface to allow that")
+        # With no source ranges, the clients are taken to be the neighbours of the addresses that it listens on.
+        clients = frontend["allowed_sources"] or [listener["address"] for listener in frontend["listen"]]
+        return {**backend, "transparent_interface": self.settings["transparent_interface"], "clients": clients}

@@ -1,0 +1,197 @@
+"""Declarations and Service load balancers through real HAProxy."""
+
+import pytest
+
+from tests.driving import changes, module, skips, sync
+from tests.integration.test_routes import add_certificates
+from tests.lab import wait_for
+from tests.manifests import ingress, node, service
+from tests.unit.kube.objects import declaration
+
+NODES = [node("n1", "192.0.2.11", "2001:db8::11"), node("n2", "192.0.2.12")]
+PORTS = [{"name": "sql", "port": 5432, "nodePort": 30432}]
+DECLARED = """
+resources:
+  - type: backend
+    ha_servers:
+      - type: node-service
+        serviceNamespace: shop
+        serviceName: traefik
+        servicePort: 80
+        definition: {status: active, ssl: }
+      - {type: node-static, definition: {status: backup, name: spare, address: 192.0.2.30, port: 8001, weight: }}
+    definition: {name: traefik, balance: leastconn, check_type: none, a_acl: , advanced: , log-health-checks: yes}
+  - type: frontend
+    definition:
+      name: http-80
+      type: http
+      status: active
+      forwardfor: "yes"
+      a_extaddr: {item: [{extaddr: lan_ipv4, extaddr_port: 80}]}
+"""
+
+
+def balance(firewall, objects, **options):
+    defaults = {"services_addresses": "lan", "services_allowed_ports": "5000-5999,443"}
+    return sync(firewall, objects, **{"services_enabled": True, "haproxy_enable": True, **defaults, **options})
+
+
+def database(name="db", status=("192.0.2.51",), spec=None, namespace="shop", created=None, **annotations):
+    named = {
+        f"haproxy-service.pfsense.org/{key.replace('_', '-')}": value
+        for key, value in {"enabled": "true", **annotations}.items()
+    }
+    return service(name, status, namespace, named, created, **{"ports": PORTS, **(spec or {})})
+
+
+def reach(firewall, port=5432, **options):
+    try:
+        return firewall.http("db.example.com", port=port, **options)[1]
+    except ConnectionError:
+        return None
+
+
+def pools(firewall):
+    return firewall.config()["installedpackages"]["haproxy"]["ha_pools"]["item"]
+
+
+def test_a_declarative_configmap_feeds_ingress_routes_in_one_write(firewall, cluster, http_backend):
+    http_backend("n1", "192.0.2.11", 30080)
+    traefik = service("traefik", type="NodePort", ports=[{"port": 80, "nodePort": 30080}])
+    declared = declaration(DECLARED)
+    untrusted = declaration(DECLARED.replace("http-80", "other"), namespace="shop")
+    cluster.apply(NODES[0], traefik, ingress("app"), declared, untrusted, declaration(None, "empty"))
+    options = {"ingress_enabled": True, "ingress_frontends": "http-80", "ingress_backend": "traefik"}
+    result = balance(firewall, cluster, **options)
+    assert changes(result) == [("added", "app.example.com"), ("added", "http-80"), ("added", "traefik")]
+    assert skips(result) == [("ConfigMap/kube-system/empty", "", "invalid")]
+    assert firewall.http("app.example.com") == (200, "n1")
+    (pool,) = pools(firewall)
+    assert [(row["name"], row["port"], row["status"]) for row in pool["ha_servers"]["item"]] == [
+        ("n1", "30080", "active"),
+        ("spare", "8001", "backup"),
+    ]
+    assert (pool["balance"], pool["log-health-checks"]) == ("leastconn", "yes")
+    assert not balance(firewall, cluster, **options)["changed"]
+    assert (firewall.counts()["writes"], firewall.counts()["haproxy_reloads"]) == (1, 1)
+
+    cluster.apply(declaration(DECLARED.replace(", log-health-checks: yes", "")))
+    balance(firewall, cluster, **options)
+    assert "log-health-checks" not in pools(firewall)[0]
+
+    cluster.delete(declared)
+    assert {skip["name"] for skip in balance(firewall, cluster, **options)["skips"] if skip["cause"] == "in use"} == {
+        "http-80",
+        "traefik",
+    }
+    assert firewall.http("app.example.com") == (200, "n1")
+
+
+def test_declarations_can_be_variables_and_need_no_cluster(firewall, http_backend):
+    http_backend("static", "192.0.2.30", 8001)
+    server = {"type": "node-static", "definition": {"name": "s1", "address": "192.0.2.30", "port": 8001}}
+    listen = {"item": [{"extaddr": "lan_ipv4", "extaddr_port": 5432}]}
+    declared = [
+        {"type": "backend", "definition": {"name": "db"}, "ha_servers": [server]},
+        {
+            "type": "frontend",
+            "definition": {
+                "name": "db",
+                "type": "tcp",
+                "status": "active",
+                "backend_serverpool": "db",
+                "a_extaddr": listen,
+            },
+        },
+    ]
+    options = {"services_sources": "declarations", "services_trusted_namespaces": []}
+    balance(firewall, None, services_declarations=declared, **options)
+    assert reach(firewall) == "static"
+    assert "pfsense_services_declarations[0].type" in balance(
+        firewall, None, services_declarations=[{"type": "pool"}], fails=True, **options
+    )
+
+
+def test_servers_follow_the_status_addresses_and_stay_while_there_are_none(firewall, http_backend):
+    http_backend("old", "192.0.2.51", 5432)
+    http_backend("new", "192.0.2.52", 5432)
+    for addresses, expected in ((["192.0.2.51"], "old"), ([], "old"), (["192.0.2.52"], "new")):
+        result = balance(firewall, [database(status=addresses)])
+        assert (result["changed"], reach(firewall)) == (bool(addresses), expected)
+
+
+def test_named_ports_dual_stack_and_udp(firewall, http_backend):
+    http_backend("six", "2001:db8::11", 30432)
+    ports = [*PORTS, {"name": "dns", "port": 5353, "nodePort": 30053, "protocol": "UDP"}]
+    spec = {"type": "NodePort", "ipFamilies": ["IPv4", "IPv6"], "ports": ports}
+    both = database(spec=spec, ports="sql:5000, dns", addresses="lan, 2001:db8::1")
+    result = balance(firewall, [*NODES, both], services_allowed_addresses="2001:DB8::1")
+    assert "UDP" in result["skips"][0]["reason"]
+    assert [row["address"] for row in pools(firewall)[0]["ha_servers"]["item"]] == [
+        "192.0.2.11",
+        "2001:db8::11",
+        "192.0.2.12",
+    ]
+    assert reach(firewall, 5000) == reach(firewall, 5000, address=firewall.address6) == "six"
+
+
+def test_local_traffic_goes_only_to_nodes_whose_health_port_says_so(firewall, http_backend):
+    for number, status in ((1, 503), (2, 200)):
+        http_backend(f"n{number}", f"192.0.2.1{number}", 30432)
+        http_backend("health", f"192.0.2.1{number}", 31000).status = status
+    spec = {"externalTrafficPolicy": "Local", "healthCheckNodePort": 31000}
+    balance(firewall, [*NODES, database(spec=spec, targets="nodes")])
+    wait_for(lambda: {reach(firewall) for _ in range(10)} == {"n2"})
+
+
+def test_source_ranges_are_enforced_and_a_bad_one_closes(firewall, http_backend):
+    http_backend("db", "192.0.2.51", 5432)
+    many = [f"198.51.100.{number}/32" for number in range(100)]
+    balance(firewall, [database(spec={"loadBalancerSourceRanges": [*many, " 192.0.2.21/30 "]})])
+    assert (reach(firewall, source="192.0.2.22"), reach(firewall, source="192.0.2.30")) == ("db", None)
+    # It closes even while the Service is pending, which otherwise keeps things as they are.
+    result = balance(firewall, [database(status=[], spec={"loadBalancerSourceRanges": ["192.0.2.20/30", "everyone"]})])
+    assert "'everyone' is not a network" in result["warnings"][0]
+    assert reach(firewall, source="192.0.2.22") is None
+
+
+def test_tls_listener_and_proxy_protocol(firewall, http_backend):
+    server = http_backend("db", "192.0.2.51", 5432, proxy_protocol=True)
+    add_certificates(firewall, ("db", "db.example.com"))
+    secured = database(certificate="db", proxy_protocol="v2")
+    assert "pfsense_services_allowed_certificates" in balance(firewall, [secured])["warnings"][0]
+    balance(firewall, [secured], services_allowed_certificates="db")
+    assert reach(firewall, tls=True, sni="db.example.com", source="192.0.2.22") == "db"
+    assert server.requests[-1].client == "192.0.2.22"
+
+
+@pytest.mark.parametrize(
+    ("annotations", "words"),
+    [
+        ({"addresses": "wan"}, "allowed_addresses"),
+        ({"ports": "sql:22"}, "allowed_ports"),
+        ({"transparent": "true"}, "transparent_interface"),
+    ],
+)
+def test_nothing_listens_where_the_operator_has_not_allowed_it(firewall, annotations, words):
+    result = balance(firewall, [database(**annotations)])
+    assert (result["changes"], words in result["skips"][0]["reason"]) == ([], True)
+
+
+def test_transparent_mode_is_refused_where_clients_share_the_subnet(firewall):
+    options = {"services_transparent_interface": "lan"}
+    assert "share 192.0.2.0/24" in balance(firewall, [database(transparent="true")], **options)["warnings"][0]
+    balance(firewall, [database(transparent="true")], services_addresses="wan", **options)
+    assert "usesrc clientip" in firewall.read("/var/etc/haproxy/haproxy.cfg")
+
+
+def test_names_cannot_collide_and_the_oldest_service_gets_a_port(firewall, http_backend):
+    http_backend("older", "192.0.2.52", 5432)
+    younger = database("c", namespace="a-b", created="2026-02-01")
+    older = database("b-c", status=["192.0.2.52"], namespace="a", created="2026-01-01")
+    balance(firewall, [younger])
+    assert [skip[::2] for skip in skips(balance(firewall, [younger, older]))] == [("Service/a-b/c", "conflict")]
+    assert {reach(firewall) for _ in range(10)} == {"older"}
+    assert [skip[2] for skip in skips(balance(firewall, [older], owner="prod-a"))] == ["conflict"]
+    assert len({pool["name"] for pool in pools(firewall)}) == 3
+    assert len(module(firewall, "haproxy_frontends", None, scope="services", state="gathered")["gathered"]) == 1

@@ -1,0 +1,112 @@
+"""The file target: config.xml as people save it."""
+
+import difflib
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.checkout import ROOT
+from tests.driving import module
+
+ENTRY = [{"name": "app.example.com", "addresses": ["192.0.2.20"], "description": "caf\u00e9 & <b>]]>"}]
+PART = {"unbound_overrides": ENTRY, "haproxy_backends": [{"name": "app", "extra": {"stats_uri": "/s?a&copy=1"}}]}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\t", "  ").replace("<enable></enable>", "<enable />").encode(),
+        lambda text: text.replace("\t", "").replace("\n", "").encode(),
+        lambda text: text.replace("<hosts>", "<!-- <b>note</b> -->\n\t\t<hosts kept='a>b'>").encode(),
+    ],
+    ids=["plain", "crlf-bom", "utf-16", "reformatted", "one-line", "comments"],
+)
+def test_adding_and_removing_gives_back_the_same_bytes(backup, saved):
+    original = saved(backup.read_text())
+    backup.write_bytes(original)
+    backup.chmod(0o640)
+    assert module(backup, "transaction", [PART])["counts"]["added"] == 2
+    assert not module(backup, "transaction", [PART])["changed"]
+    assert module(backup, "unbound_overrides", None, state="gathered")["gathered"] == ENTRY
+    assert backup.read_bytes()[:2] == original[:2]
+    assert (backup.read_bytes().count(b"\r") == backup.read_bytes().count(b"\n")) == (b"\r" in original or b"\n" not in original)
+    module(backup, "transaction", None, remove_scopes=["*"])
+    assert backup.read_bytes() == original
+    assert backup.stat().st_mode & 0o777 == 0o640
+    assert [path.name for path in backup.parent.iterdir()] == ["config.xml"]
+
+
+def test_a_change_only_adds_lines_and_says_that_no_daemon_saw_it(backup):
+    before = backup.read_text().splitlines()
+    result = module(backup, "transaction", [PART])
+    assert {tag for tag, *_ in difflib.SequenceMatcher(None, before, backup.read_text().splitlines()).get_opcodes()} == {"equal", "insert"}
+    assert (result["checked_by_daemons"], "no daemon" in result["summary"][-1]) == (False, True)
+
+
+def test_a_link_stays_a_link(backup):
+    link = backup.with_name("link.xml")
+    link.symlink_to(backup)
+    module(link, "unbound_overrides", ENTRY)
+    assert link.is_symlink()
+    assert "app" in backup.read_text()
+
+
+def test_owners_that_write_at_the_same_moment_lose_nothing(backup):
+    def add(number):
+        return module(backup, "unbound_overrides", [{**ENTRY[0], "name": f"h{number}.example.com"}], owner=f"c{number}")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add, range(8)))
+    assert backup.read_text().count("[pfkube1 ") == 8
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: "---- BEGIN config.xml ----\nU2FsdGVk\n---- END config.xml ----\n", "encrypted backup"),
+        (lambda text: text.replace("pfsense>", "opnsense>"), "OPNsense"),
+        (lambda text: text[:900], "is cut off"),
+        (lambda text: "", "is empty"),
+        (lambda text: "<unbound></unbound>", "backup of all areas"),
+        (lambda text: "owner: prod", "not well-formed XML"),
+        (lambda text: text.replace("</unbound>", "</unbound><unbound/>"), "<unbound> twice"),
+        (lambda text: text.replace("haproxy>", "other>").replace(">haproxy<", ">other<"), "not installed"),
+        (lambda text: "<pfsense>" + "<a>" * 5000, "nested more than 64"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_named_with_the_cause_and_left_alone(backup, damage, words):
+    backup.write_text(damage(backup.read_text()))
+    before = backup.read_bytes()
+    assert words in module(backup, "transaction", [PART], fails=True)
+    assert backup.read_bytes() == before
+
+
+def test_a_missing_file(tmp_path):
+    assert "cannot be read (No such file" in module(tmp_path / "none.xml", "unbound_overrides", ENTRY, fails=True)
+
+
+def test_bombs_are_refused_within_a_cap_on_memory_and_time(tmp_path, backup):
+    entities = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
+    (tmp_path / "entities.xml").write_text(f'<!DOCTYPE pfsense [<!ENTITY e0 "x">{entities}]><pfsense>&e11;</pfsense>')
+    (tmp_path / "elements.xml").write_text(f"<pfsense>{'<a/>' * 10_000_000}</pfsense>")
+    with (tmp_path / "huge.xml").open("wb") as huge:
+        huge.truncate(2**33)
+    aliases = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12))
+    (tmp_path / "aliases.yml").write_text(f"apiVersion: v1\nkind: ConfigMap\na0: &a0 x\n{aliases}")
+    program = f"""
+import pathlib, resource, tests.conftest
+from tests.driving import module, sync
+resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+for name in ("entities", "elements", "huge"):
+    print(module(pathlib.Path({str(tmp_path)!r}, name + ".xml"), "unbound_overrides", [], fails=True))
+print(sync(pathlib.Path({str(backup)!r}), manifests={str(tmp_path / "aliases.yml")!r}, dns_enabled=True, fails=True))
+"""
+    lines = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True).stdout.splitlines()
+    for line, words in zip(lines, ("DOCTYPE", "elements", "larger than", "alias"), strict=True):
+        assert words in line.replace(str(tmp_path), "").replace("elements.xml", "").replace("aliases.yml", "")
