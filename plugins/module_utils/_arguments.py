@@ -106,7 +106,9 @@ def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool)
             allow_unapplied_edits=params["allow_unapplied_edits"],
             allow_secondary=params["allow_secondary"],
             remove_scopes=remove_scopes,
-            take_over=frozenset(form for name in params["take_over"] for form in (name, name.lower().removesuffix("."))),
+            take_over=frozenset(
+                form for name in params["take_over"] for form in (name, name.lower().removesuffix("."))
+            ),
             check_mode=check_mode,
         )
     except Refusal as error:

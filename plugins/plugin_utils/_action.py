@@ -18,6 +18,7 @@ from ..module_utils._errors import EdgeError, LoginRefused
 from ..module_utils._execute import failure
 from ..module_utils._marker import digest
 from ._features.run import Run
+from ._plain import plain
 
 
 class VariablesAction(ActionBase):
@@ -66,7 +67,7 @@ class VariablesAction(ActionBase):
 
     def _variable(self, variables: Mapping[str, Any], name: str) -> Any:
         try:
-            return _plain(self._templar.template(variables[name])) if name in variables else None
+            return plain(self._templar.template(variables[name])) if name in variables else None
         except AnsibleError as error:
             raise EdgeError(f"The variable {name} cannot be evaluated: {error.message}") from None
 
@@ -82,12 +83,3 @@ class VariablesAction(ActionBase):
         finally:
             os.environ.clear()
             os.environ.update(before)
-
-
-def _plain(value: Any) -> Any:
-    """Without Ansible's lazy containers, tags and vault wrappers."""
-    if isinstance(value, Mapping):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_plain(item) for item in value]
-    return value if value is None or isinstance(value, (bool, int, float)) else "".join(str(value))

@@ -34,7 +34,9 @@ def test_adding_and_removing_gives_back_the_same_bytes(backup, saved):
     assert not module(backup, "transaction", [PART])["changed"]
     assert module(backup, "unbound_overrides", None, state="gathered")["gathered"] == ENTRY
     assert backup.read_bytes()[:2] == original[:2]
-    assert (backup.read_bytes().count(b"\r") == backup.read_bytes().count(b"\n")) == (b"\r" in original or b"\n" not in original)
+    assert (backup.read_bytes().count(b"\r") == backup.read_bytes().count(b"\n")) == (
+        b"\r" in original or b"\n" not in original
+    )
     module(backup, "transaction", None, remove_scopes=["*"])
     assert backup.read_bytes() == original
     assert backup.stat().st_mode & 0o777 == 0o640
@@ -44,7 +46,9 @@ def test_adding_and_removing_gives_back_the_same_bytes(backup, saved):
 def test_a_change_only_adds_lines_and_says_that_no_daemon_saw_it(backup):
     before = backup.read_text().splitlines()
     result = module(backup, "transaction", [PART])
-    assert {tag for tag, *_ in difflib.SequenceMatcher(None, before, backup.read_text().splitlines()).get_opcodes()} == {"equal", "insert"}
+    assert {
+        tag for tag, *_ in difflib.SequenceMatcher(None, before, backup.read_text().splitlines()).get_opcodes()
+    } == {"equal", "insert"}
     assert (result["checked_by_daemons"], "no daemon" in result["summary"][-1]) == (False, True)
 
 
@@ -107,6 +111,8 @@ for name in ("entities", "elements", "huge"):
     print(module(pathlib.Path({str(tmp_path)!r}, name + ".xml"), "unbound_overrides", [], fails=True))
 print(sync(pathlib.Path({str(backup)!r}), manifests={str(tmp_path / "aliases.yml")!r}, dns_enabled=True, fails=True))
 """
-    lines = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True).stdout.splitlines()
+    lines = subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True
+    ).stdout.splitlines()
     for line, words in zip(lines, ("DOCTYPE", "elements", "larger than", "alias"), strict=True):
         assert words in line.replace(str(tmp_path), "").replace("elements.xml", "").replace("aliases.yml", "")

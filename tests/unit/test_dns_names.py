@@ -26,28 +26,65 @@ def names(backup):
 @pytest.mark.parametrize(
     ("objects", "options", "expected"),
     [
-        ([ingress("a", addresses=["2001:DB8::1", "192.0.2.9", "192.0.2.10"])], {}, {"a": ["192.0.2.9", "192.0.2.10", "2001:db8::1"]}),
+        (
+            [ingress("a", addresses=["2001:DB8::1", "192.0.2.9", "192.0.2.10"])],
+            {},
+            {"a": ["192.0.2.9", "192.0.2.10", "2001:db8::1"]},
+        ),
         ([ingress("a", "example.org")], {}, {"example.org": AT}),
-        ([service("s", AT), service("t", AT, annotations={HOSTNAME: " A.Example.com. , b\u00fccher.example.com,"})], {}, {"a": AT, "xn--bcher-kva": AT}),
+        (
+            [service("s", AT), service("t", AT, annotations={HOSTNAME: " A.Example.com. , b\u00fccher.example.com,"})],
+            {},
+            {"a": AT, "xn--bcher-kva": AT},
+        ),
         ([ingress("a", annotations={ENABLED: "false"}), ingress("b")], {}, {"b": AT}),
         ([ingress("a", annotations={ENABLED: "True"}), ingress("b")], {"dns_default_enabled": "false"}, {"a": AT}),
         ([ingress("a", annotations={f"{OLD}hostname": "b.example.com"})], {}, {"a": AT, "b": AT}),
-        ([ingress("a", annotations={f"{OLD}hostname": "b.example.com", f"{NEW}hostname": "c.example.com"})], {}, {"a": AT, "c": AT}),
-        ([ingress("a", annotations={f"{NEW}hostname": "b.example.com", f"{NEW}ingress-hostname-source": "annotation-only"})], {}, {"b": AT}),
+        (
+            [ingress("a", annotations={f"{OLD}hostname": "b.example.com", f"{NEW}hostname": "c.example.com"})],
+            {},
+            {"a": AT, "c": AT},
+        ),
+        (
+            [
+                ingress(
+                    "a",
+                    annotations={f"{NEW}hostname": "b.example.com", f"{NEW}ingress-hostname-source": "annotation-only"},
+                )
+            ],
+            {},
+            {"b": AT},
+        ),
         ([ingress("a", annotations={f"{OLD}hostname": "b.example.com"})], {"dns_external_dns": False}, {"a": AT}),
         ([ingress("a", annotations={f"{OLD}hostname": "b.example.com", f"{OLD}controller": "other"})], {}, {"a": AT}),
         ([ingress("a", annotations={f"{OLD}target": "192.0.2.5, lb.example.net."})], {}, {"a": ["192.0.2.5"]}),
-        ([service("s", type="ClusterIP", annotations={HOSTNAME: "a.example.com", f"{NEW}target": "192.0.2.5"})], {}, {"a": ["192.0.2.5"]}),
+        (
+            [service("s", type="ClusterIP", annotations={HOSTNAME: "a.example.com", f"{NEW}target": "192.0.2.5"})],
+            {},
+            {"a": ["192.0.2.5"]},
+        ),
         ([service("s", type="ClusterIP", annotations={HOSTNAME: "a.example.com"})], {}, {}),
-        ([ingress("a", "a.example.com", "a.example.org", "a.myexample.com")], {"dns_domains": "example.com"}, {"a": AT}),
+        (
+            [ingress("a", "a.example.com", "a.example.org", "a.myexample.com")],
+            {"dns_domains": "example.com"},
+            {"a": AT},
+        ),
         ([ingress("a", "a.example.com", "x.b.example.com")], {"dns_exclude_domains": ["b.example.com"]}, {"a": AT}),
         ([ingress("a"), ingress("b")], {"dns_allowed_hosts": r"^a\."}, {"a": AT}),
-        ([ingress("a"), service("s", AT, annotations={HOSTNAME: "s.example.com"})], {"dns_allowed_hosts": "^x", "dns_service_allowed_hosts": "^s"}, {"s": AT}),
+        (
+            [ingress("a"), service("s", AT, annotations={HOSTNAME: "s.example.com"})],
+            {"dns_allowed_hosts": "^x", "dns_service_allowed_hosts": "^s"},
+            {"s": AT},
+        ),
         ([ingress("a"), ingress("b", namespace="other")], {"dns_namespaces": "shop"}, {"a": AT}),
         ([ingress("a", ingressClassName="inner"), ingress("b")], {"dns_classes": "inner"}, {"a": AT}),
         ([ingress("a", labels={"edge": "yes"}), ingress("b")], {"dns_label_selector": "edge=yes"}, {"a": AT}),
         ([ingress("a"), ingress("b")], {"dns_field_selector": "metadata.name!=b"}, {"a": AT}),
-        ([service(n, AT, annotations={HOSTNAME: f"{n}.example.com"}) for n in "ab"], {"dns_service_field_selector": "metadata.name=a"}, {"a": AT}),
+        (
+            [service(n, AT, annotations={HOSTNAME: f"{n}.example.com"}) for n in "ab"],
+            {"dns_service_field_selector": "metadata.name=a"},
+            {"a": AT},
+        ),
         ([ingress("a", "*.apps.example.com")], {}, {}),
         ([ingress("a", "*.apps.example.com", "*.home.arpa", "*.com")], {"dns_wildcards": True}, {"*.apps": AT}),
     ],
@@ -67,7 +104,9 @@ def test_a_status_with_only_a_host_name_is_resolved_on_request(backup, monkeypat
         return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("198.51.100.7", 0))]
 
     monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
-    assert skips(publish(backup, objects, dns_resolve_hostnames=True)) == [("Ingress/shop/b", "b.example.com", "pending")]
+    assert skips(publish(backup, objects, dns_resolve_hostnames=True)) == [
+        ("Ingress/shop/b", "b.example.com", "pending")
+    ]
     assert names(backup) == {"a": ["198.51.100.7"]}
 
 
@@ -100,14 +139,28 @@ def test_the_oldest_object_wins_and_agreement_is_no_conflict(backup):
     def claim(name, address, created):
         return ingress(name, "app.example.com", addresses=[address], created=created)
 
-    objects = [claim("a", "192.0.2.5", "2026-03-01"), claim("b", "192.0.2.6", "2026-01-01"), claim("c", "192.0.2.6", "2026-02-01")]
+    objects = [
+        claim("a", "192.0.2.5", "2026-03-01"),
+        claim("b", "192.0.2.6", "2026-01-01"),
+        claim("c", "192.0.2.6", "2026-02-01"),
+    ]
     assert skips(publish(backup, objects)) == [("Ingress/shop/a", "app.example.com", "conflict")]
     assert names(backup) == {"app": ["192.0.2.6"]}
     assert "Ingress/shop/b has it" in publish(backup, objects, strict="yes", fails=True)
 
 
 def test_a_pinned_target_makes_flapping_invisible(backup):
-    runs = [publish(backup, [ingress("app", addresses=[f"192.0.2.{5 + turn % 2}"], annotations={"dns.pfsense.org/target": "192.0.2.5"})]) for turn in range(4)]
+    runs = [
+        publish(
+            backup,
+            [
+                ingress(
+                    "app", addresses=[f"192.0.2.{5 + turn % 2}"], annotations={"dns.pfsense.org/target": "192.0.2.5"}
+                )
+            ],
+        )
+        for turn in range(4)
+    ]
     assert [run["changed"] for run in runs] == [True, False, False, False]
 
 

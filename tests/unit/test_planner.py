@@ -20,7 +20,11 @@ def gathered(backup, kind="unbound_overrides", **options):
 @pytest.mark.parametrize(
     ("state", "config", "expected"),
     [
-        ("merged", [{"name": "a.example.com", "aliases": ["c.example.com"]}], [name("a", description="kept", aliases=["c.example.com"]), name("b")]),
+        (
+            "merged",
+            [{"name": "a.example.com", "aliases": ["c.example.com"]}],
+            [name("a", description="kept", aliases=["c.example.com"]), name("b")],
+        ),
         ("replaced", [name("a", "192.0.2.21")], [name("a", "192.0.2.21"), name("b")]),
         ("overridden", [name("a", "192.0.2.21")], [name("a", "192.0.2.21")]),
         ("deleted", [{"name": "a.example.com"}, {"name": "never.example.com"}], [name("b")]),
@@ -51,14 +55,28 @@ def test_deleted_with_an_empty_list_removes_nothing_and_a_missing_list_is_an_err
 
 def test_what_is_gathered_can_be_given_back(backup):
     server = {"name": "s1", "address": "2001:db8::1", "port": 80, "weight": 0, "extra": {"cookie": "one"}}
-    backend = {"name": "app", "servers": [server], "description": "caf\u00e9", "check": "http", "check_port": 81, "redispatch": True}
+    backend = {
+        "name": "app",
+        "servers": [server],
+        "description": "caf\u00e9",
+        "check": "http",
+        "check_port": 81,
+        "redispatch": True,
+    }
     backend |= {"proxy_protocol": "v2", "server_options": "fall 2", "advanced": "timeout tunnel 1h\noption forwardfor"}
-    frontend = {"name": "web", "listen": [{"address": "WAN", "port": 80}], "allowed_sources": "192.0.2.0/24", "default_backend": "app"}
+    frontend = {
+        "name": "web",
+        "listen": [{"address": "WAN", "port": 80}],
+        "allowed_sources": "192.0.2.0/24",
+        "default_backend": "app",
+    }
     for kind, entry in (("haproxy_backends", backend), ("haproxy_frontends", frontend)):
         module(backup, kind, [entry])
         assert not module(backup, kind, [entry], state="overridden")["changed"]
         assert not module(backup, kind, gathered(backup, kind), state="overridden")["changed"]
-    assert gathered(backup, "haproxy_backends") == [{**backend, "check_method": "GET", "servers": [{**server, "status": "active"}]}]
+    assert gathered(backup, "haproxy_backends") == [
+        {**backend, "check_method": "GET", "servers": [{**server, "status": "active"}]}
+    ]
 
 
 def test_a_held_name_stays_with_its_holder_until_it_is_taken_over(backup):
@@ -81,8 +99,13 @@ def test_a_held_name_stays_with_its_holder_until_it_is_taken_over(backup):
 
 def test_an_alias_is_a_name_like_any_other(backup):
     dns(backup, [name("a", aliases=["www.example.com"])], owner="blue")
-    assert skips(dns(backup, [name("www"), name("b", aliases=["nas.example.com"])])) == [("", "b.example.com", "conflict"), ("", "www.example.com", "conflict")]
-    assert "also belongs to" in dns(backup, [name("www"), name("a", aliases=["www.example.com"])], owner="blue", fails=True)
+    assert skips(dns(backup, [name("www"), name("b", aliases=["nas.example.com"])])) == [
+        ("", "b.example.com", "conflict"),
+        ("", "www.example.com", "conflict"),
+    ]
+    assert "also belongs to" in dns(
+        backup, [name("www"), name("a", aliases=["www.example.com"])], owner="blue", fails=True
+    )
 
 
 @pytest.mark.parametrize(("held", "left", "stops"), [(3, 0, False), (4, 0, True), (8, 4, False), (7, 3, True)])
@@ -102,7 +125,9 @@ def test_an_owner_is_bound_to_its_cluster_in_every_scope_and_kind(backup):
     dns(backup, [name("a")], cluster_id="first")
     dns(backup, [name("b")], scope="manifests")
     before = backup.read_bytes()
-    assert "bound to another cluster" in module(backup, "haproxy_backends", [{"name": "app"}], scope="new", cluster_id="second", fails=True)
+    assert "bound to another cluster" in module(
+        backup, "haproxy_backends", [{"name": "app"}], scope="new", cluster_id="second", fails=True
+    )
     assert "identity cannot be read" in dns(backup, [], state="overridden", cluster_id="unknown", fails=True)
     assert backup.read_bytes() == before
     assert dns(backup, [name("c")], owner="other", cluster_id="second")["changed"]
@@ -130,14 +155,26 @@ def test_a_marker_is_found_after_the_operator_has_typed_around_it(backup):
         ("unbound_overrides", name("a", extra={"descr": "x"}), "holds the entry's name or its marker"),
         ("unbound_overrides", name("a", extra={"Upper": "x"}), "cannot be a field"),
         ("unbound_overrides", name("a", extra={"things": ["x"]}), "cannot store a list"),
-        ("unbound_overrides", {"name": "a.example.com", "same_as": "none.example.com"}, "no host override none.example.com"),
+        (
+            "unbound_overrides",
+            {"name": "a.example.com", "same_as": "none.example.com"},
+            "no host override none.example.com",
+        ),
         ("haproxy_backends", {"name": "a", "servers": [{"name": "s", "port": 70000}]}, "from 1 to 65535"),
         ("haproxy_backends", {"name": "a", "servers": [{"name": "s"}]}, "has no address"),
         ("haproxy_backends", {"name": "a", "servers": [{"name": "s"}, {"name": "s"}]}, "listed twice"),
         ("haproxy_frontends", {"name": "a"}, "neither listen nor parent"),
         ("haproxy_frontends", {"name": "a", "listen": [{"address": "dmz", "port": 80}]}, "no interface 'dmz'"),
-        ("haproxy_frontends", {"name": "a", "extra": {"a_extaddr": {"item": [{"extaddr": "wan", "extaddr_port": 80}]}}}, "use wan_ipv4"),
-        ("haproxy_frontends", {"name": "a", "listen": [{"address": "wan", "port": 443, "tls": True}]}, "no certificates"),
+        (
+            "haproxy_frontends",
+            {"name": "a", "extra": {"a_extaddr": {"item": [{"extaddr": "wan", "extaddr_port": 80}]}}},
+            "use wan_ipv4",
+        ),
+        (
+            "haproxy_frontends",
+            {"name": "a", "listen": [{"address": "wan", "port": 443, "tls": True}]},
+            "no certificates",
+        ),
         ("haproxy_frontends", {"name": "a", "parent": "lan-http", "default_backend": "none"}, "no backend none"),
         ("haproxy_frontends", {"name": "a", "parent": "lan-htp"}, "did you mean lan-http?"),
         ("haproxy_frontends", {"name": "a", "parent": "lan-http", "description": "caf\u00e9"}, "plain ASCII"),

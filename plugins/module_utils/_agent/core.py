@@ -228,7 +228,8 @@ class PfkubeAgent {
             }
             $this->save("{$this->order['description']}, undone");
         } catch (Throwable $error) {
-            return 'The change is saved and could not be undone: ' . pfkube_explain($error) . ' The next run tries again.';
+            return 'The change is saved and could not be undone: ' . pfkube_explain($error)
+                . ' The next run tries again.';
         }
         $problems = '';
         foreach (array_reverse($touched) as $name => $service) {

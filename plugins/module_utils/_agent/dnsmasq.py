@@ -36,7 +36,10 @@ class PfkubeDnsmasq extends PfkubeResolver {
         // Only for the families that a name has: dnsmasq would pass another question on to the internet.
         $questions = [];
         foreach ($wanted as $name => $records) {
-            foreach (array_keys($records) as $record) $questions[$name . ' ' . strtok($record, ' ')] = [$name, strtok($record, ' ')];
+            foreach (array_keys($records) as $record) {
+                $type = strtok($record, ' ');
+                $questions["{$name} {$type}"] = [$name, $type];
+            }
         }
         $answers = $this->ask(array_values($questions));
         if ($answers === null) return null;
@@ -56,13 +59,19 @@ class PfkubeDnsmasq extends PfkubeResolver {
         } finally {
             $config = $planned;
         }
-        if (pfkube_get('unbound/enable') !== null && function_exists('system_dhcpleases_configure')) system_dhcpleases_configure();
-        if ($failed) throw new PfkubeFailure('pfSense could not write /etc/hosts for dnsmasq. Check its free disk space.');
+        if (pfkube_get('unbound/enable') !== null && function_exists('system_dhcpleases_configure')) {
+            system_dhcpleases_configure();
+        }
+        if ($failed) {
+            throw new PfkubeFailure('pfSense could not write /etc/hosts for dnsmasq. Check its free disk space.');
+        }
         if ($this->state() !== 'running') return;
         sigkillbypid('/var/run/dnsmasq.pid', 'HUP');
         $confirmed = $this->wait_for(function () use (&$differing) { return !($differing = $this->differing()); });
-        if (!$confirmed) throw new PfkubeFailure('dnsmasq does not answer as saved for ' . self::some($differing) . '. See its log.');
-        if ($differing === null && $this->state() !== 'running') throw new PfkubeFailure('dnsmasq has stopped. See its log.');
+        if (!$confirmed) $this->fail_for($differing);
+        if ($differing === null && $this->state() !== 'running') {
+            throw new PfkubeFailure('dnsmasq has stopped. See its log.');
+        }
         if ($differing === null) $this->warn_unconfirmed();
     }
 }

@@ -99,7 +99,8 @@ class PfkubeHaproxy extends PfkubeService {
             // pfSense renders a backend only if a frontend uses it. A check opens no port.
             foreach ($this->job['unused_backends'] as $number => $backend) {
                 $frontends[] = [
-                    'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http', 'backend_serverpool' => $backend,
+                    'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
+                    'backend_serverpool' => $backend,
                     'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
                 ];
             }
@@ -126,8 +127,10 @@ class PfkubeHaproxy extends PfkubeService {
             if (in_array($port, $held[2], true)) continue;
             $host = strpos($address, ':') === false ? ($address ?: '0.0.0.0') : "[{$address}]";
             $message = '';
-            if (!@stream_socket_server("tcp://{$host}:{$port}", $code, $message, STREAM_SERVER_BIND) && stripos($message, 'in use')) {
-                throw new PfkubeFailure("HAProxy cannot listen on {$host}:{$port}: another program does. Choose another port, or move that program.");
+            $bound = (bool) @stream_socket_server("tcp://{$host}:{$port}", $code, $message, STREAM_SERVER_BIND);
+            if (!$bound && stripos($message, 'in use') !== false) {
+                throw new PfkubeFailure("HAProxy cannot listen on {$host}:{$port}: another program does. "
+                    . 'Choose another port, or move that program.');
             }
         }
     }

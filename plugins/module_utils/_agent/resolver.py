@@ -7,6 +7,7 @@ RESOLVER = r"""
 // Record sets are arrays: name => ["A 192.0.2.1" => true, ...], with names in lower case and no final dot.
 abstract class PfkubeResolver extends PfkubeService {
     const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
+    const AUTHORITATIVE = 0x0400;
 
     // The "host:port" on which the daemon answers this machine.
     abstract protected function listener();
@@ -62,8 +63,8 @@ abstract class PfkubeResolver extends PfkubeService {
                     if (!$head['questions']) return null;
                     [$name, $type] = $open[$head['id']];
                     unset($open[$head['id']]);
-                    $own = $head['flags'] & 0x0400;
-                    $answers[$name] = ($answers[$name] ?? []) + ($own ? self::records($packet, $head['answers'], $type) : []);
+                    $own = $head['flags'] & self::AUTHORITATIVE ? self::records($packet, $head['answers'], $type) : [];
+                    $answers[$name] = ($answers[$name] ?? []) + $own;
                 }
             }
         }
@@ -94,7 +95,8 @@ abstract class PfkubeResolver extends PfkubeService {
             $start = $offset + 10;
             $offset = $start + $head['length'];
             if ($head['type'] !== self::TYPES[$type]) continue;
-            $value = $type === 'PTR' ? self::read_name($packet, $start) : inet_ntop(substr($packet, $start, $head['length']));
+            $data = substr($packet, $start, $head['length']);
+            $value = $type === 'PTR' ? self::read_name($packet, $start) : inet_ntop($data);
             $records["{$type} {$value}"] = true;
         }
         return $records;
@@ -121,9 +123,13 @@ abstract class PfkubeResolver extends PfkubeService {
         return implode(', ', array_slice($names, 0, 5)) . (count($names) > 5 ? ', ...' : '');
     }
 
+    protected function fail_for($names) {
+        throw new PfkubeFailure("{$this->title()} does not answer as saved for " . self::some($names) . '.');
+    }
+
     protected function warn_unconfirmed() {
-        $this->warnings[] = "{$this->title()} does not answer the firewall itself on {$this->listener()}, so the change is "
-            . 'applied and not confirmed. Let it listen on Localhost and allow that in its access lists.';
+        $this->warnings[] = "{$this->title()} does not answer the firewall itself on {$this->listener()}, so the "
+            . 'change is applied and not confirmed. Let it listen on Localhost and allow that in its access lists.';
     }
 }
 """

@@ -15,8 +15,9 @@ class PfkubeRefusal extends Exception {
 
 function pfkube_explain($error) {
     if ($error instanceof PfkubeFailure) return $error->getMessage();
-    return 'PHP on the firewall raised ' . get_class($error) . ": {$error->getMessage()} (" . basename($error->getFile())
-        . " line {$error->getLine()}). Check that pfSense and its packages are up to date.";
+    $place = basename($error->getFile()) . " line {$error->getLine()}";
+    return 'PHP on the firewall raised ' . get_class($error)
+        . ": {$error->getMessage()} ({$place}). Check that pfSense and its packages are up to date.";
 }
 
 // pfSense loads the config before it queues a call, so the copy in memory may be old.
@@ -28,7 +29,9 @@ function pfkube_reread() {
     } else {
         $config = $read = parse_config(true);
     }
-    if (!$read || !is_array($config)) throw new PfkubeFailure('pfSense cannot read its own config.xml. See its notices.');
+    if (!$read || !is_array($config)) {
+        throw new PfkubeFailure('pfSense cannot read its own config.xml. See its notices.');
+    }
 }
 
 // Package files expect these globals at their top level.
@@ -103,7 +106,7 @@ function pfkube_require_round_trip($path, $entries) {
             foreach ($chunk as $index => $entry) {
                 if (pfkube_fingerprint($back['item'][$index] ?? null) === pfkube_fingerprint($entry)) continue;
                 $name = is_array($back) ? "The entry " . ($entry['name'] ?? $entry['host'] ?? $index) : 'An entry';
-                throw new PfkubeFailure("{$name} in {$path} would not survive in config.xml. Keep its fields to plain ASCII.");
+                throw new PfkubeFailure("{$name} in {$path} would not survive in config.xml. Use plain ASCII.");
             }
         }
     } finally {

@@ -12,11 +12,14 @@ class PfkubeUnboundData {
     public $zones = [], $records = [], $other = [];
 
     function __construct($texts) {
+        $pattern = '/^[ \t]*(?:server:[ \t]*)?local-(zone|data|data-ptr):[ \t]*'
+            . '(?|"([^"\n]*)"|\'([^\'\n]*)\'|(\S+))[ \t]*(\w*)/m';
         foreach ($texts as $text) {
-            $pattern = '/^[ \t]*(?:server:[ \t]*)?local-(zone|data|data-ptr):[ \t]*(?|"([^"\n]*)"|\'([^\'\n]*)\'|(\S+))[ \t]*(\w*)/m';
             // Match by match: all matches at once would take several times the memory.
-            for ($at = 0; preg_match($pattern, $text, $found, PREG_OFFSET_CAPTURE, $at); $at = $found[0][1] + strlen($found[0][0])) {
+            $offset = 0;
+            while (preg_match($pattern, $text, $found, PREG_OFFSET_CAPTURE, $offset)) {
                 $this->add($found[1][0], trim($found[2][0]), $found[3][0]);
+                $offset = $found[0][1] + strlen($found[0][0]);
             }
         }
     }
@@ -28,7 +31,9 @@ class PfkubeUnboundData {
         if ($directive === 'zone') {
             $this->zones[$name] = $zone_type;
         } elseif ($directive === 'data-ptr') {
-            if (@inet_pton($words[0])) $this->records[self::reverse($words[0])]['PTR ' . PfkubeResolver::name($last)] = true;
+            if (@inet_pton($words[0])) {
+                $this->records[self::reverse($words[0])]['PTR ' . PfkubeResolver::name($last)] = true;
+            }
         } elseif (preg_match('/\s(A|AAAA)\s+\S+$/i', $value) && @inet_pton($last)) {
             $this->records[$name][PfkubeResolver::address_record($last)] = true;
         } elseif (preg_match('/\sPTR\s+\S+$/i', $value)) {
@@ -53,7 +58,9 @@ class PfkubeUnboundData {
     function names_that_differ($other) {
         $names = [];
         foreach (array_keys($this->records + $other->records) as $name) {
-            if ($name !== '' && ($this->records[$name] ?? []) != ($other->records[$name] ?? [])) $names[] = (string) $name;
+            if ($name !== '' && ($this->records[$name] ?? []) != ($other->records[$name] ?? [])) {
+                $names[] = (string) $name;
+            }
         }
         return $names;
     }
@@ -101,13 +108,20 @@ class PfkubeUnbound extends PfkubeResolver {
         return self::block(base64_decode(pfkube_get('unbound/custom_options') ?: ''));
     }
 
+    private static function included_files($main) {
+        preg_match_all('/^[^#\n]*include:\s*"?([^"\s]+)/m', $main, $found);
+        return array_merge([], ...array_map(function ($pattern) { return glob($pattern) ?: []; }, $found[1]));
+    }
+
     // The files of leases and VPN clients share names with ours, and a removal would drop their records too.
     private static function data($main, $hosts) {
-        $files = glob(self::FOLDER . '/{dhcpleases_entries.conf,leases/*.conf,openvpn.*.conf}', GLOB_BRACE) ?: [];
-        $files = array_filter($files, function ($file) use ($main) {
-            return strpos($main, substr($file, 0, strlen(self::FOLDER) + 7)) !== false;
-        });
-        return new PfkubeUnboundData(array_merge([$main, $hosts], array_map('pfkube_read', $files)));
+        $leases = preg_grep('~/(dhcpleases_entries|leases/[^/]*|openvpn\.[^/]*)\.conf$~', self::included_files($main));
+        return new PfkubeUnboundData(array_merge([$main, $hosts], array_map('pfkube_read', $leases)));
+    }
+
+    // The main file as it would be with the wildcards that are saved.
+    private static function with_saved_block($main) {
+        return preg_replace(self::BLOCK, '', $main) . "\n" . self::saved_block() . "\n";
     }
 
     private static function on_disk() {
@@ -132,7 +146,7 @@ class PfkubeUnbound extends PfkubeResolver {
         $wanted = $this->our_records();
         $wildcards = $this->our_wildcards();
         if (!$wanted && !$wildcards) return [];
-        $others = self::data(preg_replace(self::BLOCK, '', pfkube_read(self::MAIN)) . "\n" . self::saved_block(), '')->records;
+        $others = self::data(self::with_saved_block(pfkube_read(self::MAIN)), '')->records;
         $probes = [];
         foreach ($wildcards as $zone) {
             $wanted[$zone] = $wanted[$zone] ?? [];
@@ -143,9 +157,12 @@ class PfkubeUnbound extends PfkubeResolver {
         $drift = [];
         foreach ($wanted as $name => $records) {
             $records += $others[$name] ?? [];
-            $lost = $answers && isset($probes[$name]) && (!$answers[$name] || $answers[$probes[$name]] != $answers[$name]);
+            $lost = $answers && isset($probes[$name])
+                && (!$answers[$name] || $answers[$probes[$name]] != $answers[$name]);
             $this->lost_zone = $this->lost_zone || $lost;
-            if ($lost || $records != ($disk[$name] ?? []) || ($answers && $records != $answers[$name])) $drift[] = (string) $name;
+            if ($lost || $records != ($disk[$name] ?? []) || ($answers && $records != $answers[$name])) {
+                $drift[] = (string) $name;
+            }
         }
         return $drift;
     }
@@ -156,11 +173,12 @@ class PfkubeUnbound extends PfkubeResolver {
         $scratch = self::FOLDER . '/pfkube';
         try {
             unbound_add_host_entries('/pfkube');
-            $planned = preg_replace(self::BLOCK, '', $main) . "\n" . self::saved_block() . "\n";
+            $planned = self::with_saved_block($main);
             $new = self::data($planned, pfkube_read("{$scratch}/host_entries.conf"));
             $this->refuse_unservable($main, $new);
-            file_put_contents("{$scratch}/unbound.conf", str_replace(self::HOSTS, "{$scratch}/host_entries.conf", $planned));
-            [$code, $output] = pfkube_exec(['/usr/local/sbin/unbound-checkconf', "{$scratch}/unbound.conf"], self::FOLDER);
+            $trial = "{$scratch}/unbound.conf";
+            file_put_contents($trial, str_replace(self::HOSTS, "{$scratch}/host_entries.conf", $planned));
+            [$code, $output] = pfkube_exec(['/usr/local/sbin/unbound-checkconf', $trial], self::FOLDER);
         } finally {
             pfkube_remove_folder($scratch);
         }
@@ -189,14 +207,11 @@ class PfkubeUnbound extends PfkubeResolver {
                 if (isset($new->zones[$zone])) break;
             }
         }
-        preg_match_all('/^[^#\n]*include:\s*"?([^"\s]+)/m', $above ? $main : '', $includes);
-        foreach (array_diff($includes[1], [self::HOSTS]) as $pattern) {
-            foreach (glob($pattern) ?: [] as $file) {
-                foreach (pfkube_lines($file) as $line) {
-                    if (!preg_match('/^\s*local-zone:\s*"?([^"\s]+?)\.?"?\s+(\w*redirect|always_\w+)/', $line, $zone)) continue;
-                    foreach ($above[strtolower($zone[1])] ?? [] as $name) {
-                        $reasons[$name] = "it lies in the {$zone[2]} zone {$zone[1]} of {$file}; take it off that list";
-                    }
+        $blocking = '/^\s*local-zone:\s*"?([^"\s]+?)\.?"?\s+(\w*redirect|always_\w+)/';
+        foreach ($above ? array_diff(self::included_files($main), [self::HOSTS]) : [] as $file) {
+            foreach (pfkube_lines($file) as $line) {
+                foreach (preg_match($blocking, $line, $zone) ? $above[strtolower($zone[1])] ?? [] : [] as $name) {
+                    $reasons[$name] = "it lies in the {$zone[2]} zone {$zone[1]} of {$file}; take it off that list";
                 }
             }
         }
@@ -213,7 +228,9 @@ class PfkubeUnbound extends PfkubeResolver {
         $names = array_merge($old->names_that_differ($new), $this->journal['names'] ?? []);
         foreach ($this->job['drift'] as $name) {
             $names[] = $name;
-            foreach (array_keys($new->records[$name] ?? []) as $record) $names[] = PfkubeUnboundData::reverse(substr(strstr($record, ' '), 1));
+            foreach (array_keys($new->records[$name] ?? []) as $record) {
+                $names[] = PfkubeUnboundData::reverse(substr(strstr($record, ' '), 1));
+            }
         }
         $names = array_values(array_unique($names));
         // Unbound before 1.21 hides other names when a zone is added while it runs.
@@ -284,7 +301,7 @@ class PfkubeUnbound extends PfkubeResolver {
         $failed = array_filter(array_intersect($wrong, $this->journal['names'] ?? []), function ($name) use ($new) {
             return preg_grep('/^A/', array_keys($new->records[$name] ?? []));
         });
-        if ($failed) throw new PfkubeFailure('Unbound does not answer as saved for ' . self::some($failed) . '. See its log.');
+        if ($failed) $this->fail_for($failed);
         if ($wrong) {
             $this->warnings[] = 'Unbound answers otherwise than saved for ' . self::some($wrong)
                 . '. Look for a blocklist, a view or a zone that covers it.';

@@ -12,7 +12,8 @@ class PfkubeUnboundControl {
         if ($lines === []) return;
         $input = tempnam('/tmp', 'pfkube');
         file_put_contents($input, implode("\n", $lines ?? []) . "\n");
-        [$code, $output] = pfkube_exec(array_merge(['/usr/local/sbin/unbound-control', '-c', self::SETTINGS], $arguments), '/', $input);
+        $command = array_merge(['/usr/local/sbin/unbound-control', '-c', self::SETTINGS], $arguments);
+        [$code, $output] = pfkube_exec($command, '/', $input);
         unlink($input);
         if ($code !== 0 || preg_match('/^error/m', $output)) {
             throw new PfkubeFailure("unbound-control {$arguments[0]} failed: " . substr($output, 0, 1000));
