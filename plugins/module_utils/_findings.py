@@ -43,7 +43,12 @@ def examine(target: Target, owner: str, params: Mapping[str, Any]) -> dict[str, 
         snapshot = target.read(list(SERVICES.values()), owner)
     except EdgeError as error:
         host = urlsplit(f"//{str(params.get('url')).rpartition('//')[2]}").hostname
-        return {"findings": [from_error("access", error, params.get("username"), host)], "owners": [], "error": error}
+        return {
+            "findings": [from_error("access", error, params.get("username"), host)],
+            "owners": [],
+            "running": [],
+            "error": error,
+        }
     draft = Draft(snapshot)
     owners = _owners(draft)
     findings = (
@@ -57,7 +62,8 @@ def examine(target: Target, owner: str, params: Mapping[str, Any]) -> dict[str, 
         finding("ok", f"owner {row['owner']}", f"{row['count']} {row['kind']} in scope {row['scope']}, {_binding(row)}")
         for row in owners
     ]
-    return {"findings": findings, "owners": owners}
+    running = [name for name in SERVICES if draft.status(name).state == "running"]
+    return {"findings": findings, "owners": owners, "running": running}
 
 
 def lines(findings: list[Finding]) -> list[str]:

@@ -46,6 +46,11 @@ owners:
   returned: success
   type: list
   elements: dict
+running:
+  description: The services that run, such as V(unbound), V(haproxy) and V(frr).
+  returned: success
+  type: list
+  elements: str
 login_refused:
   description: Whether the firewall refused the account.
   returned: always

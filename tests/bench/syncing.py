@@ -10,13 +10,13 @@ import time
 from pathlib import Path
 
 import yaml
-from tests.site import EVERY_FEATURE, INVENTORY
 
 from tests.checkout import ROOT, ansible_environment
 from tests.driving import variables
 from tests.lab.cluster import Cluster
 from tests.lab.firewall import Firewall
 from tests.manifests import ingress, node, service
+from tests.site import EVERY_FEATURE, INVENTORY
 
 REPEATS = 3
 

@@ -1,0 +1,76 @@
+"""Two firewalls, of which pfSense copies some settings from the first to the second."""
+
+import pytest
+
+from tests.driving import module, sync
+from tests.lab import wait_for
+from tests.lab.clients import get
+from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, routed
+
+CARP = {"mode": "carp", "interface": "lan", "uniqid": "5c0a4b6139b05", "type": "single", "subnet": "192.0.2.3"}
+CARP |= {"subnet_bits": "24", "vhid": "3", "advskew": "0", "advbase": "1", "password": "carp-secret"}
+
+
+def pair_up(primary, secondary, dns=True, **haproxy):
+    primary.configure(lambda tree: tree.update(virtualip={"vip": [CARP]}))
+    for firewall in (primary, secondary):
+        firewall.configure(lambda tree: tree["installedpackages"].update(haproxy=haproxy))
+    primary.sync_to(secondary, ["virtualip", "dnsforwarder"] if dns else ["virtualip"])
+
+
+def sync_pair(primary, secondary, objects=OBJECTS, **options):
+    result = sync(
+        primary, objects, secondary_url=secondary.url, secondary_password=secondary.password, **{**MAIN_JOB, **options}
+    )
+    primary.settle()
+    secondary.settle()
+    return result
+
+
+@pytest.mark.parametrize("copying", [True, False])
+def test_both_end_up_serving_the_same(any_firewall, second_firewall, http_backend, bgp_speaker, copying):
+    both = any_firewall, second_firewall
+    http_backend("ingress", "192.0.2.50", 80)
+    pair_up(*both, dns=copying, **({"enablesync": ""} if copying else {}))
+    result = sync_pair(*both)
+    assert set(result["secondary"]["services"]) == ({"frr"} if copying else {"frr", "haproxy", "unbound"})
+    for firewall in both:
+        wait_for(lambda firewall=firewall: firewall.resolve("app.example.com") == ["192.0.2.50"])
+        assert routed(firewall, "blog.example.com") == (200, "ingress")
+        speaker = bgp_speaker("192.0.2.11", CLUSTER_ASN, FIREWALL_ASN, peer=firewall.address)
+        wait_for(speaker.established, 30)
+        speaker.stop()
+        firewall.reset_counts()
+    assert not sync_pair(*both)["changed"]
+    assert [firewall.counts()["writes"] for firewall in both] == [0, 0]
+
+
+def test_copied_sections_are_refused_on_the_secondary(firewall, second_firewall):
+    pair_up(firewall, second_firewall)
+    assert "looks like the secondary" in sync_pair(second_firewall, firewall, fails=True)
+    assert second_firewall.counts()["writes"] == firewall.counts()["writes"] == 0
+    bgp = {name: value for name, value in MAIN_JOB.items() if name.startswith("bgp_")}
+    assert sync(second_firewall, OBJECTS, **bgp)["changed"]
+    assert any("pfsense_secondary_url" in warning for warning in sync(firewall, OBJECTS, **bgp)["warnings"])
+
+
+def test_services_that_wait_on_the_carp_backup_are_normal(firewall, second_firewall, http_backend):
+    http_backend("ingress", "192.0.2.50", 80)
+    pair_up(firewall, second_firewall, carpdev=CARP["subnet"])
+    frr = {"config": [{"enable": "on", "carpstatusvid": f"_vip{CARP['uniqid']}"}]}
+    second_firewall.configure(lambda tree: tree["installedpackages"].update(frr=frr))
+    result = sync_pair(firewall, second_firewall)
+    assert not [warning for warning in result["warnings"] if "stopped" in warning or "not running" in warning]
+    with pytest.raises(ConnectionRefusedError):
+        get(second_firewall.wan_address, 80, "app.example.com")
+    assert not sync_pair(firewall, second_firewall)["changed"]
+    second_firewall.set_carp("MASTER")
+    assert routed(second_firewall, "app.example.com") == (200, "ingress")
+    wait_for(lambda: "192.0.2.11" in second_firewall.bgp_neighbors())
+
+
+def test_a_secondary_that_is_down_does_not_hold_up_the_primary(firewall):
+    entry = {"name": "app.example.com", "addresses": ["192.0.2.20"]}
+    message = module(firewall, "unbound_overrides", [entry], secondary_url="https://192.0.2.10:9", fails=True)
+    assert message.startswith("The primary is in step, and the secondary is not. Cannot reach")
+    assert firewall.resolve("app.example.com") == ["192.0.2.20"]

@@ -1,0 +1,145 @@
+"""The main job, as a user runs it: ansible-playbook, a real API server, and the firewall's real daemons."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.checkout import ROOT, ansible_environment
+from tests.driving import module, playbook, variables
+from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, assert_main_job_is_done, routed
+
+RELOADS = ("writes", "haproxy_reloads", "frr_reloads", "frr_restarts", "unbound_reloads", "unbound_restarts")
+
+
+@pytest.fixture
+def speaker(firewall, cluster, http_backend, bgp_speaker):
+    cluster.apply(*OBJECTS)
+    http_backend("ingress", "192.0.2.50", 80)
+    return bgp_speaker("192.0.2.11", CLUSTER_ASN, FIREWALL_ASN)
+
+
+def sync(firewall, cluster, *arguments, **environment):
+    given = variables(firewall, kubeconfig=str(cluster.kubeconfig), **MAIN_JOB)
+    return playbook("pfkube.edge.sync", given, *arguments, **environment)
+
+
+def touched(firewall):
+    return {name: count for name, count in firewall.counts().items() if name in RELOADS}
+
+
+def report(played):
+    """The diff and the summary."""
+    return re.search(r"--- before.*\"Services: [^\n]*", played.output, re.DOTALL)[0]
+
+
+def test_the_main_job(any_firewall, cluster, speaker):
+    firewall, empty = any_firewall, any_firewall.config_xml()
+    predicted = sync(firewall, cluster, "--check", "--diff")
+    assert (firewall.config_xml(), touched(firewall), predicted.changed) == (empty, {}, 1)
+
+    first = sync(firewall, cluster, "--diff")
+    assert report(predicted).replace(" Check mode: nothing was written.", "") == report(first)
+    assert "+ DNS name app.example.com: 192.0.2.50 (Ingress/shop/app)" in first.text
+    assert_main_job_is_done(firewall, speaker)
+    assert touched(firewall) == {"writes": 1, "haproxy_reloads": 1, "frr_restarts": 1}
+
+    def by_hand(tree):
+        tree["unbound"]["hosts"][0]["futurekey"] = "kept"
+        tree["unbound"]["hosts"].append({"host": "nas", "domain": "example.com", "ip": "192.0.2.8", "other": "x"})
+        tree["installedpackages"]["haproxy"]["ha_backends"]["item"][-1]["futurekey"] = "kept"
+
+    firewall.configure(by_hand)
+    module(
+        firewall,
+        "unbound_overrides",
+        [{"name": "other.example.com", "addresses": ["192.0.2.9"]}],
+        owner="other",
+        scope="dns",
+    )
+    firewall.reset_counts()
+    before = firewall.config()
+    assert sync(firewall, cluster).changed == 0
+    assert firewall.counts() == {"requests": 1}
+
+    cluster.delete(OBJECTS[1])
+    assert "0 added, 0 changed, 2 removed" in sync(firewall, cluster).text
+    assert (firewall.resolve("blog.example.com"), routed(firewall, "blog.example.com")[0]) == ([], 503)
+    assert_main_job_is_done(firewall, speaker)
+    assert touched(firewall) == {"writes": 1, "haproxy_reloads": 1}
+    after = firewall.config()
+    before["unbound"]["hosts"] = [entry for entry in before["unbound"]["hosts"] if entry["host"] != "blog"]
+    for tree in (before, after):
+        routes = tree["installedpackages"]["haproxy"]["ha_backends"]["item"][-1]
+        del tree["revision"], routes["advanced"], routes["ha_acls"]
+    assert after == before
+
+
+def galaxy(*arguments, cwd):
+    command = ["ansible-galaxy", "collection", *map(str, arguments)]
+    environment = ansible_environment(ANSIBLE_COLLECTIONS_PATH=str(cwd / "installed"))
+    done = subprocess.run(command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("origin", ["tarball", "git"])
+def test_an_installed_collection_does_the_main_job(firewall, cluster, speaker, tmp_path, origin):
+    if origin == "tarball":
+        galaxy("build", ROOT, "--output-path", tmp_path, cwd=tmp_path)
+        galaxy("install", *tmp_path.glob("*.tar.gz"), cwd=tmp_path)
+    else:
+        # A repository of the files as they are now, committed or not.
+        shutil.copytree(ROOT, tmp_path / "edge", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+        for step in ("init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm test"):
+            subprocess.run(["git", *step.split()], cwd=tmp_path / "edge", check=True)
+        galaxy("install", f"git+file://{tmp_path}/edge", cwd=tmp_path)
+    assert not (tmp_path / "installed/ansible_collections/pfkube/edge/.build").exists()
+    sync(firewall, cluster, ANSIBLE_COLLECTIONS_PATH=str(tmp_path / "installed"))
+    assert_main_job_is_done(firewall, speaker)
+
+
+@pytest.mark.parametrize("series", os.environ.get("PFKUBE_CORES", "2.16 2.18").split())
+def test_other_ansible_cores_do_the_main_job(firewall, cluster, speaker, series):
+    tools = ROOT / f".build/core-{series}/bin"
+    if not tools.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"ansible-core {series} is missing. `make test` installs it."
+        )
+    path = f"{tools}{os.pathsep}{os.environ['PATH']}"
+    hostile = {
+        **OBJECTS[1],
+        "metadata": {**OBJECTS[1]["metadata"], "annotations": {"dns.pfsense.org/hostname": "{{ 6 * 7 }}"}},
+    }
+    cluster.apply(hostile)
+    played = sync(firewall, cluster, "-vv", PATH=path)
+    assert series == "newest" or f"[core {series}." in played.text
+    assert "'{{ 6 * 7 }}' is not a host name" in played.text
+    assert_main_job_is_done(firewall, speaker)
+    entry = {"name": "nas.example.com", "addresses": ["192.0.2.8"]}
+    login = {"PFSENSE_URL": firewall.url, "PFSENSE_PASSWORD": firewall.password, "PFSENSE_SSLCAFILE": firewall.ca_path}
+    playbook([{"pfkube.edge.unbound_overrides": {"owner": "prod", "config": [entry]}}], PATH=path, **login)
+    assert firewall.resolve("nas.example.com") == ["192.0.2.8"]
+
+
+def test_the_molecule_scenario(firewall, cluster, speaker, tmp_path):
+    login = {"PFSENSE_URL": firewall.url, "PFSENSE_PASSWORD": firewall.password, "PFSENSE_SSLCAFILE": firewall.ca_path}
+    environment = ansible_environment(
+        KUBECONFIG=str(cluster.kubeconfig), MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), **login
+    )
+    command = [sys.executable, "-m", "molecule", "test", "-s", "sync"]
+    done = subprocess.run(
+        command, cwd=ROOT / "extensions", env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "idempotence" in done.stdout + done.stderr
+    assert_main_job_is_done(firewall, speaker)
+
+
+def test_the_demo():
+    done = subprocess.run([ROOT / "examples/demo/run.sh"], env=ansible_environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.findall(r"changed=(\d)", done.stdout) == ["1", "0"]
+    assert "+\t\t\t<host>shop</host>" in done.stdout
