@@ -19,6 +19,7 @@ FAULTS = (
     *("html_reply", "fatal_error", "stray_output"),
     *("gateway_timeout", "cut_before_write", "cut_after_write", "die_after_write", "write_fails", "write_rolls_back"),
     *("haproxy_start_fails", "frr_reload_fails", "openbgpd_reload_fails", "dnsmasq_start_fails"),
+    "vip_stays_down",
 )
 SYNC_SWITCHES = ("rules", "aliases", "nat", "virtualip", "dnsforwarder", "certs")
 

@@ -55,11 +55,11 @@ function lab_vip_device($vip) {
 	return ['wan' => 'vtnet0', 'lan' => 'vtnet1'][lab_parent_interface($vip['interface'])] ?? 'lo';
 }
 
-function lab_change_address($verb, $vip) {
+function lab_add_address($vip) {
 	$address = escapeshellarg("{$vip['subnet']}/{$vip['subnet_bits']}");
-	$flags = $verb === 'replace' && is_ipaddrv6($vip['subnet']) ? 'nodad preferred_lft 0' : '';
+	$flags = is_ipaddrv6($vip['subnet']) ? 'nodad preferred_lft 0' : '';
 	// With a prefix route, an address on the loopback device would make its whole subnet local.
-	mwexec("ip address $verb $address dev " . lab_vip_device($vip) . " noprefixroute $flags");
+	mwexec("ip address replace $address dev " . lab_vip_device($vip) . " noprefixroute $flags");
 }
 
 /* As on pfSense, the parent is found through the entry's uniqid, so an entry that is not in the config is skipped. */
@@ -68,7 +68,9 @@ function lab_bring_up_vip($vip) {
 	if ($parent !== 'lo0' && !($parent && config_path_enabled("interfaces/$parent"))) {
 		return null;
 	}
-	lab_change_address('replace', $vip);
+	if (!lab_fault('vip_stays_down')) {
+		lab_add_address($vip);
+	}
 	return get_real_interface($parent);
 }
 
@@ -82,27 +84,42 @@ function interface_carp_configure(&$vip, $maintenance = false, $reload_aliases =
 	return $vip['mode'] === 'carp' ? lab_bring_up_vip($vip) : null;
 }
 
+/* As on pfSense, the address goes whatever its mask, and stays if the entry's interface cannot be found. */
 function interface_vip_bring_down($vip) {
-	if (in_array($vip['mode'], ['ipalias', 'carp'], true)) {
-		lab_change_address('delete', $vip);
+	if (in_array($vip['mode'], ['ipalias', 'carp'], true) && get_real_interface($vip['interface'])) {
+		foreach (lab_vip_holdings($vip) as $held) {
+			mwexec("ip address delete $held");
+		}
 	}
+}
+
+/* Where the address is, on the entry's interface or as a CARP backup, in the words of `ip address`. */
+function lab_vip_holdings($vip) {
+	$holdings = [];
+	foreach (json_decode(shell_exec('ip -json address show'), true) as $device) {
+		$is_its_own = in_array($device['ifname'], ['lo', get_real_interface($vip['interface'])], true);
+		foreach ($is_its_own ? $device['addr_info'] : [] as $held) {
+			if (inet_pton($held['local']) === @inet_pton($vip['subnet'])) {
+				$holdings[] = "{$held['local']}/{$held['prefixlen']} dev {$device['ifname']}";
+			}
+		}
+	}
+	return $holdings;
 }
 
 function does_vip_exist($vip) {
 	if (!$vip || !in_array($vip['mode'], ['ipalias', 'carp'], true) || !get_real_interface($vip['interface'])) {
 		return false;
 	}
-	$device = json_decode(shell_exec('ip -json address show dev ' . lab_vip_device($vip)), true)[0];
-	foreach ($device['addr_info'] as $held) {
-		if (inet_pton($held['local']) === @inet_pton($vip['subnet']) && $held['prefixlen'] == $vip['subnet_bits']) {
-			return true;
-		}
-	}
-	return false;
+	return (bool) lab_vip_holdings($vip);
 }
 
 function enable_carp($enable = true) {
 	file_put_contents(LAB_STATE . '/carp_enabled', $enable ? '1' : '0');
+}
+
+function get_carp_status() {
+	return @file_get_contents(LAB_STATE . '/carp_enabled') === '1';
 }
 
 function get_carp_interface_status($id) {
@@ -124,7 +141,9 @@ function lab_apply_vips($earlier) {
 		}
 	}
 	foreach ($current as $vip) {
-		interface_carp_configure($vip);
+		if (interface_carp_configure($vip)) {
+			enable_carp();
+		}
 		interface_ipalias_configure($vip);
 	}
 }

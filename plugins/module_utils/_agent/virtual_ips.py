@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The agent's piece for virtual IPs. It extends the filter's, as a change of addresses also reloads that."""
+
+from __future__ import annotations
+
+from .firewall_rules import FILTER
+
+_VIRTUAL_IPS = r"""
+class PfkubeVirtualIps extends PfkubeFilter {
+    private $found;
+
+    function title() { return 'Firewall (virtual IPs)'; }
+    function unapplied_edits() { return is_subsystem_dirty('vip') || parent::unapplied_edits(); }
+
+    function load() {
+        $this->found = $this->saved();
+        return parent::load() && pfkube_include('interfaces.inc');
+    }
+
+    // Each VIP, CARP ones first, with its place: all that cannot change while the address is up.
+    private function saved() {
+        $vips = pfkube_rows(pfkube_get('virtualip/vip'));
+        $by_id = array_column($vips, null, 'uniqid');
+        $saved = [];
+        foreach (['carp', 'ipalias'] as $mode) {
+            foreach ($vips as $vip) {
+                if (($vip['mode'] ?? '') !== $mode || !isset($vip['interface'], $vip['subnet'])) continue;
+                $root = strpos($vip['interface'], '_vip') === 0 ? $by_id[substr($vip['interface'], 4)] ?? $vip : $vip;
+                $place = [
+                    'mode' => $mode, 'interface' => $root['interface'], 'subnet' => $vip['subnet'],
+                    'subnet_bits' => $vip['subnet_bits'] ?? '', 'vhid' => $root['vhid'] ?? '',
+                ];
+                $saved[] = ['vip' => array_diff_key($vip, ['descr' => 0]), 'place' => $place,
+                    'ours' => $this->is_ours($vip['descr'] ?? '')];
+            }
+        }
+        return $saved;
+    }
+
+    private static function is_enabled($place) {
+        return $place['interface'] === 'lo0' || pfkube_get("interfaces/{$place['interface']}/enable") !== null;
+    }
+
+    function drift() {
+        $missing = [];
+        foreach ($this->saved() as ['vip' => $vip, 'place' => $place, 'ours' => $ours]) {
+            // An operator who disables CARP for maintenance takes its addresses down on purpose.
+            if (!$ours || !self::is_enabled($place) || ($place['vhid'] !== '' && !get_carp_status())) continue;
+            if (!does_vip_exist($vip)) $missing[] = $vip['subnet'];
+        }
+        return $missing;
+    }
+
+    // The places of each changed VIP before and after, so that either config can be reached. No password is in it.
+    function journal() {
+        $places = $this->unfinished() ?? [];
+        $planned = $this->saved();
+        foreach ([[$this->found, $planned], [$planned, $this->found]] as [$these, $those]) {
+            $unchanged = array_map([$this, 'fingerprint'], $those);
+            foreach ($these as $entry) {
+                if (!in_array($this->fingerprint($entry), $unchanged, true)) $places[] = $entry['place'];
+            }
+        }
+        return array_values(array_unique($places, SORT_REGULAR));
+    }
+
+    private function fingerprint($entry) { return pfkube_fingerprint([$entry['vip'], $entry['place']]); }
+
+    function apply() {
+        $saved = $this->saved();
+        $touched = $this->unfinished() ?? [];
+        foreach ($touched as $place) {
+            if (!in_array($place, array_column($saved, 'place'), true)) interface_vip_bring_down($place);
+        }
+        $due = array_merge(array_column($touched, 'subnet'), $this->drift());
+        $raised = [];
+        foreach ($saved as ['vip' => $vip, 'place' => $place]) {
+            if (!in_array($vip['subnet'], $due, true) || !self::is_enabled($place)) continue;
+            if ($vip['mode'] === 'carp') {
+                interface_carp_configure($vip);
+                function_exists('enable_carp') ? enable_carp() : set_single_sysctl('net.inet.carp.allow', '1');
+            } elseif (!does_vip_exist($vip)) {
+                interface_ipalias_configure($vip);
+            }
+            $raised[] = $vip;
+        }
+        array_map([$this, 'confirm'], $raised);
+        if (!in_array('filter', $this->order['apply'], true)) parent::apply();
+    }
+
+    private function confirm($vip) {
+        if (!$this->wait_for(function () use ($vip) { return does_vip_exist($vip); })) {
+            throw new PfkubeFailure("The virtual IP {$vip['subnet']} did not come up. "
+                . 'Check its interface under Status > Interfaces, and the system log.');
+        }
+        if (!is_ipaddrv6($vip['subnet'])) return;
+        // Nothing can listen on an IPv6 address until the search for a duplicate has ended.
+        $this->wait_for(function () use ($vip) {
+            return @stream_socket_server("udp://[{$vip['subnet']}]:0", $code, $message, STREAM_SERVER_BIND);
+        });
+    }
+}
+PfkubeAgent::$services['virtual_ips'] = new PfkubeVirtualIps();
+"""
+
+VIRTUAL_IPS_AGENT = (FILTER, _VIRTUAL_IPS)

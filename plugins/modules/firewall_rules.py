@@ -1,0 +1,115 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: firewall_rules
+short_description: Manage an owner's pass rules
+version_added: 0.1.0
+author: The pfkube.edge maintainers
+description:
+  - A new rule goes below the other rules of its interface. One that is moved in the GUI keeps its place and tracker.
+  - Rules without a marker are never changed or taken over, and separators stay above the same rules.
+  - The filter's reload is queued, as in the GUI. It keeps existing connections; a load error appears as a GUI notice.
+extends_documentation_fragment:
+  - pfkube.edge.firewall
+  - pfkube.edge.firewall.ownership
+options:
+  config:
+    description: The pass rules. Required unless O(state=gathered).
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: Identifies the rule. It is stored as the first word of the description.
+        type: str
+        required: true
+      description:
+        description: Text for the GUI, after the marker and the name.
+        type: str
+      interface:
+        description: The key or label of the interface on which the traffic arrives. A new entry needs it.
+        type: str
+      action:
+        description: Always V(pass), to which V(replaced) and V(overridden) restore a rule that was edited in the GUI.
+        type: str
+        choices: [pass]
+      ip_version:
+        description: If unset, the family of the rule's addresses, or else V(ipv4).
+        type: str
+        choices: [ipv4, ipv6, both]
+      protocol:
+        description: V(tcp) if unset.
+        type: str
+        choices: [tcp, udp, tcp/udp, icmp, any]
+      source_address:
+        description: As O(config[].destination_address); V(any) if unset.
+        type: str
+      destination_address:
+        description:
+          - An address, a network, an existing alias, V(any), V(self), or an interface's V(lan net) or V(lan address).
+          - The word V(not) before it inverts the match. A new entry needs this option.
+        type: str
+      destination_port:
+        description: A port, a range such as V(30000-32767), or an existing port alias. If unset, any.
+        type: str
+      log:
+        description: Whether to log the packets that match.
+        type: bool
+      disabled:
+        description: Whether the rule is kept without effect.
+        type: bool
+      extra:
+        description:
+          - Further fields of the rule, by their names in C(config.xml). They win over the options above.
+          - V(true) ticks a box; V(false) or V(null) removes the field.
+        type: dict
+      source:
+        description:
+          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
+          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
+        type: str
+"""
+
+EXAMPLES = r"""
+- name: Let the office reach the API endpoint
+  pfkube.edge.firewall_rules:
+    owner: prod
+    config:
+      - name: office-to-api
+        interface: wan
+        source_address: 198.51.100.0/24
+        destination_address: 203.0.113.100
+        destination_port: "6443"
+"""
+
+RETURN = r"""
+summary:
+  description: What was added, changed, removed and skipped, and which services were touched, as lines of text.
+  returned: success
+  type: list
+  elements: str
+changes:
+  description: The changes. See M(pfkube.edge.transaction) for this and the other values that every module returns.
+  returned: success
+  type: list
+  elements: dict
+gathered:
+  description: The entries of this owner and scope, in the form of O(config).
+  returned: when O(state=gathered)
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._resources.firewall_rules import FIREWALL_RULES
+from ..module_utils._runner import run_module
+
+
+def main() -> None:
+    run_module(FIREWALL_RULES)
+
+
+if __name__ == "__main__":
+    main()
