@@ -51,8 +51,8 @@ class Host:
             return _evaluated(self._variables[variable]) if self.has(variable) else default
         except (AnsibleError, UndefinedError):
             raise EdgeError(
-                f"The variable {variable}{self._where} cannot be evaluated. kubespray's defaults and main_ip do not "
-                "exist outside its own plays: define what it refers to in the inventory, or write the value itself."
+                f"The variable {variable}{self._where} cannot be evaluated. kubespray's defaults, main_ip and "
+                "ungathered facts do not exist here: define what it refers to, or write the value itself."
             ) from None
 
     def parse(self, variable: str, value: Any, type: Type) -> Any:
