@@ -40,7 +40,7 @@ class Edit:
     """
 
     path: str
-    value: str | list[int | Tree] | None
+    value: str | Tree | list[int | Tree] | None
 
 
 class Draft:
@@ -65,7 +65,7 @@ class Draft:
     def has(self, path: str) -> bool:
         return self.get(path) is not None
 
-    def put(self, path: str, value: str | list[Tree] | None) -> None:
+    def put(self, path: str, value: str | Tree | list[Tree] | None) -> None:
         self.consulted.add(path)
         before = self.snapshot.values[path]
         if value == (rows(before) if isinstance(value, list) else before):
@@ -82,7 +82,7 @@ class Draft:
     def edits(self) -> list[Edit]:
         return [Edit(path, self._compact(path, value)) for path, value in self._changed.items()]
 
-    def _compact(self, path: str, value: str | list[Tree] | None) -> str | list[int | Tree] | None:
+    def _compact(self, path: str, value: str | Tree | list[Tree] | None) -> str | Tree | list[int | Tree] | None:
         if not isinstance(value, list):
             return value
         before = self.snapshot.values[path]

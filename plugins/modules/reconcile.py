@@ -17,7 +17,7 @@ options:
   feature:
     description: Runs only this feature, unless its C(pfsense_*_enabled) is false. If unset, all enabled ones run.
     type: str
-    choices: [dns, ingress]
+    choices: [dns, ingress, apiserver]
 attributes:
   check_mode:
     description: Plans, has the daemons check the plan, and saves nothing.

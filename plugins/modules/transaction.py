@@ -28,6 +28,19 @@ options:
         description: Replaces O(state) for this part.
         type: str
         choices: [merged, replaced, overridden, deleted, gathered]
+      virtual_ips:
+        description: As O(pfkube.edge.virtual_ips#module:config).
+        type: list
+        elements: dict
+      firewall_rules:
+        description: As O(pfkube.edge.firewall_rules#module:config).
+        type: list
+        elements: dict
+      apiserver_guard:
+        description:
+          - Fails the task unless the C(frontend) of C(owner) in scope V(apiserver) can serve C(clients) on C(address)
+            and C(port). Without C(allow_change), it also fails if the change moves that endpoint.
+        type: dict
       haproxy_backends:
         description: As O(pfkube.edge.haproxy_backends#module:config).
         type: list

@@ -223,7 +223,8 @@ class PfkubeAgent {
             return 'The change is saved and could not be undone: ' . pfkube_explain($error) . ' The next run tries again.';
         }
         $problems = '';
-        foreach (array_reverse($touched) as $name => $service) {
+        // In the order of applying again: HAProxy cannot listen on a virtual IP until that is back.
+        foreach ($touched as $name => $service) {
             try {
                 $service->apply();
             } catch (Throwable $error) {

@@ -6,11 +6,14 @@ from __future__ import annotations
 from .._draft import Draft
 from .._kind import Alternatives, Kind
 from . import dnsmasq, unbound
+from .apiserver import APISERVER_GUARD
+from .firewall_rules import FILTER, FIREWALL_RULES
 from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .haproxy_backends import HAPROXY_BACKENDS
 from .haproxy_frontends import HAPROXY_FRONTENDS
 from .haproxy_routes import HAPROXY_ROUTES
 from .system import SYSTEM_PATHS
+from .virtual_ips import VIRTUAL_IP_SERVICE, VIRTUAL_IPS
 
 
 def _enabled_resolver(draft: Draft) -> list[Kind]:
@@ -26,6 +29,8 @@ def _enabled_resolver(draft: Draft) -> list[Kind]:
 SERVICES = {
     service.name: service
     for service in (
+        VIRTUAL_IP_SERVICE,
+        FILTER,
         HAPROXY,
         unbound.UNBOUND,
         dnsmasq.DNSMASQ,
@@ -35,6 +40,8 @@ SERVICES = {
 KINDS = {
     kind.name: kind
     for kind in (
+        VIRTUAL_IPS,
+        FIREWALL_RULES,
         HAPROXY_BACKENDS,
         HAPROXY_FRONTENDS,
         HAPROXY_ROUTES,
@@ -53,6 +60,7 @@ STEPS = {
     for step in (
         HAPROXY_SETTINGS,
         HAPROXY_REQUIRES,
+        APISERVER_GUARD,
     )
 }
 # Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.

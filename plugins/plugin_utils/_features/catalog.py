@@ -7,6 +7,7 @@ import difflib
 
 from ...module_utils._fields import Field, Table, Values
 from ...module_utils._values import BOOL
+from .apiserver import APISERVER
 from .dns import DNS
 from .ingress import INGRESS
 from .run import SHARED, TRANSACTION, Feature, Run
@@ -16,6 +17,7 @@ FEATURES = {
     for feature in (
         DNS,
         INGRESS,
+        APISERVER,
     )
 }
 SWITCHES = Table(*(Field(f"{name}_enabled", BOOL) for name in FEATURES))

@@ -87,3 +87,7 @@ argument_specs:
         description: Whether to run the feature of the role C(pfkube.edge.pfsense_ingress).
         type: raw
         default: false
+      pfsense_apiserver_enabled:
+        description: Whether to run the feature of the role C(pfkube.edge.pfsense_apiserver).
+        type: raw
+        default: false
