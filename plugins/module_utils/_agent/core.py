@@ -232,7 +232,8 @@ class PfkubeAgent {
                 . ' The next run tries again.';
         }
         $problems = '';
-        foreach (array_reverse($touched) as $name => $service) {
+        // In the order of applying again: HAProxy cannot listen on a virtual IP until that is back.
+        foreach ($touched as $name => $service) {
             try {
                 $service->apply();
             } catch (Throwable $error) {

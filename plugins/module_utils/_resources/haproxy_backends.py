@@ -29,9 +29,9 @@ from .._values import (
     parse_host,
     parse_text,
 )
-from .hairpin import refuse_hairpin
 from .haproxy import BACKENDS, FRONTENDS, HAPROXY, backends_of
 from .haproxy_text import PassThrough
+from .subnets import hairpin, networks_at
 from .system import interface_key
 
 MILLISECONDS = number(1, 2**31 - 1)
@@ -145,7 +145,10 @@ class _Gate(Gate):
             saved = next((tree for tree in self.draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
             backend["servers"] = OPTIONS.read(saved, self.draft).get("servers", [])
         if backend.get("transparent_interface"):
-            refuse_hairpin([server.get("address", "") for server in backend.get("servers", [])], clients, self.draft)
+            servers = filter(address_or_none, (server.get("address", "") for server in backend.get("servers", [])))
+            networks = [network for client in clients for network in networks_at(client, self.draft)]
+            if networks and (reason := hairpin(self.draft, servers, networks)):
+                raise Refusal(f"transparent mode cannot work: {reason}; turn it off, or use the PROXY protocol")
         return backend
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
