@@ -52,7 +52,7 @@ class Site:
         assert MANUAL in tree["unbound"].get("hosts", []) + (tree.get("dnsmasq") or {}).get("hosts", [])
 
     def fail(self, expected):
-        """Runs into the faults that are set. `expected` is how the message ends, or None if the run must get through."""
+        """Runs into the faults that are set. `expected` is part of the message, or None if it must get through."""
         firewall, goal = self.firewall, 1 - self.side
         before = without_revision(firewall.config())
         result = self.sync(goal, fails=bool(expected), verify_timeout=4 if expected == RESTORED else 30)

@@ -7,6 +7,7 @@ FILTER = r"""
 class PfkubeFilter extends PfkubeService {
     function title() { return 'Firewall (rules)'; }
     function load() { return pfkube_include('filter.inc'); }
+    function needs() { return ['filter_configure', 'is_subsystem_dirty']; }
     function state() { return 'running'; }
     function drift() { return []; }
     // pfSense cannot generate a rule set without loading it.

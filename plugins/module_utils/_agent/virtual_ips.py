@@ -12,6 +12,13 @@ class PfkubeVirtualIps extends PfkubeFilter {
     function title() { return 'Firewall (virtual IPs)'; }
     function unapplied_edits() { return is_subsystem_dirty('vip') || parent::unapplied_edits(); }
 
+    function needs() {
+        return array_merge(parent::needs(), [
+            'does_vip_exist', 'get_carp_status', 'interface_carp_configure', 'interface_ipalias_configure',
+            'interface_vip_bring_down', 'is_ipaddrv6',
+        ]);
+    }
+
     function load() {
         $this->found = $this->saved();
         return parent::load() && pfkube_include('interfaces.inc');
