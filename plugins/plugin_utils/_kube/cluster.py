@@ -3,6 +3,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from ...module_utils._errors import EdgeError
 from .base import Source
 from .fields import Field, as_text, dig
@@ -15,12 +18,20 @@ LIST_ATTEMPTS = 3
 UNKNOWN = "unknown"
 
 
+class Listing(NamedTuple):
+    objects: list[Raw]
+    path: str
+    # Where a watch goes on from.
+    resource_version: str
+
+
 class ClusterSource(Source):
     def __init__(self, transport: Transport) -> None:
         super().__init__(f"the cluster at {transport.url}")
         self._transport = transport
         self._discovery: dict[str, Field] = {}
         self._namespaces: dict[str, Raw | int] = {}
+        self._discovery_is_complete = False
 
     def cluster_id(self) -> str:
         return as_text(dig(self._namespace("kube-system"), "metadata", "uid")) or UNKNOWN
@@ -42,9 +53,14 @@ class ClusterSource(Source):
         return self._namespaces[name]
 
     def _read(self, kind: Kind, namespace: str, label_selector: str) -> list[Raw]:
+        listing = self.listing(kind, namespace, label_selector)
+        return listing.objects if listing else []
+
+    def listing(self, kind: Kind, namespace: str, label_selector: str) -> Listing | None:
+        """None if the kind's CRD is not installed."""
         version = kind.version or self._served_version(kind)
         if not version:
-            return []
+            return None
         path = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
         action = f"list {kind.plural}"
         if namespace:
@@ -61,7 +77,12 @@ class ClusterSource(Source):
                     raise
         raise self._incomplete(action, f"the list expired {LIST_ATTEMPTS} times before its last page (410)")
 
-    def _pages(self, path: str, kind: Kind, label_selector: str, action: str) -> list[Raw]:
+    def events(self, path: str, label_selector: str, since: str, seconds: int) -> Iterator[tuple[str, Raw]]:
+        """What happens to a listing's objects after the resource version `since`."""
+        query = {"resourceVersion": since, "allowWatchBookmarks": "true", "labelSelector": label_selector}
+        return self._transport.watch(path, f"watch {path.rpartition('/')[2]}", query, seconds)
+
+    def _pages(self, path: str, kind: Kind, label_selector: str, action: str) -> Listing:
         query = {"limit": str(PAGE_SIZE), **({"labelSelector": label_selector} if label_selector else {})}
         found: list[Raw] = []
         for _page in range(MAX_PAGES):
@@ -77,7 +98,7 @@ class ClusterSource(Source):
             found += items
             token = as_text(dig(page, "metadata", "continue"))
             if not token:
-                return found
+                return Listing(found, path, as_text(dig(page, "metadata", "resourceVersion")) or "")
             if token == query.get("continue"):
                 raise self._incomplete(action, "the server sends the same page again and again")
             query["continue"] = token
@@ -85,6 +106,16 @@ class ClusterSource(Source):
 
     def _served_version(self, kind: Kind) -> str | None:
         """The most preferred version that has this kind. None if its CRD is not installed."""
+        version = self._discovered_version(kind)
+        if version or self._discovery_is_complete:
+            return version
+        # A server that is starting answers before it knows its CRDs, which would read as "delete every route".
+        if not self._transport.is_ready():
+            raise self._incomplete(f"list {kind.plural}", "the server is not ready, and may not know its CRDs yet")
+        self._discovery, self._discovery_is_complete = {}, True
+        return self._discovered_version(kind)
+
+    def _discovered_version(self, kind: Kind) -> str | None:
         # A 404 for the group alone could come from any web server. The list of groups is positive evidence.
         for group in self._discover("/apis", "APIGroupList")["groups"].each():
             if group["name"].text() != kind.group:

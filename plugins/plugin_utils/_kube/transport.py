@@ -7,7 +7,8 @@ import json
 import ssl
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
@@ -55,10 +56,7 @@ class Transport:
             if attempt == ATTEMPTS or not (response.status == 429 or (response.status >= 500 and wait)):
                 break
             time.sleep(min(int(wait) if wait.isdecimal() and len(wait) < 9 else attempt, MAX_WAIT))
-        try:
-            body = json.loads(response.data)
-        except (ValueError, RecursionError):
-            body = None
+        body = _decoded(response.data)
         if response.status != 200:
             raise self._refusal(response.status, body, action)
         if not isinstance(body, dict) or body.get("kind") != kind:
@@ -70,6 +68,43 @@ class Transport:
                 "Check that the address is the API server's, and that no login page or proxy is in between."
             )
         return body
+
+    def is_ready(self) -> bool:
+        """True also if the server will not say, as behind a proxy that hides the path."""
+        return bool(self._send(f"{self.url}/readyz", "get /readyz").status < 500)
+
+    def watch(self, path: str, action: str, query: Mapping[str, str], seconds: int) -> Iterator[tuple[str, Raw]]:
+        """The type and object of each event, until the server ends the watch after about this many seconds."""
+        url = f"{self.url}{path}?{urlencode({**query, 'watch': 'true', 'timeoutSeconds': seconds})}"
+        # A connection that stays silent for longer than the server was told to keep it is dead.
+        timeout = self._urllib3.Timeout(connect=self._timeout, read=seconds + self._timeout)
+        with self._explaining_failures(action):
+            response = self._pool.request(
+                "GET", url, headers=self._headers, redirect=False, timeout=timeout, preload_content=False
+            )
+            try:
+                if response.status != 200:
+                    raise self._refusal(response.status, _decoded(response.data), action)
+                rest = b""
+                for chunk in response.stream():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    yield from (self._event(line, action) for line in lines if line.strip())
+                if rest.strip():
+                    yield self._event(rest, action)
+            finally:
+                response.close()
+
+    def _event(self, line: bytes, action: str) -> tuple[str, Raw]:
+        event = _decoded(line)
+        if not isinstance(event, dict) or not isinstance(event.get("object"), dict):
+            raise EdgeError(
+                f"{self._server} answered the request to {action} with something that is not an event. "
+                "Check that no proxy is in between."
+            )
+        if event.get("type") == "ERROR":
+            code = event["object"].get("code")
+            raise self._refusal(code if isinstance(code, int) else 500, event["object"], action)
+        return str(event.get("type")), event["object"]
 
     def _make_headers(self) -> Any:
         pairs = [("Accept", "application/json"), ("User-Agent", "pfkube.edge"), *self._endpoint.impersonation]
@@ -110,9 +145,14 @@ class Transport:
             ) from None
 
     def _send(self, url: str, action: str) -> Any:
-        try:
+        with self._explaining_failures(action):
             # A redirect leads to a login page, and would take the token along.
             return self._pool.request("GET", url, headers=self._headers, redirect=False)
+
+    @contextmanager
+    def _explaining_failures(self, action: str) -> Iterator[None]:
+        try:
+            yield
         except (self._urllib3.exceptions.HTTPError, OSError) as error:
             raise EdgeError(self._without_secrets(f"{self._server} {self._failure(error, action)}")) from None
 
@@ -166,6 +206,13 @@ class Transport:
     def _without_secrets(self, text: str) -> str:
         secret = self._endpoint.authorization.partition(" ")[2]
         return text.replace(secret, "***") if secret else text
+
+
+def _decoded(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _root_cause(error: BaseException) -> BaseException:

@@ -154,8 +154,16 @@ def test_a_failure_does_not_make_the_cluster_id_unknown(connect):
         connect((500, {})).cluster_id()
 
 
-def test_no_crds_means_no_routes(connect):
-    assert records.gateway_routes(connect(groups()), Selection()) == []
+@pytest.mark.parametrize("readiness", [b"ok", (403, {})])
+def test_no_crds_means_no_routes(connect, readiness):
+    assert records.gateway_routes(connect(groups(), readiness, groups()), Selection()) == []
+
+
+def test_a_server_that_is_starting_is_not_believed_about_its_crds(connect):
+    with pytest.raises(EdgeError, match="not ready"):
+        records.gateway_routes(connect(groups(), (500, b"[-]crd-informer-synced failed")), Selection())
+    ready_meanwhile = connect(groups(), b"ok", groups("v1"), resources("httproutes"), listing("HTTPRoute", route()))
+    assert [record["name"] for record in records.gateway_routes(ready_meanwhile, Selection())] == ["web"]
 
 
 @pytest.mark.parametrize(
@@ -168,10 +176,15 @@ def test_routes_that_cannot_be_read_are_an_error(connect, replies):
 
 def test_versions_are_found_per_kind_and_only_what_is_needed_is_read(api, connect):
     parent = gateway(listener(allowedRoutes={"namespaces": {"from": "All"}}), namespace="infra")
-    source = connect(
+    discovery = [
         groups("v1", "v1alpha2"),
         resources("gateways", "httproutes", "listenersets"),
         resources("httproutes", "tlsroutes"),
+    ]
+    source = connect(
+        *discovery,
+        b"ok",
+        *discovery,
         namespace("shop"),
         listing("HTTPRoute", route({"name": "edge", "namespace": "infra"})),
         listing("Gateway", parent),
@@ -182,7 +195,7 @@ def test_versions_are_found_per_kind_and_only_what_is_needed_is_read(api, connec
         ("HTTPRoute", ["web.example.com"]),
         ("TLSRoute", []),
     ]
-    assert [request.path.removeprefix(f"/apis/{GROUP}/") for request in api.requests[4:]] == [
+    assert [request.path.removeprefix(f"/apis/{GROUP}/") for request in api.requests[8:]] == [
         "v1/namespaces/shop/httproutes",
         "v1/namespaces/infra/gateways",
         "v1alpha2/namespaces/shop/tlsroutes",
