@@ -1,14 +1,35 @@
 ---
-- name: Bring the firewall in step
-  pfkube.edge.reconcile:
-    feature: "{{ __pfsense_sync_feature | default(omit) }}"
-  register: pfsense_sync_result
+- name: Sync, and leave an artifact however it ends
+  block:
+    - name: Bring the firewall in step
+      pfkube.edge.reconcile:
+        feature: "{{ __pfsense_sync_feature | default(omit) }}"
+      register: pfsense_sync_result
+      # Only the rulebook pfkube.edge.sync sets this.
+      ignore_errors: "{{ __pfsense_sync_ignore_errors | default(omit) }}"
 
-- name: Summary
-  ansible.builtin.debug:
-    msg: "{{ pfsense_sync_result.summary }}"
+    - name: Summary
+      ansible.builtin.debug:
+        msg: "{{ pfsense_sync_result.summary }}"
+      when: pfsense_sync_result is succeeded
 
-- name: Leave the counts for AWX
-  ansible.builtin.set_stats:
-    data:
-      pfkube_edge: "{{ pfsense_sync_result.artifact }}"
+    - name: Leave the counts for AWX
+      ansible.builtin.set_stats:
+        data:
+          pfkube_edge: "{{ pfsense_sync_result.artifact }}"
+      when: pfsense_sync_result is succeeded
+  always:
+    - name: Leave word of a failure
+      ansible.builtin.set_stats:
+        data:
+          pfkube_edge_failure: other
+        aggregate: false
+      when: pfsense_sync_result is failed
+
+    # Last, so that it outranks the failure of another cluster in the same play.
+    - name: Leave word of a refused login
+      ansible.builtin.set_stats:
+        data:
+          pfkube_edge_failure: login_refused
+        aggregate: false
+      when: pfsense_sync_result.login_refused | default(false)

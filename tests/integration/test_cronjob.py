@@ -1,0 +1,69 @@
+"""The CronJob and its RBAC, on a real API server."""
+
+import subprocess
+from pathlib import Path
+
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import kinds
+
+from tests.checkout import ansible_environment
+from tests.deployment import account_token, may, shipped
+from tests.integration.gateway_crds import crds
+from tests.lab.host import system_program
+from tests.manifests import ingress, service
+from tests.unit.kube.objects import gateway, route
+
+
+def test_the_account_may_read_what_a_sync_reads_and_nothing_else(cluster):
+    account_token(cluster)
+    rules = [rule for manifest in shipped("rbac.yml") for rule in manifest.get("rules", [])]
+    granted = {(group, plural) for rule in rules for group in rule["apiGroups"] for plural in rule["resources"]}
+    assert granted == {(kind.group, kind.plural) for kind in kinds.ALL}
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
+    assert not may(cluster, "get", "secrets", namespace="pfkube-edge")
+    assert not may(cluster, "list", "configmaps", namespace="default")
+
+
+def test_the_pod_s_command_syncs_with_its_service_account(firewall, cluster, tmp_path):
+    token = account_token(cluster)
+    named = service("db", annotations={"dns.pfsense.org/hostname": "db.example.com"})
+    cluster.apply(*crds(), gateway(), route(), ingress("app"), named)
+    # As stored, so that a field that Kubernetes does not know would be missed.
+    settings, cronjob = cluster.apply(*shipped("cronjob.yml"))
+    pod = cronjob["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert pod["serviceAccountName"] == shipped("rbac.yml")[1]["metadata"]["name"]
+
+    # The kubelet's part: the volumes and the environment.
+    secret = {"url": firewall.url, "username": firewall.username, "password": firewall.password}
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    volumes = {
+        mounts["settings"]: settings["data"],
+        mounts["ca"]: {"ca.crt": Path(firewall.ca_path).read_text()},
+        "/run/secrets/kubernetes.io/serviceaccount": {"token": token, "ca.crt": Path(cluster.ca_path).read_text()},
+    }
+    for path, files in volumes.items():
+        folder = tmp_path / "run" / Path(path).relative_to("/run")
+        folder.mkdir(parents=True)
+        for name, text in files.items():
+            (folder / name).write_text(text)
+    environment = ansible_environment(
+        KUBERNETES_SERVICE_HOST=cluster.server.address,
+        KUBERNETES_SERVICE_PORT=str(cluster.server.port),
+    )
+    for entry in container["env"]:
+        environment[entry["name"]] = entry.get("value") or secret[entry["valueFrom"]["secretKeyRef"]["key"]]
+    script = 'mount --no-mtab --bind run /run && exec "$@"'
+    with_volumes = [system_program("unshare"), "--mount", "sh", "-c", script, "sh"]
+    done = subprocess.run(
+        [*with_volumes, *container["command"]],
+        env=environment,
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    answers = [firewall.resolve(f"{name}.example.com") for name in ("app", "db", "web")]
+    assert answers == [["192.0.2.50"], ["192.0.2.51"], ["192.0.2.80"]]
+    assert "identity cannot be read" not in done.stderr
