@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...module_utils._fields import Field, Values
-from ...module_utils._values import BOOL, WORDS, choice, list_of
+from ...module_utils._values import BOOL, WORDS, choice, list_of, parse_list
 from .._kube import records
 from .._kube.records import GatewayRoute, Ingress, Record
 from .._kube.source import Selection
@@ -105,12 +105,22 @@ def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Expose
         for host in attachment["hosts"]:
             found.hosts.setdefault(host, []).append(target)
     found.rules = [(host.replace("*", "**"), "/", "Prefix") for host in found.hosts]
-    if route["pending"]:
+    if not all(attachment["hosts"] for attachment in attachments):
+        found.rules.append(("", "/", "Prefix"))
+    if route["pending"] or route["refused"]:
         # By name too, so that a host that is moving here from an Ingress stays in the meantime.
-        for host in route["requested_hosts"] or [""]:
-            skips.add(route, "pending", route["pending"], host)
-    elif route["refused"] and not attachments:
-        skips.add(route, "invalid", route["refused"])
+        for host in _awaited_hosts(route) or [""]:
+            skips.add(route, "pending" if route["pending"] else "invalid", route["pending"] or route["refused"], host)
     elif not attachments:
         skips.add(route, "ignored", "it is not attached to a Gateway" + (" of a chosen class" if classes else ""))
     return found
+
+
+def _awaited_hosts(route: GatewayRoute) -> list[str]:
+    annotated = [
+        name.lower().removesuffix(".")
+        for key, value in route["annotations"].items()
+        if key.endswith("/hostname")
+        for name in parse_list(value)
+    ]
+    return sorted({*route["requested_hosts"], *annotated} - set(route["hosts"]))

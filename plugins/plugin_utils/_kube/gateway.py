@@ -31,7 +31,7 @@ class Attachment(TypedDict):
 class GatewayRoute(Record):
     attachments: list[Attachment]
     hosts: list[str]
-    # What the route itself asks for, whether or not a listener accepts it.
+    # Its own names and those that it would take from its listeners, whether or not they accept it.
     requested_hosts: list[str]
     # Some parent is undecided, so `attachments` may be incomplete.
     pending: str
@@ -73,11 +73,12 @@ def _record(kind: Kind, raw: Raw, parents: Parents) -> GatewayRoute:
     names = [field.required().host(wildcard=True) for field in spec["hostnames"].each()]
     references = [found for field in spec["parentRefs"].each() if (found := _reference(field, base["namespace"]))]
     attachments: list[Attachment] = []
-    pending, refused = [], []
+    requested, pending, refused = list(names), [], []
     # Without its own names, a malformed route would take on the listener's.
     for reference in [] if root.problems else references:
         try:
             parent = parents.get(reference.kind, reference.namespace, reference.name)
+            requested += [host for listener in _named(parent, reference) for host in _shared_hosts(listener, names)]
             _check_status(root, reference, base["namespace"])
             for listener in _admitting(parents, parent, reference, base):
                 attachment = _attachment(parent, listener, names)
@@ -94,7 +95,7 @@ def _record(kind: Kind, raw: Raw, parents: Parents) -> GatewayRoute:
         **base,
         "attachments": attachments,
         "hosts": sorted_names(host for attachment in attachments for host in attachment["hosts"]),
-        "requested_hosts": sorted_names(names),
+        "requested_hosts": sorted_names(requested),
         "pending": "; ".join(sorted_names(pending)),
         "refused": "" if attachments or pending or root.problems else "; ".join(sorted_names(refused)),
     }
@@ -145,13 +146,21 @@ def _check_status(route: Field, reference: _Reference, namespace: str) -> None:
     raise Pending(f"{reference} has not decided on the route yet")
 
 
-def _admitting(parents: Parents, parent: Parent, reference: _Reference, route: Record) -> list[Listener]:
-    """The status needs only one listener to accept the route, so each is still checked."""
-    chosen = [
+def _named(parent: Parent, reference: _Reference) -> list[Listener]:
+    return [
         listener
         for listener in parent.listeners
         if reference.section in ("", listener.name) and reference.port in (None, listener.port)
     ]
+
+
+def _shared_hosts(listener: Listener, names: list[str]) -> list[str]:
+    return sorted_names(intersect(listener.hostname, name) or "" for name in names or [""])
+
+
+def _admitting(parents: Parents, parent: Parent, reference: _Reference, route: Record) -> list[Listener]:
+    """The status needs only one listener to accept the route, so each is still checked."""
+    chosen = _named(parent, reference)
     if not chosen:
         raise Refused(f"{reference} has no listener with the sectionName and port that the route names")
     for listener in chosen:
@@ -168,7 +177,7 @@ def _admitting(parents: Parents, parent: Parent, reference: _Reference, route: R
 
 
 def _attachment(parent: Parent, listener: Listener, names: list[str]) -> Attachment | None:
-    hosts = sorted_names(intersect(listener.hostname, name) or "" for name in names or [""])
+    hosts = _shared_hosts(listener, names)
     if names and not hosts:
         return None
     return {
