@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""When the next sync starts. Pure: every time is given, in seconds."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Outcome(Enum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNREPORTED = "left no artifact, so it counts as failed"
+    LOGIN_REFUSED = "was refused the login"
+
+
+class Start(NamedTuple):
+    reason: str
+    changed: list[str]
+
+
+class Pacer:
+    def __init__(self, settle: float, max_wait: float, resync: float, retry: float) -> None:
+        self._settle, self._max_wait, self._resync, self._retry = settle, max_wait, resync, retry
+        self._changed: set[str] = set()
+        self._first_change = self._last_change = 0.0
+        self._next_retry = retry
+        # The reason and time of the sync that comes even if nothing changes. None while one runs, and after a refusal.
+        self._timer: tuple[str, float] | None = ("start", float("-inf"))
+
+    def note(self, changed: set[str], now: float) -> None:
+        if changed:
+            self._first_change = self._first_change if self._changed else now
+            self._last_change = now
+            self._changed |= changed
+
+    def start(self, now: float) -> Start | None:
+        """The sync that is due, if any. It counts as running until `finish`."""
+        if not self._timer:
+            return None
+        reason, due = self._timer
+        # A timer does not cut into a burst.
+        if self._changed and reason != "start":
+            reason, due = "change", min(self._last_change + self._settle, self._first_change + self._max_wait)
+        if now < due:
+            return None
+        changed, self._changed, self._timer = sorted(self._changed), set(), None
+        return Start(reason, changed)
+
+    def finish(self, outcome: Outcome, now: float) -> None:
+        if outcome is Outcome.SUCCEEDED:
+            self._timer, self._next_retry = ("resync", now + self._resync), self._retry
+        elif outcome is not Outcome.LOGIN_REFUSED:
+            wait = min(self._next_retry, self._resync)
+            self._timer, self._next_retry = ("retry", now + wait), 2 * wait
