@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.checkout import link_collection
+import tests.conftest  # noqa: F401 (makes the collection importable)
 from tests.deployment import local_rulebook
 from tests.lab.cluster import Cluster
 from tests.lab.firewall import Firewall
@@ -28,7 +28,6 @@ def _seconds_to_answer(rulebook, firewall, cluster, names):
 
 def run():
     """Rows of (what, measured, target, whether it is met)."""
-    link_collection()
     with (
         Firewall() as firewall,
         Cluster() as cluster,
