@@ -10,6 +10,7 @@ missing_debian_packages() {
 		ls $file >/dev/null 2>&1 || printf ' %s' "$package"
 	done <<-LIST
 		bird2 /usr/sbin/bird
+		default-jre-headless /usr/bin/java
 		dnsmasq-base /usr/sbin/dnsmasq
 		frr /usr/lib/frr/bgpd
 		frr-pythontools /usr/lib/frr/frr-reload.py

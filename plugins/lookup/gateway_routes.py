@@ -118,7 +118,7 @@ _list:
       type: list
       elements: str
     requested_hosts:
-      description: The host names in the route's own spec, whether or not a listener accepts them.
+      description: The route's own host names and those that it would take from its listeners, accepted or not.
       type: list
       elements: str
     pending:
