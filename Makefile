@@ -1,21 +1,27 @@
 PYTHON ?= python3
 TOOLS := .build/venv
-DEMO := .build/demo-venv
+DEMO := .build/core-newest
 export LC_ALL := C.UTF-8
 # The lab makes namespaces, which takes root. Without it, the lab tests are skipped.
 AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || echo sudo --preserve-env=CI,PATH,KUBEBUILDER_ASSETS)
 WITH_TOOLS := env PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections"
 
-.PHONY: test lint demo lab bench setup
+.PHONY: test test-newest lint demo lab bench setup
 
-test: lint setup
+test: lint setup .build/core-2.16/ready .build/core-2.18/ready
 	$(AS_ROOT) $(WITH_TOOLS) pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-newest: setup
+	rm -rf .build/core-newest
+	$(MAKE) .build/core-newest/ready
+	$(AS_ROOT) $(WITH_TOOLS) PFKUBE_CORES=newest pytest -q tests/integration/test_sync_playbook.py -k other_ansible_cores
 
 lint: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy
 	$(WITH_TOOLS) ansible-lint --offline </dev/null
+	$(WITH_TOOLS) tests/sanity.sh
 
 demo: $(DEMO)/ready
 	@env PATH="$(CURDIR)/$(DEMO)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections" examples/demo/run.sh
@@ -35,8 +41,10 @@ $(TOOLS)/ready: requirements.txt tests/requirements.txt
 	$(PYTHON) tests/checkout.py
 	touch $@
 
-$(DEMO)/ready: requirements.txt
-	$(PYTHON) -m venv $(DEMO)
-	$(DEMO)/bin/pip install --quiet --disable-pip-version-check ansible-core -r requirements.txt
+# One series of ansible-core, with only what a user installs.
+.build/core-%/ready: requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r requirements.txt \
+		'ansible-core$(if $(filter newest,$*),,==$*.*)'
 	$(PYTHON) tests/checkout.py
 	touch $@
