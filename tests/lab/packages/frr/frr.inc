@@ -50,10 +50,18 @@ function lab_frr_daemons() {
 	return ['zebra', ...array_keys(array_filter($optional, fn($section) => !empty(lab_frr_settings($section)['enable'])))];
 }
 
+function frr_generate_config_integrated() {
+	file_put_contents('/var/etc/frr/frr.conf', lab_frr_text());
+}
+
 function frr_generate_config() {
 	safe_mkdir('/var/etc/frr');
-	file_put_contents('/var/etc/frr/frr.conf', lab_frr_text());
+	frr_generate_config_integrated();
 	file_put_contents('/var/etc/frr/vtysh.conf', "service integrated-vtysh-config\n");
+	// With no global settings at all, the package does not even stop its daemons.
+	if (!lab_frr_settings('frr')) {
+		return;
+	}
 
 	$daemons = lab_frr_daemons();
 	$earlier = @file_get_contents('/var/etc/frr/daemons');

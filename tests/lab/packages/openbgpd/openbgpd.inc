@@ -10,13 +10,13 @@ function lab_openbgpd_neighbor($neighbor, $listen_address) {
 	$rows = lab_list($neighbor, 'row');
 	$settings = [
 		empty($neighbor['descr']) ? null : "descr \"{$neighbor['descr']}\"",
-		lab_option('tcp md5sig password', $neighbor['md5sigpass'] ?? ''),
-		lab_option('tcp md5sig key', $neighbor['md5sigkey'] ?? ''),
+		empty($neighbor['md5sigpass']) ? null : "tcp md5sig password \"{$neighbor['md5sigpass']}\"",
+		empty($neighbor['md5sigkey']) ? null : "tcp md5sig key \"{$neighbor['md5sigkey']}\"",
 	];
 	foreach ($rows as $row) {
 		$line = lab_words([$row['parameters'] ?? '', $row['parmvalue'] ?? '']);
-		// The bgpd of pfSense 2.4.5 knew these; today's does not.
-		$settings[] = preg_match('/^announce (all|none|self|default-route)$/', $line) ? "# $line" : $line;
+		// The bgpd of pfSense 2.4.5 knew these; today's has another word for two of them, and lacks the others.
+		$settings[] = preg_replace(['/^announce (none|default-route)$/', '/^announce (all|self)$/'], ['export $1', '# $0'], $line);
 	}
 	if (!in_array('local-address', array_column($rows, 'parameters'), true)) {
 		$settings[] = "local-address $listen_address";
@@ -25,8 +25,8 @@ function lab_openbgpd_neighbor($neighbor, $listen_address) {
 }
 
 function lab_openbgpd_text($settings) {
-	if ($raw = config_get_path('installedpackages/openbgpd/rawconfig/item', [])) {
-		return lab_lines($raw);
+	if ($raw = config_get_path('installedpackages/openbgpd/rawconfig')) {
+		return is_array($raw) ? lab_lines($raw['item']) : base64_decode($raw);
 	}
 	$listen_address = ($settings['listenip'] ?? '') ?: '0.0.0.0';
 	$neighbors = config_get_path('installedpackages/openbgpdneighbors/config', []);

@@ -13,13 +13,14 @@ function lab_frr_prefix_list_families() {
 }
 
 function lab_frr_prefix_lists() {
-	$families = lab_frr_prefix_list_families();
 	$lines = [];
 	foreach (lab_frr_sorted(lab_frr_entries('frrglobalprefixes')) as $list) {
-		if (!isset($families[$list['name']])) {
+		// Each entry has its own type, so one name can serve both families.
+		$family = ['IPv4' => 'ip', 'IPv6' => 'ipv6'][$list['iptype'] ?? ''] ?? null;
+		if (!$family) {
 			continue;
 		}
-		$head = "{$families[$list['name']]} prefix-list {$list['name']}";
+		$head = "$family prefix-list {$list['name']}";
 		foreach (lab_frr_sorted(lab_list($list, 'row')) as $row) {
 			$lines[] = lab_words([
 				$head,
