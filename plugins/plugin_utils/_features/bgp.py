@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The role pfsense_bgp: which nodes become neighbours, and in which group."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._fields import Field, Table, Values
+from ...module_utils._marker import digest
+from ...module_utils._resources import bgp
+from ...module_utils._resources.frr_storage import OPTIONS
+from ...module_utils._values import BOOL, MAPPING, NETWORKS, WORDS, choice, list_of
+from .._kube import records
+from .._kube.source import Selection
+from .bgp_inventory import host_addresses, hosts_of, speakers
+from .run import TEXTS, Feature, Run, Skips, oldest_first
+
+# Variables that are the module's options of the same name.
+_SESSION = ("password", "keepalive", "hold_time", "multihop", "update_source", "bfd", "max_prefixes")
+# kubernetes-pfsense-controller overwrites these fields of a template too.
+_NOT_FROM_TEMPLATE = ("peer", "neighbor", "descr", "peergroup", "groupname")
+
+VARIABLES = Table(
+    Field("peer_group", bgp.GROUP),
+    Field("cluster_asn", bgp.ASN),
+    Field("prefixes", NETWORKS, default=[]),
+    Field("announce_prefixes", NETWORKS, default=[]),
+    Field("kubespray_defaults", BOOL, default=True),
+    Field("enable_daemon", BOOL, default=False),
+    Field("firewall_asn", bgp.ASN),
+    Field("router_id", bgp.ROUTER_ID),
+    Field("node_groups", TEXTS, default=[]),
+    Field("label_selector", WORDS, default=""),
+    Field("field_selector", WORDS, default=""),
+    Field("address_families", list_of(choice("ipv4", "ipv6")), default=[]),
+    *(Field(option, OPTIONS.fields[option].type) for option in _SESSION),
+    Field("template", MAPPING, default={}),
+)
+
+
+def _with_defaults(run: Run, settings: Values) -> Values:
+    needed = ["cluster_asn", "prefixes", *(["firewall_asn"] if settings["enable_daemon"] else [])]
+    missing = [option for option in needed if not settings[option]]
+    if not missing or not settings["kubespray_defaults"]:
+        return settings
+    found = speakers(run)
+    defaults: Values = {"prefixes": NETWORKS.parse(found.prefixes)}
+    for option, numbers in (("cluster_asn", found.cluster_asns), ("firewall_asn", found.firewall_asns)):
+        defaults[option] = min(numbers) if len(numbers) == 1 else None
+        if len(numbers) > 1 and option in missing:
+            listed = " and ".join(map(str, sorted(numbers)))
+            run.warnings.append(f"The inventory names AS {listed}, so pfsense_bgp_{option} has no default. Set it.")
+    return {**settings, **{option: defaults[option] for option in missing}}
+
+
+def _family(address: str) -> str:
+    return "ipv6" if ":" in address else "ipv4"
+
+
+def _inventory_nodes(run: Run, settings: Values, skips: Skips) -> Iterator[tuple[str, list[str]]]:
+    if settings["label_selector"] or settings["field_selector"]:
+        raise EdgeError(
+            "pfsense_bgp_node_groups takes nodes from the inventory, where selectors do not apply. Unset one."
+        )
+    for host in hosts_of(run, settings["node_groups"]):
+        source = f"Host/{re.sub(r'[^A-Za-z0-9._:-]', '_', host)[:253]}"
+        try:
+            yield source, host_addresses(run, host)
+        except Refusal as error:
+            skips.append({"source": source, "cause": "invalid", "reason": str(error)})
+
+
+def _cluster_nodes(run: Run, settings: Values, skips: Skips) -> Iterator[tuple[str, list[str]]]:
+    """Every node, whatever its state: a speaker withdraws its own routes, and a peer that is down costs nothing."""
+    nodes = records.nodes(run.cluster, Selection((), settings["label_selector"], settings["field_selector"]))
+    return ((node["source"], node["addresses"]) for node in oldest_first(nodes) if skips.sound(node))
+
+
+def _neighbors(run: Run, settings: Values, skips: Skips) -> Iterator[Values]:
+    # One session for each family of the pools, since most speakers announce a family only over itself.
+    families = settings["address_families"] or sorted({_family(prefix) for prefix in settings["prefixes"]})
+    for source, addresses in (_inventory_nodes if settings["node_groups"] else _cluster_nodes)(run, settings, skips):
+        first = {_family(address): address for address in reversed(addresses)}
+        chosen = [first[family] for family in families if family in first]
+        if not chosen and not settings["address_families"]:
+            chosen = addresses[:1]
+        if not chosen:
+            kind = f"{' or '.join(families)} " if addresses else ""
+            remedy = "; set ip or access_ip for the host" if settings["node_groups"] else ""
+            reason = f"it has no {kind}address yet, so any earlier peer stays{remedy}"
+            skips.append({"source": source, "cause": "pending", "reason": reason})
+        yield from ({"peer": address, "source": source} for address in chosen)
+
+
+def _group_name(run: Run, settings: Values, creates: bool) -> str:
+    template = settings["template"]
+    named = settings["peer_group"] or template.get("peergroup") or template.get("groupname")
+    if named:
+        return str(named)
+    if not creates:
+        raise EdgeError(
+            "pfsense_bgp_peer_group is not set. Set it to a peer group of the firewall, or set "
+            "pfsense_bgp_cluster_asn and pfsense_bgp_prefixes to have one made."
+        )
+    plain = re.fullmatch(r"\w{1,27}", run.owner)
+    return (
+        f"k8s_{run.owner}" if plain else "k8s_" + re.sub(r"\W", "_", run.owner)[:20] + f"_{digest(run.owner, length=4)}"
+    )
+
+
+def _build(run: Run, given: Values) -> Values:
+    settings, skips = _with_defaults(run, given), Skips()
+    creates = bool(settings["cluster_asn"] and settings["prefixes"])
+    for option in ("prefixes", "announce_prefixes"):
+        if given[option] and not creates:
+            raise EdgeError(
+                f"pfsense_bgp_{option} is a filter of the group that the role makes, and that takes both "
+                "pfsense_bgp_cluster_asn and pfsense_bgp_prefixes. Set both, or unset it to join an existing group."
+            )
+    name = _group_name(run, settings, creates)
+    session = {option: settings[option] for option in _SESSION if settings[option]}
+    group = {
+        "peer": name,
+        "remote_as": settings["cluster_asn"],
+        "accept_prefixes": settings["prefixes"],
+        **({"announce_prefixes": settings["announce_prefixes"]} if settings["announce_prefixes"] else {}),
+        # Only a group that the operator asked for in so many words is in conflict with the operator's own.
+        "unless_present": not (given["prefixes"] or given["announce_prefixes"] or name in run.transaction["take_over"]),
+    }
+    template = {key: value for key, value in settings["template"].items() if key not in _NOT_FROM_TEMPLATE}
+    member = {"peer_group": name, "group_as": settings["cluster_asn"], "extra": template or None}
+    # A group that may turn out to be the operator's cannot carry them.
+    (group if creates and not group["unless_present"] else member).update(session)
+    neighbors = [{**member, **neighbor} for neighbor in _neighbors(run, settings, skips)]
+    if not neighbors and not skips:
+        run.warnings.append("No node is selected as a BGP peer. Check the selectors, or pfsense_bgp_node_groups.")
+    return {
+        "bgp_peers": [group, *neighbors] if creates else neighbors,
+        "bgp_settings": {
+            "enable": settings["enable_daemon"],
+            "asn": settings["firewall_asn"],
+            "router_id": settings["router_id"],
+            "bfd": bool(settings["enable_daemon"] and settings["bfd"]),
+        },
+        "skipped": skips,
+    }
+
+
+BGP = Feature("bgp", VARIABLES, _build)

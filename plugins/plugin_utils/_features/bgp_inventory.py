@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What an inventory says about BGP: its hosts' addresses, and kubespray's MetalLB, kube-vip and Calico variables."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._fields import suggest
+from ...module_utils._resources.bgp import ASN
+from ...module_utils._values import MAPPING, address_or_none, parse_bool, parse_list, parse_network, shown
+from .run import Run
+
+_ADDRESS_VARIABLES = ("access_ip", "ip", "access_ip6", "ip6")
+_KUBESPRAY_GROUPS = ("k8s_cluster", "kube_control_plane", "kube_node")
+
+
+def _host_variable(run: Run, host: str, name: str) -> Any:
+    try:
+        return run.task_vars["hostvars"][host].get(name)
+    except AnsibleError:
+        raise Refusal(f"its variable {name} cannot be evaluated without facts; give it a plain value") from None
+
+
+def hosts_of(run: Run, groups: list[str]) -> list[str]:
+    known = run.task_vars.get("groups", {})
+    for group in groups:
+        if group not in known:
+            raise EdgeError(f"pfsense_bgp_node_groups: the inventory has no group {group}; {suggest(group, known)}.")
+    return sorted({str(host) for group in groups for host in known[group]})
+
+
+def host_addresses(run: Run, host: str) -> list[str]:
+    """In the order of preference. No node is contacted and no name is resolved."""
+    addresses = []
+    for name in _ADDRESS_VARIABLES:
+        value = _host_variable(run, host, name)
+        address = address_or_none(str(value).strip())
+        if value and not address:
+            raise Refusal(f"its variable {name} is {shown(value)}, which is no IP address; correct it")
+        addresses += [address] if address else []
+    # The way that Ansible reaches a host counts only if the cluster's own variables are missing.
+    return addresses or list(filter(None, [address_or_none(str(_host_variable(run, host, "ansible_host") or host))]))
+
+
+@dataclass
+class Speakers:
+    """All that the enabled speakers say. More than one AS on a side gives no default."""
+
+    cluster_asns: set[int] = field(default_factory=set)
+    firewall_asns: set[int] = field(default_factory=set)
+    prefixes: list[str] = field(default_factory=list)
+
+
+class _Kubespray:
+    def __init__(self, run: Run) -> None:
+        self.run, self.found = run, Speakers()
+        groups = run.task_vars.get("groups", {})
+        self.node = next((str(host) for group in _KUBESPRAY_GROUPS for host in groups.get(group, [])), None)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """The play may run on localhost, which does not have the cluster's group_vars."""
+        value = self.run.variable(name)
+        if value is None and self.node:
+            value = _host_variable(self.run, self.node, name)
+        return default if value is None or value == "" else value
+
+    def metallb(self) -> None:
+        config = MAPPING.parse(self.get("metallb_config", {})) if parse_bool(self.get("metallb_enabled", True)) else {}
+        peers = [MAPPING.parse(peer) for peer in _part(_part(config, "layer3"), "metallb_peers").values()]
+        self.found.cluster_asns.update(ASN.parse(peer["my_asn"]) for peer in peers if peer.get("my_asn"))
+        self.found.firewall_asns.update(ASN.parse(peer["peer_asn"]) for peer in peers if peer.get("peer_asn"))
+        pools = _part(config, "address_pools")
+        routed = {name for peer in peers for name in parse_list(peer.get("address_pool") or [])}
+        for name in sorted(routed or pools.keys() - set(parse_list(config.get("layer2") or []))):
+            for span in parse_list(_part(pools, name).get("ip_range") or []):
+                self.found.prefixes += _networks(str(span))
+
+    def kube_vip(self) -> None:
+        if parse_bool(self.get("kube_vip_enabled", True)) and parse_bool(self.get("kube_vip_bgp_enabled", False)):
+            self.found.cluster_asns.add(ASN.parse(self.get("kube_vip_local_as", 65000)))
+            self.found.firewall_asns.add(ASN.parse(self.get("kube_vip_bgp_peeras", 65000)))
+            self.found.prefixes += map(parse_network, parse_list(self.get("kube_vip_address", [])))
+
+    def calico(self) -> None:
+        if self.get("kube_network_plugin", "calico") != "calico" or not parse_bool(self.get("peer_with_router", False)):
+            return
+        self.found.cluster_asns.add(ASN.parse(self.get("local_as") or self.get("global_as_num", 64512)))
+        peers = [MAPPING.parse(peer) for peer in parse_list(self.get("peers", []))]
+        self.found.firewall_asns.update(ASN.parse(peer["as"]) for peer in peers if peer.get("as"))
+        # With a router, Calico's mesh is off, and pods reach each other only through the router's routes.
+        spans = [self.get("kube_pods_subnet", "10.233.64.0/18")]
+        if parse_bool(self.get("calico_advertise_cluster_ips", False)):
+            spans.append(self.get("kube_service_addresses", "10.233.0.0/18"))
+        for kind in ("loadbalancer", "external"):
+            spans += parse_list(self.get(f"calico_advertise_service_{kind}_ips", []))
+        self.found.prefixes += map(parse_network, spans)
+
+
+def _part(mapping: Mapping[str, Any], key: str) -> dict[str, Any]:
+    found: dict[str, Any] = MAPPING.parse(mapping.get(key) or {})
+    return found
+
+
+def _networks(span: str) -> Iterator[str]:
+    """A network, or exactly the networks that make up a range `first-last`."""
+    first, dash, last = span.partition("-")
+    if not dash:
+        yield parse_network(span)
+        return
+    try:
+        yield from map(
+            str, ipaddress.summarize_address_range(*(ipaddress.ip_address(end.strip()) for end in (first, last)))
+        )
+    except (TypeError, ValueError):
+        raise Refusal(f"{shown(span)} is not a range; write one such as 198.51.100.10-198.51.100.50") from None
+
+
+def speakers(run: Run) -> Speakers:
+    kubespray = _Kubespray(run)
+    readers = {"metallb_config": kubespray.metallb, "kube-vip": kubespray.kube_vip, "Calico": kubespray.calico}
+    for title, read in readers.items():
+        try:
+            read()
+        except Refusal as error:
+            raise EdgeError(
+                f"The inventory's {title} settings give no BGP defaults: {error}. Correct them, or set "
+                "pfsense_bgp_kubespray_defaults=false."
+            ) from None
+    return kubespray.found
