@@ -53,7 +53,6 @@ def gathered(path, kind="frr_peers", scope="bgp"):
         ({"package": "OpenBGPD"}, {}, "BGP is not enabled in OpenBGPD"),
         ({}, {"bgp_enable_daemon": True}, "Set pfsense_bgp_firewall_asn"),
         (ENABLED, {**ENABLE, "bgp_firewall_asn": 64999}, "AS is 64512, not 64999"),
-        (ENABLED, {"bgp_router_id": "192.0.2.9"}, "router id is 192.0.2.1, not 192.0.2.9"),
         ({**ENABLED, "frrglobalraw": [{"frr": "IQo="}]}, {}, "FRR has a saved raw config"),
         ({**ENABLED, "frrglobalraw": [{"bgpd": "IQo="}]}, {}, "FRR has a saved raw config"),
         (ENABLED, JOIN, "has no peer group nodes"),
@@ -106,7 +105,7 @@ def test_a_layout_that_bypasses_the_firewall_warns(backup):
 
 def test_enabling_bgp_beside_other_protocols_warns_and_keeps_what_is_set(backup):
     path = backup(frr=[{"enable": "on", "routerid": "203.0.113.1"}], frrbgp=[{"asnum": 64600}])
-    assert warned(peer(path, [ONE], bgp_enable_daemon=True), "Enabling BGP restarts FRR")
+    assert warned(peer(path, [ONE], bgp_enable_daemon=True, bgp_router_id="192.0.2.9"), "Enabling BGP restarts FRR")
     assert stored(path, "frrbgp") == [{"asnum": "64600", "enable": "on"}]
 
 
@@ -188,6 +187,19 @@ def test_templates_of_the_old_controller_pass_through(backup):
     assert [sync(path, [ONE], **options)["changed"] for _run in range(2)] == [True, False]
     found = gathered(path, "openbgp_peers")["192.0.2.220"]
     assert (found["peer_group"], found["announce"], found["password"]) == ("metallb", "all", "********")
+
+
+@pytest.mark.parametrize(
+    ("sections", "kind", "field"),
+    [(ENABLED, "frr", "peer"), (OPENBGPD, "openbgpd", "neighbor")],
+    ids=["frr", "openbgpd"],
+)
+def test_neighbours_of_the_old_controller_are_adopted(backup, sections, kind, field):
+    theirs = [{field: address, "descr": f"kpc-{address}"} for address in ("192.0.2.220", "192.0.2.221")]
+    section = {"frr": "frrbgpneighbors", "openbgpd": "openbgpdneighbors"}[kind]
+    path = backup(**sections, **{section: theirs})
+    assert changes(peer(path, [ONE], adopt_kpc=True)) == [("added", "nodes"), ("changed", "192.0.2.220")]
+    assert stored(path, section)[-1] == theirs[1]
 
 
 METALLB = {

@@ -19,6 +19,7 @@ class PfkubeFrr extends PfkubeBgp {
 
     function title() { return 'FRR'; }
     function load() { return pfkube_include('/usr/local/pkg/frr.inc'); }
+    function needs() { return ['frr_generate_config', 'frr_generate_config_bgp', 'is_process_running']; }
 
     function state() {
         $enabled = $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable');

@@ -12,6 +12,7 @@ class PfkubeOpenbgp extends PfkubeBgp {
 
     function title() { return 'OpenBGPD'; }
     function load() { return pfkube_include('/usr/local/pkg/openbgpd.inc'); }
+    function needs() { return ['openbgpd_install_conf', 'is_openbgpd_running']; }
 
     function state() {
         if (!$this->setting('openbgpd', 'asnum')) return 'disabled';

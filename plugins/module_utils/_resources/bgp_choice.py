@@ -61,14 +61,6 @@ def _own_router_id(draft: Draft) -> str:
     return addresses.get("lan") or addresses[min(addresses)]
 
 
-def _require_same(what: str, saved: str, wanted: object, variable: str) -> None:
-    if saved and wanted and saved != str(wanted):
-        raise EdgeError(
-            f"The firewall's {what} is {saved}, not {wanted}. It is never changed, as that would drop every session. "
-            f"Correct {variable}, or change it in the GUI. Nothing was changed."
-        )
-
-
 def _settle(draft: Draft, values: Values) -> list[str]:
     service = _installed(draft)[0].service
     if service is FRR_PEERS.service:
@@ -78,8 +70,11 @@ def _settle(draft: Draft, values: Values) -> list[str]:
         as_path, id_paths = openbgp_peers.LOCAL_AS, [openbgp_peers.ROUTER_ID]
         switches, enabled = [], bool(draft.text(as_path))
     saved_id = next(filter(None, map(draft.text, id_paths)), "")
-    _require_same("AS", draft.text(as_path), values.get("asn"), "pfsense_bgp_firewall_asn")
-    _require_same("router id", saved_id, values.get("router_id"), "pfsense_bgp_router_id")
+    if values.get("asn") and draft.text(as_path) not in ("", str(values["asn"])):
+        raise EdgeError(
+            f"The firewall's AS is {draft.text(as_path)}, not {values['asn']}. It is never changed, as that would drop "
+            "every session. Correct pfsense_bgp_firewall_asn, or change it in the GUI. Nothing was changed."
+        )
     changes = []
     if values.get("enable") and not enabled:
         asn = draft.text(as_path) or str(values.get("asn", ""))

@@ -39,9 +39,7 @@ argument_specs:
         description: The firewall's AS, for enabling BGP. If the firewall has another one, the run fails.
         type: raw
       pfsense_bgp_router_id:
-        description: >-
-          The firewall's router id, for enabling BGP; the LAN address if unset. If it has another one, the run
-          fails.
+        description: The router id for enabling BGP, if the firewall has none. The LAN address if unset.
         type: str
       pfsense_bgp_node_groups:
         description: Inventory groups whose hosts are the nodes. If it is set, no cluster is read.
