@@ -120,6 +120,8 @@ class Kind:
     users: Callable[[Draft], Mapping[str, str]] | None = None
     # The option whose frequent changes are damped.
     damped: str = ""
+    # Whether a GUI save can strip an entry of its source. Such an entry stays while any object is pending or faulty.
+    loses_source: bool = False
 
     def label_of(self, values: Values) -> str:
         return (self.label or self.identity)(values)
@@ -132,6 +134,8 @@ class Alternatives:
     name: str
     kinds: tuple[Kind, ...]
     choose: Callable[[Draft], Sequence[Kind]]
+    # Puts the entries into the options of the chosen kind, where the kinds differ in them.
+    adapt: Callable[[Kind, Sequence[Any]], Sequence[Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -139,7 +143,8 @@ class Step:
     """An option of a transaction that is no list of entries. `run` returns what it changed, in words."""
 
     name: str
-    service: Service
+    # With alternatives, the service of whichever kinds they choose.
+    service: Service | Alternatives
     options: Table
     run: Callable[[Draft, Values], list[str]]
     after_entries: bool = False

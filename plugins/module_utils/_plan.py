@@ -11,7 +11,7 @@ from ._adoption import adopt_entries, retire_frontends, show_as_found
 from ._draft import Draft, Snapshot
 from ._errors import EdgeError
 from ._guards import bound_cluster, guard_deletions, guard_services, guard_strict, guard_unapplied_edits
-from ._kind import Entry, Kind, Service
+from ._kind import Entry, Kind, Service, Step
 from ._marker import Marker
 from ._reconcile import Reconciler
 from ._request import STRICT_CAUSES, Change, Part, Plan, Request, Skip
@@ -30,7 +30,7 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
     work.sort(key=lambda item: list(KINDS).index(item[0].name))
     writing = [part for part in parts if part.state != "gathered"]
     plan.services = {kind.service.name for kind, part, _config in work if part.state != "gathered"}
-    plan.services |= {step.service.name for part in writing for step, _values in part.steps}
+    plan.services |= {name for part in writing for step, _values in part.steps for name in _served(step, plan.draft)}
     if request.remove_scopes:
         # A package that is gone leaves its settings behind, and ours among them can still be removed.
         plan.services = {name for name in plan.services if plan.draft.status(name).installed}
@@ -59,17 +59,24 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
 
 def services_of(request: Request) -> list[Service]:
     """Every service that the request may concern, in the order of applying."""
-    names = {step.service.name for part in request.parts for step, _values in part.steps}
+    names = {name for part in request.parts for step, _values in part.steps for name in _served(step)}
     for part in request.parts:
         for wanted, _config in part.lists:
             names.update(kind.service.name for kind in ((wanted,) if isinstance(wanted, Kind) else wanted.kinds))
     return [service for service in SERVICES.values() if service.name in names or request.remove_scopes]
 
 
+def _served(step: Step, draft: Draft | None = None) -> set[str]:
+    """The step's service. Without a draft, every one that it may choose."""
+    if isinstance(step.service, Service):
+        return {step.service.name}
+    return {kind.service.name for kind in (step.service.choose(draft) if draft else step.service.kinds)}
+
+
 def _for_this_node(part: Part, request: Request) -> Part:
     if request.only_services is None:
         return part
-    return replace(part, steps=[item for item in part.steps if item[0].service.name in request.only_services])
+    return replace(part, steps=[item for item in part.steps if _served(item[0]) & request.only_services])
 
 
 def _work(draft: Draft, parts: list[Part]) -> Iterator[Work]:
@@ -80,7 +87,8 @@ def _work(draft: Draft, parts: list[Part]) -> Iterator[Work]:
                 if (kind.name, part.scope) in seen:
                     raise EdgeError(f"{kind.name} is given twice for scope {part.scope}. Join the two lists.")
                 seen.add((kind.name, part.scope))
-                yield kind, part, config
+                adapt = None if isinstance(wanted, Kind) else wanted.adapt
+                yield kind, part, adapt(kind, config) if adapt else config
 
 
 def _leftovers(draft: Draft, request: Request) -> Iterator[Work]:

@@ -149,6 +149,8 @@ class Reconciler:
                 held[entry.key] = entry
             elif entry.key in claimed:
                 continue
+            elif self.kind.loses_source and kept_sources and not entry.source:
+                pass
             elif self.part.state == "overridden" and label(entry.values) not in kept_names:
                 outcome.removals.append(entry)
                 continue

@@ -17,7 +17,7 @@ options:
   feature:
     description: Runs only this feature, unless its C(pfsense_*_enabled) is false. If unset, all enabled ones run.
     type: str
-    choices: [dns, services, ingress]
+    choices: [dns, services, ingress, bgp]
   remove_scopes:
     description: Reads no cluster, and does as O(pfkube.edge.transaction#module:remove_scopes).
     type: list

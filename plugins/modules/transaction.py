@@ -69,6 +69,27 @@ options:
         description: As O(pfkube.edge.unbound_overrides#module:config), for whichever resolver is enabled.
         type: list
         elements: dict
+      frr_peers:
+        description: As O(pfkube.edge.frr_peers#module:config).
+        type: list
+        elements: dict
+      openbgp_peers:
+        description: As O(pfkube.edge.openbgp_peers#module:config).
+        type: list
+        elements: dict
+      bgp_peers:
+        description:
+          - As O(pfkube.edge.frr_peers#module:config), for whichever BGP package is installed.
+          - For OpenBGPD, the session options of a listed group go to its listed members, which are announced nothing.
+            C(accept_prefixes) and C(keepalive) have no effect there, and the other options of FRR alone are refused.
+        type: list
+        elements: dict
+      bgp_settings:
+        description:
+          - With C(enable) true, enables BGP in the installed package, with the firewall's C(asn) and C(router_id).
+            The router id defaults to the LAN address. With C(bfd) true, enables FRR's BFD daemon, which restarts FRR.
+          - Nothing is ever disabled. A saved router id stays; an C(asn) other than the saved one fails the task.
+        type: dict
       flap_limit:
         description: As O(pfkube.edge.unbound_overrides#module:flap_limit).
         type: int

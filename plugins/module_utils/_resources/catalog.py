@@ -6,11 +6,14 @@ from __future__ import annotations
 from .._draft import Draft
 from .._kind import Alternatives, Kind
 from . import dnsmasq, unbound
+from .bgp_choice import BGP_PEERS, BGP_SETTINGS
+from .frr_peers import FRR, FRR_PEERS
 from .ha import HA_PATHS
 from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .haproxy_backends import HAPROXY_BACKENDS
 from .haproxy_frontends import HAPROXY_FRONTENDS
 from .haproxy_routes import HAPROXY_ROUTES
+from .openbgp_peers import OPENBGP_PEERS, OPENBGPD
 from .system import SYSTEM_PATHS
 
 
@@ -27,6 +30,8 @@ def _enabled_resolver(draft: Draft) -> list[Kind]:
 SERVICES = {
     service.name: service
     for service in (
+        FRR,
+        OPENBGPD,
         HAPROXY,
         unbound.UNBOUND,
         dnsmasq.DNSMASQ,
@@ -36,6 +41,8 @@ SERVICES = {
 KINDS = {
     kind.name: kind
     for kind in (
+        FRR_PEERS,
+        OPENBGP_PEERS,
         HAPROXY_BACKENDS,
         HAPROXY_FRONTENDS,
         HAPROXY_ROUTES,
@@ -47,11 +54,13 @@ ALTERNATIVES = {
     choice.name: choice
     for choice in (
         Alternatives("dns_overrides", (unbound.UNBOUND_OVERRIDES, dnsmasq.DNSMASQ_OVERRIDES), _enabled_resolver),
+        BGP_PEERS,
     )
 }
 STEPS = {
     step.name: step
     for step in (
+        BGP_SETTINGS,
         HAPROXY_SETTINGS,
         HAPROXY_REQUIRES,
     )

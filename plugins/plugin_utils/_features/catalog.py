@@ -7,6 +7,7 @@ import difflib
 
 from ...module_utils._fields import Field, Table, Values
 from ...module_utils._values import BOOL
+from .bgp import BGP
 from .dns import DNS
 from .ingress import INGRESS
 from .kpc import Kpc
@@ -20,6 +21,7 @@ FEATURES = {
         DNS,
         SERVICES,
         INGRESS,
+        BGP,
     )
 }
 SWITCHES = Table(*(Field(f"{name}_enabled", BOOL) for name in FEATURES))

@@ -113,3 +113,7 @@ argument_specs:
         description: Whether to run the feature of the role C(pfkube.edge.pfsense_services).
         type: raw
         default: false
+      pfsense_bgp_enabled:
+        description: Whether to run the feature of the role C(pfkube.edge.pfsense_bgp).
+        type: raw
+        default: false
