@@ -8,11 +8,14 @@ from .._kind import Alternatives, Kind
 from . import dnsmasq, unbound
 from .apiserver import APISERVER_GUARD
 from .firewall_rules import FILTER, FIREWALL_RULES
+from .bgp_choice import BGP_PEERS, BGP_SETTINGS
+from .frr_peers import FRR, FRR_PEERS
 from .ha import HA_PATHS
 from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .haproxy_backends import HAPROXY_BACKENDS
 from .haproxy_frontends import HAPROXY_FRONTENDS
 from .haproxy_routes import HAPROXY_ROUTES
+from .openbgp_peers import OPENBGP_PEERS, OPENBGPD
 from .system import SYSTEM_PATHS
 from .virtual_ips import VIRTUAL_IP_SERVICE, VIRTUAL_IPS
 
@@ -32,6 +35,8 @@ SERVICES = {
     for service in (
         VIRTUAL_IP_SERVICE,
         FILTER,
+        FRR,
+        OPENBGPD,
         HAPROXY,
         unbound.UNBOUND,
         dnsmasq.DNSMASQ,
@@ -43,6 +48,8 @@ KINDS = {
     for kind in (
         VIRTUAL_IPS,
         FIREWALL_RULES,
+        FRR_PEERS,
+        OPENBGP_PEERS,
         HAPROXY_BACKENDS,
         HAPROXY_FRONTENDS,
         HAPROXY_ROUTES,
@@ -54,11 +61,13 @@ ALTERNATIVES = {
     choice.name: choice
     for choice in (
         Alternatives("dns_overrides", (unbound.UNBOUND_OVERRIDES, dnsmasq.DNSMASQ_OVERRIDES), _enabled_resolver),
+        BGP_PEERS,
     )
 }
 STEPS = {
     step.name: step
     for step in (
+        BGP_SETTINGS,
         HAPROXY_SETTINGS,
         HAPROXY_REQUIRES,
         APISERVER_GUARD,

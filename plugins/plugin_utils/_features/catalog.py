@@ -8,6 +8,7 @@ import difflib
 from ...module_utils._fields import Field, Table, Values
 from ...module_utils._values import BOOL
 from .apiserver import APISERVER
+from .bgp import BGP
 from .dns import DNS
 from .ingress import INGRESS
 from .kpc import Kpc
@@ -22,6 +23,7 @@ FEATURES = {
         SERVICES,
         INGRESS,
         APISERVER,
+        BGP,
     )
 }
 SWITCHES = Table(*(Field(f"{name}_enabled", BOOL) for name in FEATURES))
