@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Sets up one balancer host. The documentation is in modules/apiserver_keepalived.py."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._nodes.action import NodeAction
+from ..plugin_utils._nodes.keepalived import module_arguments
+from ..plugin_utils._nodes.play import Play
+
+
+class ActionModule(NodeAction):
+    def act_on_host(self, play: Play) -> dict[str, Any]:
+        return self.run_module("pfkube.edge.apiserver_keepalived", module_arguments(play))
