@@ -1,0 +1,88 @@
+"""Ways to run the roles for Linux hosts on lab nodes: through Molecule, or, much quicker, their own code directly."""
+
+import json
+import shutil
+import subprocess
+
+from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import keepalived, migration
+from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes.play import Play
+
+from tests.checkout import ROOT, ansible_environment
+from tests.lab.kubeadm import CONNECTION_PLUGINS
+
+_CALL = """
+import importlib, json, sys
+sys.path.insert(0, "/opt")
+name, arguments = json.load(sys.stdin)
+json.dump(importlib.import_module(f"_node.{name}").execute(**arguments), sys.stdout)
+"""
+
+
+class Inventory:
+    """`groups` has the names of hosts, `hosts` each one's variables, and `shared` those of all."""
+
+    def __init__(self, groups, hosts, **shared):
+        self.groups, self.hosts, self.shared = groups, hosts, shared
+
+    def save(self, folder):
+        children = {name: {"hosts": dict.fromkeys(members)} for name, members in self.groups.items()}
+        path = folder / "inventory.json"
+        path.write_text(json.dumps({"all": {"hosts": self.hosts, "vars": self.shared, "children": children}}))
+        return path
+
+    def play(self, host, prefix, options):
+        given = {f"{prefix}_{name}": value for name, value in options.items()}
+        hostvars = {name: {**self.shared, **own, **given} for name, own in self.hosts.items()}
+        magic = {"inventory_hostname": host, "groups": self.groups, "ansible_play_hosts_all": list(self.hosts)}
+        return Play(hostvars[host].get, {**magic, "hostvars": hostvars})
+
+
+def _execute(node, name, build, check, fails):
+    try:
+        arguments = build()
+        result = {"changed": False, "changes": [], "notes": [], "warnings": []}
+    except EdgeError as error:
+        arguments, result = None, {"failed": True, "msg": str(error)}
+    if arguments:
+        if not node.path("/opt/_node").exists():
+            shutil.copytree(ROOT / "plugins/module_utils/_node", node.path("/opt/_node"))
+        call = json.dumps([name, {**arguments, "check_mode": check}])
+        result = json.loads(node.run(["python3", "-S", "-c", _CALL], call, check=True).stdout)
+    assert bool(result.get("failed")) == fails, result
+    return result["msg"] if fails else result
+
+
+def step(inventory, node, name, *, check=False, fails=False, **options):
+    """One step of the role apiserver_endpoint on one node. Returns its result, or with `fails` its message."""
+    play = inventory.play(node.name, "apiserver_endpoint", {"step": name, **options})
+    return _execute(node, "migration", lambda: migration.module_arguments(play), check, fails)
+
+
+def balance(inventory, node, *, check=False, fails=False, **options):
+    """The role apiserver_keepalived on one node. Returns as `step` does."""
+    play = inventory.play(node.name, "apiserver_keepalived", options)
+    return _execute(node, "balancer", lambda: keepalived.module_arguments(play), check, fails)
+
+
+def molecule(scenario, inventory, folder):
+    """Runs `molecule test`, and returns its output."""
+    environment = ansible_environment(
+        LAB_INVENTORY=str(inventory.save(folder)),
+        ANSIBLE_CONNECTION_PLUGINS=CONNECTION_PLUGINS,
+        ANSIBLE_HOME=str(folder / "home"),
+        MOLECULE_EPHEMERAL_DIRECTORY=str(folder / "molecule"),
+        NO_COLOR="1",
+    )
+    process = subprocess.run(
+        ["molecule", "test", "--scenario-name", scenario],
+        env=environment,
+        cwd=ROOT / "extensions",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert process.returncode == 0, process.stdout
+    return process.stdout
