@@ -15,10 +15,12 @@ missing_debian_packages() {
 		frr-pythontools /usr/lib/frr/frr-reload.py
 		haproxy /usr/sbin/haproxy
 		iproute2 /sbin/ip
+		keepalived /usr/sbin/keepalived
 		openbgpd /usr/sbin/bgpctl
 		openssl /usr/bin/openssl
 		php-cli /usr/bin/php
 		php-xml /usr/lib/php/*/simplexml.so
+		python3 /usr/bin/python3
 		unbound /usr/sbin/unbound
 		util-linux /usr/bin/setpriv
 	LIST
@@ -31,6 +33,7 @@ missing_conda_packages() {
 		etcd etcd
 		kubernetes-client kubectl
 		kubernetes-server kube-apiserver
+		kubernetes-node kubeadm
 	LIST
 }
 
@@ -54,7 +57,7 @@ install_debian_packages() {
 	for package in "$@"; do
 		case $package in
 		bird2) service=bird ;;
-		frr | haproxy | openbgpd | unbound) service=$package ;;
+		frr | haproxy | keepalived | openbgpd | unbound) service=$package ;;
 		*) continue ;;
 		esac
 		as_root systemctl disable "$service" >/dev/null 2>&1

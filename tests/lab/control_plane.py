@@ -22,9 +22,10 @@ def _free_ports(count):
 
 
 class Etcd:
-    def __init__(self, directory):
+    def __init__(self, directory, address="127.0.0.1"):
+        self._address = address
         self._port, peer_port = _free_ports(2)
-        self.url, peer_url = f"http://127.0.0.1:{self._port}", f"http://127.0.0.1:{peer_port}"
+        self.url, peer_url = f"http://{address}:{self._port}", f"http://127.0.0.1:{peer_port}"
         flags = {
             "data-dir": directory / "etcd",
             "listen-client-urls": self.url,
@@ -45,7 +46,7 @@ class Etcd:
             return self.keys() is not None
 
     def _call(self, method, body):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=60)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(self._address, self._port, timeout=60)) as connection:
             connection.request("POST", f"/v3/kv/{method}", json.dumps(body))
             response = connection.getresponse()
             if response.status != 200:

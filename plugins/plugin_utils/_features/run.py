@@ -79,6 +79,18 @@ class Ignored(Refusal):
     cause = "ignored"
 
 
+def read_variables(variable: Callable[[str], Any], prefix: str, table: Table) -> Values:
+    """Each variable <prefix>_<option>. An empty one, as AWX and `-e` give, counts as unset."""
+    values = {}
+    for option, field in table.fields.items():
+        value = variable(f"{prefix}_{option}")
+        try:
+            values[option] = field.default if value is None or value == "" else field.type.parse(value)
+        except Refusal as error:
+            raise EdgeError(f"The variable {prefix}_{option} is not valid: {error}.") from None
+    return values
+
+
 class Run:
     """`variable` gives a variable's templated value, or None. `task_vars` is for `groups` and `hostvars`."""
 
@@ -93,15 +105,7 @@ class Run:
         self.cluster_was_read = False
 
     def read(self, prefix: str, table: Table) -> Values:
-        """Each variable <prefix>_<option>. An empty one, as AWX and `-e` give, counts as unset."""
-        values = {}
-        for option, field in table.fields.items():
-            value = self.variable(f"{prefix}_{option}")
-            try:
-                values[option] = field.default if value is None or value == "" else field.type.parse(value)
-            except Refusal as error:
-                raise EdgeError(f"The variable {prefix}_{option} is not valid: {error}.") from None
-        return values
+        return read_variables(self.variable, prefix, table)
 
     def settings(self, feature: Feature) -> Values:
         return self.read(f"pfsense_{feature.name}", feature.variables)
