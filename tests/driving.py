@@ -13,7 +13,7 @@ from ansible_collections.pfkube.edge.plugins.module_utils._resources.catalog imp
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import enabled_features, transaction_options
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import Run
 
-from tests.checkout import ansible_environment
+from tests.checkout import ROOT, ansible_environment
 
 
 def connection(target):
@@ -73,31 +73,44 @@ def changes(result):
 
 
 class Played:
-    def __init__(self, process):
-        self.output = process.stdout
+    def __init__(self, output):
+        self.output = output
         # Ansible wraps long messages.
-        self.text = " ".join(process.stdout.split())
-        self.changed = sum(map(int, re.findall(r" changed=(\d+)", process.stdout)))
+        self.text = " ".join(output.split())
+        self.changed = sum(map(int, re.findall(r" changed=(\d+)", output)))
 
 
-def playbook(play, extra_vars=None, *arguments, fails=False, cwd=None, **environment):
-    """Runs ansible-playbook on a playbook's name, or on a list of tasks for localhost."""
+def playbook(play, extra_vars=None, *arguments, fails=False, cwd=None, hosts="localhost", **environment):
+    """Runs ansible-playbook on a playbook's name, or on a list of tasks for `hosts`."""
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(play, list):
-            plays = [{"hosts": "localhost", "gather_facts": False, "tasks": play}]
+            plays = [{"hosts": hosts, "gather_facts": False, "tasks": play}]
             play = Path(folder, "play.yml")
             play.write_text(yaml.safe_dump(plays, sort_keys=False))
         Path(folder, "vars.json").write_text(json.dumps(extra_vars or {}))
-        process = subprocess.run(
-            ["ansible-playbook", str(play), "-e", f"@{folder}/vars.json", *map(str, arguments)],
-            env=ansible_environment(**environment),
-            cwd=cwd or folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=300,
-        )
+        command = ["ansible-playbook", play, "-e", f"@{folder}/vars.json", *arguments]
+        return Played(tool(*command, fails=fails, cwd=cwd or folder, **environment))
+
+
+def molecule(scenario, folder, **environment):
+    own = {"ANSIBLE_HOME": str(folder / "home"), "MOLECULE_EPHEMERAL_DIRECTORY": str(folder / "molecule")}
+    return tool(
+        "molecule", "test", "--scenario-name", scenario, cwd=ROOT / "extensions", NO_COLOR="1", **own, **environment
+    )
+
+
+def tool(*command, fails=False, cwd=None, **environment):
+    """Runs a command in the environment for Ansible, and returns all that it prints."""
+    process = subprocess.run(
+        list(map(str, command)),
+        env=ansible_environment(**environment),
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
     assert (process.returncode != 0) == fails, process.stdout
     assert "Traceback" not in process.stdout, process.stdout
-    return Played(process)
+    return process.stdout

@@ -2,13 +2,13 @@
 
 import json
 import shutil
-import subprocess
 
 from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import keepalived, migration
 from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes.play import Play
 
-from tests.checkout import ROOT, ansible_environment
+from tests import driving
+from tests.checkout import ROOT
 from tests.lab.kubeadm import CONNECTION_PLUGINS
 
 _CALL = """
@@ -66,23 +66,5 @@ def balance(inventory, node, *, check=False, fails=False, **options):
 
 
 def molecule(scenario, inventory, folder):
-    """Runs `molecule test`, and returns its output."""
-    environment = ansible_environment(
-        LAB_INVENTORY=str(inventory.save(folder)),
-        ANSIBLE_CONNECTION_PLUGINS=CONNECTION_PLUGINS,
-        ANSIBLE_HOME=str(folder / "home"),
-        MOLECULE_EPHEMERAL_DIRECTORY=str(folder / "molecule"),
-        NO_COLOR="1",
-    )
-    process = subprocess.run(
-        ["molecule", "test", "--scenario-name", scenario],
-        env=environment,
-        cwd=ROOT / "extensions",
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=600,
-    )
-    assert process.returncode == 0, process.stdout
-    return process.stdout
+    lab = {"LAB_INVENTORY": str(inventory.save(folder)), "ANSIBLE_CONNECTION_PLUGINS": CONNECTION_PLUGINS}
+    return driving.molecule(scenario, folder, **lab)

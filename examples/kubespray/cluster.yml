@@ -29,6 +29,7 @@
 
 - name: Verify the endpoint from each node
   hosts: k8s_cluster
+  become: true
   gather_facts: false
   tasks:
     - name: Request /readyz through the VIP, against the cluster's CA

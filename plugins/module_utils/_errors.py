@@ -33,10 +33,21 @@ class Displaced(Conflict):
 
 
 class Unneeded(Refusal):
-    """The entry is fine, but this firewall has no use or no place for it."""
+    """The entry is fine, but the operator's settings leave it out, or the firewall has no use or no place for it."""
 
     cause = "ignored"
-    evicts = True
+
+
+class Pending(Refusal):
+    """The cluster has yet to fill something in."""
+
+    cause = "pending"
+
+
+class Denied(Refusal):
+    """The operator does not allow it, so it goes even if it was there before."""
+
+    cause = "denied"
 
 
 class RaceLost(EdgeError):

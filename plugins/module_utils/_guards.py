@@ -9,15 +9,15 @@ from ._draft import Status
 from ._errors import EdgeError
 from ._kind import Entry, Kind, Service
 from ._marker import UNKNOWN_CLUSTER, cluster_tag
-from ._request import STRICT_CAUSES, Plan, Request
+from ._request import STRICT_CAUSES, Binding, Plan, Request
 from ._resources import ha
 from ._resources.catalog import KINDS, SERVICES
 
 FREE_DELETIONS = 3
 
 
-def bound_cluster(plan: Plan, request: Request) -> str:
-    """The cluster tag for this run's markers. Stops if the owner's entries came from another cluster."""
+def bound_cluster(plan: Plan, request: Request) -> Binding:
+    """Stops if the owner's entries came from another cluster."""
     saved = plan.draft.original()
     held = [
         (kind, entry.marker)
@@ -27,7 +27,7 @@ def bound_cluster(plan: Plan, request: Request) -> str:
     ]
     tags = sorted({marker.cluster for _kind, marker in held})
     if not request.cluster_id:
-        return tags[0] if tags else ""
+        return Binding(tags[0] if tags else "")
     if request.cluster_id == UNKNOWN_CLUSTER:
         remedy = "Allow these credentials to get the namespace kube-system."
         if tags:
@@ -36,7 +36,7 @@ def bound_cluster(plan: Plan, request: Request) -> str:
                 f"{remedy} Nothing was changed."
             )
         plan.warnings.append(f"The cluster's identity cannot be read, so owner {request.owner} is not bound. {remedy}")
-        return ""
+        return Binding()
     tag = cluster_tag(request.cluster_id)
     if set(tags) - {tag} and not request.rebind:
         raise EdgeError(
@@ -46,7 +46,7 @@ def bound_cluster(plan: Plan, request: Request) -> str:
         )
     if set(tags) - {tag}:
         _rebind(plan, request.owner, tag)
-    return tag
+    return Binding(tag, is_new=not tags)
 
 
 def _rebind(plan: Plan, owner: str, tag: str) -> None:

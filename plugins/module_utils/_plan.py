@@ -14,7 +14,7 @@ from ._guards import bound_cluster, guard_deletions, guard_services, guard_stric
 from ._kind import Entry, Kind, Service, Step
 from ._marker import Marker
 from ._reconcile import Reconciler
-from ._request import STRICT_CAUSES, Change, Part, Plan, Request, Skip
+from ._request import STRICT_CAUSES, Binding, Change, Part, Plan, Request, Skip
 from ._resources.catalog import KINDS, SERVICES
 from ._resources.haproxy_frontends import HAPROXY_FRONTENDS
 from ._resources.haproxy_routes import HAPROXY_ROUTES
@@ -35,11 +35,11 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
         # A package that is gone leaves its settings behind, and ours among them can still be removed.
         plan.services = {name for name in plan.services if plan.draft.status(name).installed}
     guard_services(plan, request)
-    cluster = bound_cluster(plan, request) if writing else ""
+    binding = bound_cluster(plan, request) if writing else Binding()
     plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
 
     _run_steps(plan, writing, after_entries=False)
-    _plan_entries(plan, work, request, cluster, now)
+    _plan_entries(plan, work, request, binding, now)
     try:
         _run_steps(plan, writing, after_entries=True)
     except EdgeError as error:
@@ -102,13 +102,13 @@ def _leftovers(draft: Draft, request: Request) -> Iterator[Work]:
             yield kind, Part(scope, "overridden"), []
 
 
-def _plan_entries(plan: Plan, work: list[Work], request: Request, cluster: str, now: float) -> None:
+def _plan_entries(plan: Plan, work: list[Work], request: Request, binding: Binding, now: float) -> None:
     # What others may refer to is removed last, and users before what they use.
     postponed: list[tuple[Reconciler, list[Entry]]] = []
     adoptions = []
     for kind, part, config in work:
-        adopted = adopt_entries(kind, part, config, Marker(request.owner, part.scope, cluster), plan.draft)
-        reconciler = Reconciler(kind, part, request, cluster, plan.draft, now)
+        adopted = adopt_entries(kind, part, config, Marker(request.owner, part.scope, binding.tag), plan.draft)
+        reconciler = Reconciler(kind, part, request, binding, plan.draft, now)
         if part.state == "gathered":
             plan.gathered.setdefault(kind.name, []).extend(_gathered(entry) for entry in reconciler.own)
             continue

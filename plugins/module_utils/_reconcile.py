@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ._draft import Draft
-from ._errors import Conflict, EdgeError, Refusal
+from ._errors import Conflict, EdgeError, Refusal, Unneeded
 from ._fields import Values
 from ._kind import Entry, Gate, Kind, held_by
 from ._marker import SOURCE, Marker
-from ._request import KEEPING_CAUSES, Part, Request, Skip
+from ._request import KEEPING_CAUSES, Binding, Part, Request, Skip
 from ._values import shown
 
 _PASSED_THROUGH, _MOVED = "fields", "moved"
@@ -37,9 +37,10 @@ class Outcome:
 
 
 class Reconciler:
-    def __init__(self, kind: Kind, part: Part, request: Request, cluster: str, draft: Draft, now: float) -> None:
+    def __init__(self, kind: Kind, part: Part, request: Request, binding: Binding, draft: Draft, now: float) -> None:
         self.kind, self.part, self.request, self.draft, self.now = kind, part, request, draft, now
-        self.stamp = Marker(request.owner, part.scope, cluster)
+        self.stamp = Marker(request.owner, part.scope, binding.tag)
+        self._rebinds = binding.is_new
         self.entries = kind.storage.load(draft)
         self.own = [entry for entry in self.entries if self.is_own(entry)]
         # Where a key occurs twice, ours is the one that counts.
@@ -181,7 +182,12 @@ class Reconciler:
         new = self._damp(old, self._build(claim, old), outcome)
         if old and (new.values, new.marker) == (old.values, old.marker):
             new = old
-        gate.admit(new, old)
+        try:
+            gate.admit(new, old)
+        except Unneeded as reason:
+            # It still has the key, so that a younger object cannot give the name another meaning.
+            outcome.skipped.append(self._refused(reason, claim.source, label))
+            return new
         gate.add(new)
         if new is not old:
             outcome.updates.append((old, new))
@@ -192,6 +198,8 @@ class Reconciler:
         merging = old is not None and self.part.state == "merged"
         notes = old.marker.notes if old and old.marker else ()
         marker = replace(self.stamp, source=claim.source or (old.source if old and merging else ""), notes=notes)
+        if old and old.marker and self.is_own(old) and not self._rebinds:
+            marker = replace(marker, cluster=old.marker.cluster)
         values = options.complete(claim.given, old.values if old and merging else None)
         # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
         earlier, passed = marker.note(_PASSED_THROUGH), options.passed_through(claim.given)

@@ -85,6 +85,14 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Binding:
+    """The cluster tag for new markers. Existing ones are rewritten for it only if none of the owner's has it yet."""
+
+    tag: str = ""
+    is_new: bool = False
+
+
+@dataclass(frozen=True)
 class Change:
     kind: Kind
     scope: str

@@ -30,7 +30,11 @@ class Site:
 
     def sync(self, side, **options):
         objects = [*OBJECTS, ingress(f"side{side}"), node(f"side{side}", f"192.0.2.2{side}")]
-        endpoint = {"apiserver_address": f"192.0.2.10{side}", "apiserver_allow_change": True}
+        endpoint = {
+            "apiserver_address": f"192.0.2.10{side}",
+            "apiserver_name": "k8s.example.com",
+            "apiserver_allow_change": True,
+        }
         return sync_all(self.firewall, objects, **{**endpoint, **self.options, **options})
 
     def assert_serves(self, side):
@@ -128,7 +132,7 @@ def test_a_daemon_that_does_not_take_the_change(any_firewall, start):
 def test_faults_with_dnsmasq_and_openbgpd(firewall, start):
     firewall.configure(lambda tree: tree["unbound"].pop("enable"))
     firewall.install("openbgpd")
-    site = start("dnsmasq", bgp_prefixes=[])
+    site = start("dnsmasq")
     cases = [({"die_after_write": {}, "html_reply": {"skip": 2}}, UNCERTAIN), ({"cut_after_write": {}}, None)]
     cases += [({"write_rolls_back": {}}, UNCHANGED), ({"openbgpd_reload_fails": {}}, RESTORED)]
     run_cases(site, cases)

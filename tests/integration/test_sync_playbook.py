@@ -5,11 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.checkout import ROOT, ansible_environment
-from tests.driving import module, playbook, variables
+from tests.checkout import ROOT
+from tests.driving import module, molecule, playbook, tool, variables
+from tests.lab.host import kube_program
+from tests.manifests import service
 from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, assert_main_job_is_done, routed
 
 RELOADS = ("writes", "haproxy_reloads", "frr_reloads", "frr_restarts", "unbound_reloads", "unbound_restarts")
@@ -79,10 +82,11 @@ def test_the_main_job(any_firewall, cluster, speaker):
 
 
 def galaxy(*arguments, cwd):
-    command = ["ansible-galaxy", "collection", *map(str, arguments)]
-    environment = ansible_environment(ANSIBLE_COLLECTIONS_PATH=str(cwd / "installed"))
-    done = subprocess.run(command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    tool("ansible-galaxy", "collection", *arguments, cwd=cwd, ANSIBLE_COLLECTIONS_PATH=str(cwd / "installed"))
+
+
+def login(firewall):
+    return {"PFSENSE_URL": firewall.url, "PFSENSE_PASSWORD": firewall.password, "PFSENSE_SSLCAFILE": firewall.ca_path}
 
 
 @pytest.mark.parametrize("origin", ["tarball", "git"])
@@ -119,27 +123,31 @@ def test_other_ansible_cores_do_the_main_job(firewall, cluster, speaker, series)
     assert "'{{ 6 * 7 }}' is not a host name" in played.text
     assert_main_job_is_done(firewall, speaker)
     entry = {"name": "nas.example.com", "addresses": ["192.0.2.8"]}
-    login = {"PFSENSE_URL": firewall.url, "PFSENSE_PASSWORD": firewall.password, "PFSENSE_SSLCAFILE": firewall.ca_path}
-    playbook([{"pfkube.edge.unbound_overrides": {"owner": "prod", "config": [entry]}}], PATH=path, **login)
+    playbook([{"pfkube.edge.unbound_overrides": {"owner": "prod", "config": [entry]}}], PATH=path, **login(firewall))
     assert firewall.resolve("nas.example.com") == ["192.0.2.8"]
 
 
 def test_the_molecule_scenario(firewall, cluster, speaker, tmp_path):
-    login = {"PFSENSE_URL": firewall.url, "PFSENSE_PASSWORD": firewall.password, "PFSENSE_SSLCAFILE": firewall.ca_path}
-    environment = ansible_environment(
-        KUBECONFIG=str(cluster.kubeconfig), MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), **login
-    )
-    command = [sys.executable, "-m", "molecule", "test", "-s", "sync"]
-    done = subprocess.run(
-        command, cwd=ROOT / "extensions", env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "idempotence" in done.stdout + done.stderr
+    assert "idempotence" in molecule("sync", tmp_path, KUBECONFIG=str(cluster.kubeconfig), **login(firewall))
     assert_main_job_is_done(firewall, speaker)
 
 
 def test_the_demo():
-    done = subprocess.run([ROOT / "examples/demo/run.sh"], env=ansible_environment(), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert re.findall(r"changed=(\d)", done.stdout) == ["1", "0"]
-    assert "+\t\t\t<host>shop</host>" in done.stdout
+    output = tool(ROOT / "examples/demo/run.sh")
+    assert re.findall(r"changed=(\d)", output) == ["1", "0"]
+    assert "+\t\t\t<host>shop</host>" in output
+
+
+def test_the_getting_started_page(firewall, cluster, speaker, tmp_path):
+    page = (ROOT / "docs/getting-started.md").read_text()
+    (tmp_path / "edge.yml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    (tmp_path / "config.xml").write_text(firewall.config_xml())
+    cluster.apply(service("traefik", ["192.0.2.50"], "kube-system"))
+    # The first block only exports the login.
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[1:])
+    path = f"{os.environ['PATH']}{os.pathsep}{Path(kube_program('kubectl')).parent}"
+    environment = {"KUBECONFIG": str(cluster.kubeconfig), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{path}"}
+    output = tool("sh", "-ec", script, cwd=tmp_path, **environment, **login(firewall))
+    assert re.findall(r"changed=(\d)", output) == ["0", "1", "1", "1"]
+    assert_main_job_is_done(firewall, speaker)
+    assert "<host>app</host>" in (tmp_path / "config.xml").read_text()

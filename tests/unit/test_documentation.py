@@ -4,11 +4,11 @@ import importlib
 import json
 import re
 import subprocess
+from unittest import mock
 
 import pytest
 import yaml
-from ansible_collections.pfkube.edge.plugins.module_utils._arguments import INFO_SPEC, argument_spec
-from ansible_collections.pfkube.edge.plugins.module_utils._resources.catalog import KINDS
+from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import FEATURES, SWITCHES
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import SHARED, TRANSACTION
 
@@ -42,11 +42,13 @@ def module_pages():
 
 
 def spec_of(name):
-    if name in plugins("action"):
-        return dict(importlib.import_module(f"{PLUGINS}.action.{name}").ActionModule.ARGUMENTS)
-    if name in (*KINDS, "transaction"):
-        return argument_spec(KINDS.get(name))
-    return INFO_SPEC if name == "info" else importlib.import_module(f"{PLUGINS}.modules.{name}").ARGUMENT_SPEC
+    """The spec that the module gives to Ansible, or that of the action behind a module of documentation alone."""
+    module = importlib.import_module(f"{PLUGINS}.modules.{name}")
+    if not hasattr(module, "main"):
+        return getattr(importlib.import_module(f"{PLUGINS}.action.{name}").ActionModule, "ARGUMENTS", {})
+    with mock.patch.object(AnsibleModule, "__init__", side_effect=SystemExit) as start, pytest.raises(SystemExit):
+        module.main()
+    return start.call_args.kwargs.get("argument_spec") or start.call_args.args[0]
 
 
 def essentials(options, below):
@@ -83,17 +85,20 @@ def test_the_examples_of_the_firewall_modules_and_the_filters_run(module_pages, 
     legacy = backup.with_name("legacy.xml")
     legacy.write_text(re.sub(r"<(/?)frrbgp>", r"<\1openbgpd>", backup.read_text()).replace(">FRR<", ">OpenBGPD<"))
     group = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["firewall"]
+    local = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
     tasks = []
     for name in [*group, "reconcile", "diagnose"]:
         target = backup.with_name(f"{name}.xml")
         target.write_bytes((legacy if name == "openbgp_peers" else backup).read_bytes())
         defaults = {"group/pfkube.edge.firewall": {"config_file": str(target)}}
-        tasks.append({"block": yaml.safe_load(module_pages[name]["examples"]), "module_defaults": defaults})
+        tasks.append(
+            {"block": yaml.safe_load(module_pages[name]["examples"]), "module_defaults": defaults, "vars": local}
+        )
     for name in plugins("filter"):
         tasks += yaml.safe_load(importlib.import_module(f"{PLUGINS}.filter.{name}").EXAMPLES)
     given = {"pfsense_config_file": str(backup), "pfsense_manifests": str(ROOT / "examples/demo/manifests")}
     given |= dict.fromkeys(re.findall(r"{{ (vault_\w+)", str(tasks)), "example-secret")
-    played = playbook(tasks, given, "-i", ROOT / "examples/kubespray/inventory")
+    played = playbook(tasks, given, "-i", ROOT / "examples/kubespray/inventory", hosts="kube_control_plane[0]")
     assert played.changed >= len(group)
     assert "Skipped" not in played.text.replace("Skipped nas.example.com", "")
 
@@ -115,7 +120,8 @@ def test_each_roles_spec_and_defaults_match_its_variables(role):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_manual_names_real_variables_with_valid_values_and_its_links_lead_somewhere(page):
     text = page.read_text()
-    of_playbooks = set(re.findall(r"pfsense_\w+", "".join(path.read_text() for path in ROOT.glob("playbooks/*.yml"))))
+    plays = [*ROOT.glob("playbooks/*.yml"), *ROOT.glob("extensions/eda/rulebooks/*.yml")]
+    of_playbooks = set(re.findall(r"pfsense_\w+", "".join(path.read_text() for path in plays)))
     known = {*VARIABLES, *of_playbooks, *(f"pfsense_{role}" for role in FIELDS), "pfsense_sync_result"}
     assert set(re.findall(r"(?<![\w/-])pfsense_\w*[a-z](?![\w*<])", text)) - known == set()
     for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):

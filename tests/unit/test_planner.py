@@ -137,6 +137,16 @@ def test_an_owner_is_bound_to_its_cluster_in_every_scope_and_kind(backup):
     assert "bound to another cluster" in dns(backup, [], cluster_id="first", fails=True)
 
 
+def test_binding_an_owner_rewrites_no_entry_of_its_other_scopes(backup):
+    dns(backup, [name("a")], scope="inventory")
+    dns(backup, [name("b")])
+    assert dns(backup, [name("b")], cluster_id="first")["changed"]
+    assert [dns(backup, [name("a")], scope="inventory", cluster_id=known)["changed"] for known in ("", "first")] == [
+        False,
+        False,
+    ]
+
+
 def test_a_marker_is_found_after_the_operator_has_typed_around_it(backup):
     dns(backup, [name("a")])
     backup.write_text(backup.read_text().replace("[pfkube1 prod/default]", "see [pfkube1 prod/default] the wiki"))

@@ -7,8 +7,8 @@ from .._draft import Draft
 from .._kind import Alternatives, Kind
 from . import dnsmasq, unbound
 from .apiserver import APISERVER_GUARD
-from .firewall_rules import FILTER, FIREWALL_RULES
 from .bgp_choice import BGP_PEERS, BGP_SETTINGS
+from .firewall_rules import FILTER, FIREWALL_RULES
 from .frr_peers import FRR, FRR_PEERS
 from .ha import HA_PATHS
 from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS

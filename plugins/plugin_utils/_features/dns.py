@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._fields import Field, Table, Values, list_of_rows
 from ...module_utils._values import (
     ADDRESSES,
@@ -26,7 +26,7 @@ from ...module_utils._values import (
 from .._kube import records
 from .exposed import Exposed, Target, exposed, selection, selection_fields
 from .ingress import INGRESS, proxied_hosts
-from .run import PATTERN, Feature, Ignored, Pending, Run, Skips, oldest_first
+from .run import PATTERN, Feature, Run, Skips, oldest_first
 
 _OURS = "dns.pfsense.org/"
 # Newest first: external-dns 0.22 changed its prefix.
@@ -123,23 +123,23 @@ class _Names:
             return any(f".{name}".endswith(f".{domain}") for domain in domains)
 
         if self.settings["domains"] and not within(self.settings["domains"]):
-            raise Ignored("it is outside pfsense_dns_domains")
+            raise Unneeded("it is outside pfsense_dns_domains")
         if within(self.settings["exclude_domains"]):
-            raise Ignored("it is in pfsense_dns_exclude_domains")
+            raise Unneeded("it is in pfsense_dns_exclude_domains")
         pattern = (
             "service_allowed_hosts" if kind == "Service" and self.settings["service_allowed_hosts"] else "allowed_hosts"
         )
         if not re.search(self.settings[pattern], name):
-            raise Ignored(f"it does not match pfsense_dns_{pattern}")
+            raise Unneeded(f"it does not match pfsense_dns_{pattern}")
         if name.startswith("*.") and not self.settings["wildcards"]:
-            raise Ignored("it is a wildcard; set pfsense_dns_wildcards to publish it")
+            raise Unneeded("it is a wildcard; set pfsense_dns_wildcards to publish it")
 
     def _answer(self, name: str, kind: str, targets: list[Target]) -> Values:
         for chosen in self.settings["frontends"]:
             if chosen["frontend"] in self.proxied.get(name, ()):
                 return {option: value for option, value in chosen.items() if option != "frontend"}
         if self.settings["proxied_only"] and kind != "Service":
-            raise Ignored("it is not routed on one of pfsense_dns_frontends")
+            raise Unneeded("it is not routed on one of pfsense_dns_frontends")
         given = [
             value
             for target in targets

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...module_utils._errors import Refusal
+from ...module_utils._errors import Denied, Refusal
 from ...module_utils._fields import Values
 from ...module_utils._values import PORT, Type, address_or_none, choice, parse_bool, parse_list, parse_network, shown
 from .._kube import records
@@ -16,12 +16,6 @@ from .service_backends import IDLE_TIMEOUT_MS, Endpoints, unique_name
 
 _PREFIX = "haproxy-service.pfsense.org/"
 _FLAG = Type({}, parse_bool)
-
-
-class _Denied(Refusal):
-    """The operator does not allow it, so it goes even if it was there before."""
-
-    cause = "denied"
 
 
 def _place(address: str) -> str:
@@ -75,24 +69,24 @@ class LoadBalancers:
         if not any(
             int(span.split("-")[0]) <= port <= int(span.split("-")[-1]) for span in self.settings["allowed_ports"]
         ):
-            raise _Denied(f"port {port} is not in pfsense_services_allowed_ports")
+            raise Denied(f"port {port} is not in pfsense_services_allowed_ports")
         addresses = parse_list(annotations.get(f"{_PREFIX}addresses", "")) or self.settings["addresses"]
         if not addresses:
-            raise _Denied(
+            raise Denied(
                 f"it has nowhere to listen; set pfsense_services_addresses, or annotate it with {_PREFIX}addresses"
             )
         for address in addresses:
             if _place(address) not in self.allowed_addresses:
-                raise _Denied(f"the address {shown(address)} is not in pfsense_services_allowed_addresses")
+                raise Denied(f"the address {shown(address)} is not in pfsense_services_allowed_addresses")
         certificate = annotations.get(f"{_PREFIX}certificate", "").strip()
         tls_ports = parse_list(annotations.get(f"{_PREFIX}tls-ports", ""))
         tls = bool(port_names.intersection(tls_ports) if tls_ports else certificate)
         if tls and certificate not in self.settings["allowed_certificates"]:
-            raise _Denied(f"the certificate {shown(certificate)} is not in pfsense_services_allowed_certificates")
+            raise Denied(f"the certificate {shown(certificate)} is not in pfsense_services_allowed_certificates")
         try:
             sources = [parse_network(network) for network in service["source_ranges"]]
         except Refusal as error:
-            raise _Denied(f"it is closed, as one of its source ranges is not valid: {error}") from None
+            raise Denied(f"it is closed, as one of its source ranges is not valid: {error}") from None
         return {
             "name": name,
             "type": "tcp",
@@ -119,7 +113,7 @@ class LoadBalancers:
         if not self._annotation(service, "transparent", _FLAG):
             return backend
         if not self.settings["transparent_interface"]:
-            raise _Denied("it asks for transparent mode; set pfsense_services_transparent_interface to allow that")
+            raise Denied("it asks for transparent mode; set pfsense_services_transparent_interface to allow that")
         # With no source ranges, the clients are taken to be the neighbours of the addresses that it listens on.
         clients = frontend["allowed_sources"] or [listener["address"] for listener in frontend["listen"]]
         return {**backend, "transparent_interface": self.settings["transparent_interface"], "clients": clients}

@@ -74,18 +74,6 @@ SHARED = Table(
 )
 
 
-class Pending(Refusal):
-    """The cluster has yet to fill something in."""
-
-    cause = "pending"
-
-
-class Ignored(Refusal):
-    """The operator's settings leave it out, or pfSense has no means for it."""
-
-    cause = "ignored"
-
-
 def read_variables(variable: Callable[[str], Any], prefix: str, table: Table) -> Values:
     """Each variable <prefix>_<option>. An empty one, as AWX and `-e` give, counts as unset."""
     values = {}

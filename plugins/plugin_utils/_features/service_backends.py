@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ...module_utils._errors import Refusal
+from ...module_utils._errors import Pending, Refusal, Unneeded
 from ...module_utils._fields import Values
 from ...module_utils._marker import digest
 from ...module_utils._values import shown
 from .._kube import records
 from .._kube.records import Node, Service, ServicePort
 from .._kube.source import Selection
-from .run import Ignored, Pending, Run, Skips
+from .run import Run, Skips
 
 # pfSense's own 30 seconds would end an idle WebSocket or database connection.
 IDLE_TIMEOUT_MS = 3_600_000
@@ -55,7 +55,7 @@ class Endpoints:
             raise Refusal(f"{service['source']} has no port {shown(wanted)}; use one of {known}")
         tcp = [port for port in found if port["protocol"] == "TCP"]
         if not tcp:
-            raise Ignored(f"port {found[0]['port']} is {found[0]['protocol']}, and HAProxy balances only TCP")
+            raise Unneeded(f"port {found[0]['port']} is {found[0]['protocol']}, and HAProxy balances only TCP")
         return tcp[0]
 
     def backend(self, service: Service, wanted_port: object, skips: Skips, via_nodes: bool = False) -> Values:

@@ -83,5 +83,5 @@ argument_specs:
         description: >-
           Further fields of each neighbour by their names in C(config.xml), as in the C(template) of
           kubernetes-pfsense-controller.
-        type: dict
+        type: raw
         default: {}
