@@ -31,7 +31,7 @@ class Snapshot:
     values: Mapping[str, Any]
     services: Mapping[str, Status] = field(default_factory=dict)
     digests: Mapping[str, str] = field(default_factory=dict)
-    # From a live firewall: version, php and memory_limit.
+    # From a live firewall: version, php, memory_limit and memory_used.
     facts: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -102,7 +102,7 @@ def guard_deletions(kind: Kind, scope: str, doomed: list[Entry], total: int, req
 
 
 def guard_strict(plan: Plan, request: Request) -> None:
-    faults = [skip for skip in plan.skipped if skip.cause in STRICT_CAUSES]
+    faults = list(dict.fromkeys(str(skip) for skip in plan.skipped if skip.cause in STRICT_CAUSES))
     if request.strict and faults:
         listed = "".join(f"\n- {skip}" for skip in faults[:20])
         raise EdgeError(

@@ -84,6 +84,8 @@ def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -
 
 
 def _first(lines: list[str], rest: str) -> list[str]:
+    # Two features may skip one object for one reason.
+    lines = list(dict.fromkeys(lines))
     more = len(lines) - _SUMMARY_LINES
     return lines if more <= 0 else [*lines[:_SUMMARY_LINES], f"... and {more} more {rest}"]
 

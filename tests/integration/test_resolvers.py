@@ -108,6 +108,12 @@ def test_two_hundred_hosts_take_one_revision(firewall):
     assert firewall.counts() == {"requests": 2, "writes": 1}
 
 
+def test_more_names_than_php_has_memory_for_are_refused_beforehand(firewall):
+    names = {f"h{number}.example.com": ["192.0.2.20"] for number in range(25_000)}
+    assert "PHP's memory on the firewall, whose limit is 128M" in publish(firewall, names, fails=True)
+    assert firewall.counts() == {"requests": 1}
+
+
 def control(firewall, *arguments):
     firewall.run(["/usr/local/sbin/unbound-control", "-c", "/var/unbound/unbound.conf", *arguments], check=True)
 

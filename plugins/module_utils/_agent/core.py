@@ -91,6 +91,7 @@ class PfkubeAgent {
         $version = $g['product_version'] ?? trim(pfkube_read('/etc/version'));
         $reply = ['services' => []];
         $reply['facts'] = ['version' => $version, 'php' => PHP_VERSION, 'memory_limit' => ini_get('memory_limit')];
+        $reply['facts']['memory_used'] = (string) memory_get_usage();
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
             $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));

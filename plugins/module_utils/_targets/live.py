@@ -6,7 +6,6 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from .._agent.core import CORE, ENTRY_POINT
@@ -19,6 +18,7 @@ from .._request import Plan, Request
 from .._resources.catalog import PATHS, SERVICES
 from .._secrets import scrubbed
 from .._tree import Tree
+from .memory import require_memory
 from .xmlrpc import Endpoint, Login
 
 
@@ -48,6 +48,7 @@ class LiveTarget:
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         draft = plan.draft
+        require_memory(draft)
         edits = draft.edits()
         # A service that is edited and needs no apply is still checked: what is saved must load at the next boot.
         services = [
@@ -64,7 +65,7 @@ class LiveTarget:
             "operation": "commit",
             "paths": PATHS,
             "expected": {path: draft.snapshot.digests[path] for path in sorted(draft.consulted)},
-            "edits": [asdict(edit) for edit in edits],
+            "edits": [vars(edit) for edit in edits],
             "jobs": jobs,
             "apply": list(plan.applies),
             "check_only": request.check_mode,

@@ -1,0 +1,52 @@
+<?xml version="1.0"?>
+<pfsense>
+	<version>23.3</version>
+	<system>
+		<hostname>fw</hostname>
+		<domain>home.arpa</domain>
+	</system>
+	<interfaces>
+		<wan>
+			<enable></enable>
+			<if>igb0</if>
+			<ipaddr>203.0.113.1</ipaddr>
+			<subnet>24</subnet>
+		</wan>
+		<lan>
+			<enable></enable>
+			<if>igb1</if>
+			<descr><![CDATA[LAN]]></descr>
+			<ipaddr>192.0.2.1</ipaddr>
+			<subnet>24</subnet>
+		</lan>
+	</interfaces>
+	<installedpackages>
+		<package>
+			<name>haproxy</name>
+		</package>
+		<package>
+			<name>OpenBGPD</name>
+		</package>
+		<openbgpd>
+			<config>
+				<enable>on</enable>
+				<asnum>64512</asnum>
+			</config>
+		</openbgpd>
+		<openbgpdgroups>
+			<config>
+				<name>nodes</name>
+				<remoteas>64513</remoteas>
+				<descr><![CDATA[[pfkube1 the-cluster-in-the-basement/default@4ef80c]]]></descr>
+			</config>
+		</openbgpdgroups>
+		<openbgpdneighbors>
+			<config>
+				<neighbor>192.0.2.11</neighbor>
+				<groupname>nodes</groupname>
+				<descr><![CDATA[[pfkube1 the~2gxzp/~g6u@4ef80c]]]></descr>
+				<pfkube_source>Node/n1</pfkube_source>
+			</config>
+		</openbgpdneighbors>
+	</installedpackages>
+</pfsense>
