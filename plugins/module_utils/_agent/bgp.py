@@ -8,6 +8,8 @@ abstract class PfkubeBgp extends PfkubeService {
     // Set by the first apply, so that the second knows that it undoes one.
     protected $applied = false;
 
+    function needs() { return ['get_carp_interface_status']; }
+
     // Both packages apply a GUI save at once.
     function unapplied_edits() { return false; }
 

@@ -9,8 +9,8 @@ _FRR = r"""
 class PfkubeFrr extends PfkubeBgp {
     const VTYSH = '/usr/local/bin/vtysh';
     const DAEMONS = [
-        'frr' => 'zebra', 'frrbgp' => 'bgpd', 'frrbfd' => 'bfdd',
-        'frrospfd' => 'ospfd', 'frrospf6d' => 'ospf6d', 'frrripd' => 'ripd',
+        'zebra' => 'frr', 'mgmtd' => 'frr', 'staticd' => 'frr', 'bgpd' => 'frrbgp', 'bfdd' => 'frrbfd',
+        'ospfd' => 'frrospfd', 'ospf6d' => 'frrospf6d', 'ripd' => 'frrripd',
     ];
     // Only lines that every FRR version prints back as they were given. The second set is checked after a change.
     const ESSENTIAL = '/^(peer-group( \S+)?|remote-as \S+|(prefix-list|route-map) \S+ (in|out))$/';
@@ -19,7 +19,10 @@ class PfkubeFrr extends PfkubeBgp {
 
     function title() { return 'FRR'; }
     function load() { return pfkube_include('/usr/local/pkg/frr.inc'); }
-    function needs() { return ['frr_generate_config', 'frr_generate_config_bgp', 'is_process_running']; }
+
+    function needs() {
+        return array_merge(parent::needs(), ['frr_generate_config', 'frr_generate_config_bgp', 'is_process_running']);
+    }
 
     function state() {
         $enabled = $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable');
@@ -46,10 +49,11 @@ class PfkubeFrr extends PfkubeBgp {
         return $code === 0 ? $output : '';
     }
 
-    // While one of these is down, the package restarts FRR instead of reloading it.
+    // While one of these is down, the package restarts FRR instead of reloading it. Old ones watch fewer.
     private function down() {
         $down = [];
-        foreach (self::DAEMONS as $section => $daemon) {
+        $absent = array_diff(['mgmtd', 'staticd'], $GLOBALS['frr_daemons'] ?? []);
+        foreach (array_diff_key(self::DAEMONS, array_flip($absent)) as $daemon => $section) {
             if ($this->setting($section, 'enable') && !is_process_running($daemon)) $down[] = $daemon;
         }
         return $down;
@@ -210,7 +214,7 @@ class PfkubeFrr extends PfkubeBgp {
     // A reload makes two passes, and the second would put back what an overlapping reload has removed.
     private function await_reload() {
         $this->wait_for(function () {
-            return pfkube_exec(['/usr/bin/pgrep', '-f', '/frr-[r]eload(\.py)?( |$)'])[0] !== 0;
+            return pfkube_exec(['/bin/pgrep', '-f', '/frr-[r]eload(\.py)?( |$)'])[0] !== 0;
         });
     }
 

@@ -143,7 +143,8 @@ class PfkubeHaproxy extends PfkubeService {
             return;
         }
         $before = $this->serving_pid();
-        $messages = '';
+        // The package adds the output of each start to that global.
+        $messages = $GLOBALS['haproxy_run_message'] = '';
         if (!haproxy_check_and_run($messages, true)) {
             throw new PfkubeFailure("HAProxy did not start with the new config:\n" . $this->plain($messages));
         }

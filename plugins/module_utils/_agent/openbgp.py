@@ -12,7 +12,10 @@ class PfkubeOpenbgp extends PfkubeBgp {
 
     function title() { return 'OpenBGPD'; }
     function load() { return pfkube_include('/usr/local/pkg/openbgpd.inc'); }
-    function needs() { return ['openbgpd_install_conf', 'is_openbgpd_running']; }
+
+    function needs() {
+        return array_merge(parent::needs(), ['openbgpd_install_conf', 'is_openbgpd_running', 'stop_service']);
+    }
 
     function state() {
         if (!$this->setting('openbgpd', 'asnum')) return 'disabled';
@@ -119,7 +122,6 @@ class PfkubeOpenbgp extends PfkubeBgp {
         $this->applied = true;
         if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
         if ($state === 'disabled') {
-            pfkube_include('service-utils.inc');
             stop_service('bgpd');
             $this->confirm(function () {
                 return is_openbgpd_running() ? 'it still runs' : '';

@@ -4,6 +4,11 @@
 from __future__ import annotations
 
 SUPPORT = r"""
+// After a fatal error pfSense does not unlock, and a daemon started here would hold that lock for as long as it runs.
+register_shutdown_function(function () {
+    if (is_resource($GLOBALS['xmlrpclockkey'] ?? null)) flock($GLOBALS['xmlrpclockkey'], LOCK_UN);
+});
+
 // A failure whose message is written for the user.
 class PfkubeFailure extends Exception {}
 

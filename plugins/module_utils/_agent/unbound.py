@@ -177,6 +177,8 @@ class PfkubeUnbound extends PfkubeResolver {
             $new = self::data($planned, pfkube_read("{$scratch}/host_entries.conf"));
             $this->refuse_unservable($main, $new);
             $trial = "{$scratch}/unbound.conf";
+            // The check would run the Python script beside the daemon, and a blocker's loads all of its lists.
+            $planned = preg_replace('/^(\s*module-config:.*?)python /m', '$1', $planned);
             file_put_contents($trial, str_replace(self::HOSTS, "{$scratch}/host_entries.conf", $planned));
             [$code, $output] = pfkube_exec(['/usr/local/sbin/unbound-checkconf', $trial], self::FOLDER);
         } finally {

@@ -12,9 +12,12 @@ class PfkubeUnboundControl {
         if ($lines === []) return;
         $input = tempnam('/tmp', 'pfkube');
         file_put_contents($input, implode("\n", $lines ?? []) . "\n");
-        $command = array_merge(['/usr/local/sbin/unbound-control', '-c', self::SETTINGS], $arguments);
+        // FreeBSD's build would look for the keys below its default chroot, /usr/local/etc/unbound.
+        $settings = tempnam('/tmp', 'pfkube');
+        file_put_contents($settings, "server:\nchroot: \"\"\ninclude: " . self::SETTINGS . "\n");
+        $command = array_merge(['/usr/local/sbin/unbound-control', '-c', $settings], $arguments);
         [$code, $output] = pfkube_exec($command, '/', $input);
-        unlink($input);
+        array_map('unlink', [$input, $settings]);
         if ($code !== 0 || preg_match('/^error/m', $output)) {
             throw new PfkubeFailure("unbound-control {$arguments[0]} failed: " . substr($output, 0, 1000));
         }

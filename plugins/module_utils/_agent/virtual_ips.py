@@ -15,7 +15,7 @@ class PfkubeVirtualIps extends PfkubeFilter {
     function needs() {
         return array_merge(parent::needs(), [
             'does_vip_exist', 'get_carp_status', 'interface_carp_configure', 'interface_ipalias_configure',
-            'interface_vip_bring_down', 'is_ipaddrv6',
+            'interface_vip_bring_down', 'is_ipaddrv6', 'set_single_sysctl',
         ]);
     }
 
@@ -84,8 +84,7 @@ class PfkubeVirtualIps extends PfkubeFilter {
         foreach ($saved as ['vip' => $vip, 'place' => $place]) {
             if (!in_array($vip['subnet'], $due, true) || !self::is_enabled($place)) continue;
             if ($vip['mode'] === 'carp') {
-                interface_carp_configure($vip);
-                function_exists('enable_carp') ? enable_carp() : set_single_sysctl('net.inet.carp.allow', '1');
+                $this->raise_carp($vip);
             } elseif (!does_vip_exist($vip)) {
                 interface_ipalias_configure($vip);
             }
@@ -93,6 +92,19 @@ class PfkubeVirtualIps extends PfkubeFilter {
         }
         array_map([$this, 'confirm'], $raised);
         if (!in_array('filter', $this->order['apply'], true)) parent::apply();
+    }
+
+    private function raise_carp($vip) {
+        global $config;
+        $saved = $config;
+        try {
+            // pfSense 2.6 would take down and bring up every IP alias that it finds on the same interface.
+            pfkube_set('virtualip/vip', [$vip]);
+            interface_carp_configure($vip);
+        } finally {
+            $config = $saved;
+        }
+        function_exists('enable_carp') ? enable_carp() : set_single_sysctl('net.inet.carp.allow', '1');
     }
 
     private function confirm($vip) {

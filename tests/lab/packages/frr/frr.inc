@@ -4,6 +4,9 @@ require_once 'functions.inc';
 require_once 'frr/frr_bgp.inc';
 require_once 'frr/frr_policy.inc';
 
+global $frr_daemons;
+$frr_daemons = ['zebra', 'staticd', 'bgpd', 'bfdd'];
+
 function lab_frr_entries($section) {
 	return config_get_path("installedpackages/$section/config", []);
 }
@@ -47,7 +50,7 @@ function lab_frr_daemons() {
 		return [];
 	}
 	$optional = ['bgpd' => 'frrbgp', 'bfdd' => 'frrbfd'];
-	return ['zebra', ...array_keys(array_filter($optional, fn($section) => !empty(lab_frr_settings($section)['enable'])))];
+	return ['zebra', 'staticd', ...array_keys(array_filter($optional, fn($section) => !empty(lab_frr_settings($section)['enable'])))];
 }
 
 function frr_generate_config_integrated() {

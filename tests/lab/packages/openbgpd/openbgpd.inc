@@ -1,6 +1,7 @@
 <?php
 /* The OpenBGPD package. It escapes nothing and ignores every failure. */
 require_once 'functions.inc';
+require_once 'service-utils.inc';
 
 function is_openbgpd_running() {
 	return is_process_running('bgpd');

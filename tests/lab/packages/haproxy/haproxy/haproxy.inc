@@ -17,6 +17,10 @@ function haproxy_writeconf($directory) {
 	rmdir_recursive($directory);
 	safe_mkdir($directory);
 	safe_mkdir('/tmp/haproxy_chroot');
+	// Older packages create the lists that they look for, in the config in memory.
+	foreach (lab_is_modern() ? [] : ['ha_backends', 'ha_pools', 'email_mailers', 'dns_resolvers'] as $list) {
+		config_set_path("installedpackages/haproxy/$list/item", config_get_path("installedpackages/haproxy/$list/item", []));
+	}
 	$renderer = new LabHaproxyRenderer(config_get_path('installedpackages/haproxy', []), $directory);
 	file_put_contents("$directory/haproxy.cfg", $renderer->render());
 }
@@ -82,7 +86,10 @@ function lab_haproxy_start($settings) {
 		$command = "/usr/local/sbin/haproxy -f /var/etc/haproxy/haproxy.cfg -p /var/run/haproxy.pid -D $takeover";
 		exec("$command </dev/null 2>&1", $output, $status);
 	}
-	$GLOBALS['haproxy_run_message'] = $output ? '<br/>' . implode('<br/>', array_map('htmlspecialchars', $output)) : null;
+	// The package never empties this.
+	foreach ($output as $line) {
+		$GLOBALS['haproxy_run_message'] = ($GLOBALS['haproxy_run_message'] ?? '') . '<br/>' . htmlspecialchars($line) . "\n";
+	}
 	return $status;
 }
 

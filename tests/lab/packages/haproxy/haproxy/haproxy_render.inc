@@ -108,7 +108,7 @@ class LabHaproxyRenderer {
 			if ($vip['mode'] === 'carp') {
 				$known[$vip['subnet']] = $vip['subnet'];
 			} elseif ($vip['mode'] === 'ipalias' && ($has_ipv6 || is_ipaddrv4($vip['subnet']))) {
-				$known["{$vip['subnet']}_ipv" . is_ipaddr($vip['subnet'])] = $vip['subnet'];
+				$known[$vip['subnet'] . (is_ipaddrv4($vip['subnet']) ? '_ipv4' : '')] = $vip['subnet'];
 			}
 		}
 		return [$known[$key] ?? ''];

@@ -80,8 +80,19 @@ function interface_ipalias_configure(&$vip) {
 	}
 }
 
+/* pfSense 2.6 also restarts every IP alias on that interface, unasked. In a call, the 2.7 profile is as harsh. */
 function interface_carp_configure(&$vip, $maintenance = false, $reload_aliases = false) {
-	return $vip['mode'] === 'carp' ? lab_bring_up_vip($vip) : null;
+	$device = $vip['mode'] === 'carp' ? lab_bring_up_vip($vip) : null;
+	if ($device && ($reload_aliases || (lab_in_call() && !lab_is_modern()))) {
+		foreach (config_get_path('virtualip/vip', []) as $alias) {
+			if ($alias['mode'] === 'ipalias' && lab_parent_interface($alias['interface']) === $vip['interface']) {
+				lab_count('alias_restarts');
+				interface_vip_bring_down($alias);
+				interface_ipalias_configure($alias);
+			}
+		}
+	}
+	return $device;
 }
 
 /* As on pfSense, the address goes whatever its mask, and stays if the entry's interface cannot be found. */
@@ -111,11 +122,20 @@ function does_vip_exist($vip) {
 	if (!$vip || !in_array($vip['mode'], ['ipalias', 'carp'], true) || !get_real_interface($vip['interface'])) {
 		return false;
 	}
-	return (bool) lab_vip_holdings($vip);
+	// Up to 2.7 the mask must match too.
+	return (bool) preg_grep(lab_is_modern() ? '~/~' : "~/{$vip['subnet_bits']} ~", lab_vip_holdings($vip));
+}
+
+function set_single_sysctl($name, $value) {
+	if ($name === 'net.inet.carp.allow') {
+		file_put_contents(LAB_STATE . '/carp_enabled', $value);
+	}
 }
 
 function enable_carp($enable = true) {
-	file_put_contents(LAB_STATE . '/carp_enabled', $enable ? '1' : '0');
+	if (!$enable || in_array('carp', array_column(config_get_path('virtualip/vip', []), 'mode'), true)) {
+		set_single_sysctl('net.inet.carp.allow', $enable ? '1' : '0');
+	}
 }
 
 function get_carp_status() {

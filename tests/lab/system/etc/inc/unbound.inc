@@ -65,6 +65,8 @@ function lab_unbound_interfaces($settings) {
 function unbound_generate_config_text($settings = null, $subdir = '') {
 	$settings ??= config_get_path('unbound', []);
 	$directory = "/var/unbound$subdir";
+	$script = isset($settings['python']) ? $settings['python_script'] ?? '' : '';
+	$uses_kea = lab_is_modern() && config_get_path('dhcpbackend') === 'kea';
 	return lab_lines([
 		'server:',
 		'chroot: /var/unbound',
@@ -79,7 +81,8 @@ function unbound_generate_config_text($settings = null, $subdir = '') {
 		'do-ip4: yes',
 		'do-ip6: ' . (config_path_enabled('system', 'ipv6allow') ? 'yes' : 'no'),
 		'do-daemonize: yes',
-		'module-config: "iterator"',
+		'module-config: "' . lab_words([$script ? 'python' : null, isset($settings['dnssec']) ? 'validator' : null, 'iterator']) . '"',
+		isset($settings['dnssec']) ? "auto-trust-anchor-file: $directory/root.key" : null,
 		'num-threads: 2',
 		'do-not-query-address: 0.0.0.0/0',
 		'do-not-query-address: ::/0',
@@ -87,13 +90,15 @@ function unbound_generate_config_text($settings = null, $subdir = '') {
 		'',
 		"include: $directory/access_lists.conf",
 		"include: $directory/host_entries.conf",
-		"include: $directory/dhcpleases_entries.conf",
+		"include: $directory/" . ($uses_kea ? 'leases/*' : 'dhcpleases_entries.conf'),
+		isset($settings['regovpnclients']) ? "include: $directory/openvpn.*.conf" : null,
 		"include: $directory/domainoverrides.conf",
 		isset($settings['forwarding']) ? ['forward-zone:', "\tname: \".\"", "\tforward-addr: 203.0.113.53"] : [],
 		'',
-		empty($settings['custom_options']) ? [] : explode("\r\n", base64_decode($settings['custom_options'])),
+		empty($settings['custom_options']) ? null : base64_decode($settings['custom_options']),
 		'',
 		"include: $directory/remotecontrol.conf",
+		$script ? ['python:', "python-script: $script.py"] : [],
 	]);
 }
 
@@ -105,8 +110,8 @@ function unbound_generate_config($settings = null, $subdir = '') {
 		$forwarders[$override['domain']][] = "\tforward-addr: {$override['ip']}";
 	}
 	lab_unbound_write($subdir, 'domainoverrides.conf', lab_lines($forwarders));
-	$networks = ['127.0.0.0/8', '::1', '192.0.2.0/24', '2001:db8::/64'];
-	lab_unbound_write($subdir, 'access_lists.conf', lab_lines(array_map(fn($net) => "access-control: $net allow", $networks)));
+	$access = ['127.0.0.1/32 allow_snoop', '::1 allow_snoop', '127.0.0.0/8 allow', '192.0.2.0/24 allow', '2001:db8::/64 allow'];
+	lab_unbound_write($subdir, 'access_lists.conf', lab_lines(array_map(fn($rule) => "access-control: $rule", $access)));
 	lab_unbound_write($subdir, 'unbound.conf', unbound_generate_config_text($settings, $subdir));
 }
 

@@ -129,11 +129,11 @@ function lab_serve() {
 		return;
 	}
 	// Only a normal return unlocks. After a crash, a daemon that inherited the descriptor keeps the lock.
-	$GLOBALS['lab_xmlrpc_lock'] = lock('xmlrpc', LOCK_EX);
+	$GLOBALS['xmlrpclockkey'] = lock('xmlrpc', LOCK_EX);
 	$GLOBALS['lab_pending'] = ['fatal_error' => lab_fault('fatal_error'), 'stray_output' => lab_fault('stray_output')];
 	$answer = lab_answer($caller, stream_get_contents(STDIN));
 	echo "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<methodResponse>", $answer, "</methodResponse>\n";
-	unlock($GLOBALS['lab_xmlrpc_lock']);
+	unlock($GLOBALS['xmlrpclockkey']);
 }
 
 lab_serve();
