@@ -3,6 +3,8 @@
 set -u
 cd "$(dirname "$0")/.." || exit 1
 kube=$PWD/.build/kube
+# The oldest PHP that the agent is checked against.
+php74=$PWD/.build/php74
 
 # Each Debian package, with a file that shows it is there.
 missing_debian_packages() {
@@ -66,19 +68,23 @@ install_debian_packages() {
 }
 
 install_conda_packages() {
+	prefix=$1
+	shift
 	installer=$(command -v micromamba || command -v mamba || command -v conda) || return
-	if [ -d "$kube/conda-meta" ]; then verb=install; else verb=create; fi
-	"$installer" $verb --quiet --yes --prefix "$kube" --override-channels --channel conda-forge "$@"
+	if [ -d "$prefix/conda-meta" ]; then verb=install; else verb=create; fi
+	"$installer" $verb --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
 packages=$(missing_debian_packages)
 [ -z "$packages" ] || install_debian_packages $packages
 packages=$(missing_conda_packages)
-[ -z "$packages" ] || install_conda_packages $packages
+[ -z "$packages" ] || install_conda_packages "$kube" $packages
+[ -x "$php74/bin/php" ] || install_conda_packages "$php74" php=7.4.27
 
 packages=$(missing_debian_packages)
 [ -z "$packages" ] || echo "The lab lacks programs. On Debian, as root: apt-get install$packages"
 packages=$(missing_conda_packages)
 [ -z "$packages" ] || echo "The lab lacks programs. Put them on PATH, or: micromamba create -p .build/kube -c conda-forge$packages"
+[ -x "$php74/bin/php" ] || echo "The lab lacks PHP 7.4: micromamba create -p .build/php74 -c conda-forge php=7.4.27"
 [ "$(id -u)" = 0 ] || echo "The lab needs root for its namespaces. Without it, its tests are skipped."
 exit 0
