@@ -17,7 +17,7 @@ PROFILES = {
     "2.7": {"release": "2.7.2", "config_version": "23.3", "haproxy_version": "0.63_2", "frr_version": "2.1.1"},
     "2.8": {"release": "2.8.1", "config_version": "24.0", "haproxy_version": "0.63_10", "frr_version": "2.1.2_2"},
 }
-SYSTEM_PROGRAMS = ("sbin/unbound", "sbin/unbound-control", "sbin/unbound-checkconf", "sbin/dnsmasq")
+SYSTEM_PROGRAMS = ("sbin/unbound", "sbin/unbound-checkconf", "sbin/dnsmasq")
 PACKAGE_PROGRAMS = {"haproxy": ("sbin/haproxy",), "frr": ("bin/vtysh",), "openbgpd": ("sbin/bgpd", "sbin/bgpctl")}
 PACKAGE_TITLES = {"haproxy": "haproxy", "frr": "FRR", "openbgpd": "OpenBGPD"}
 FOLDERS = (
@@ -82,6 +82,7 @@ def install_system(machine, profile, number):
     machine.path("/etc/frr").symlink_to("../var/etc/frr")
     for name in SYSTEM_PROGRAMS:
         _link_program(machine, name)
+    machine.path("/usr/local/sbin/unbound-control").chmod(0o755)
     shutil.chown(machine.path("/var/unbound"), "unbound")
 
     php_settings = {
