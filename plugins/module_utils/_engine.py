@@ -38,6 +38,10 @@ class Target(Protocol):
         """Checks the plan and, unless in check mode, saves, applies and verifies it."""
 
 
+def preview(target: Target, request: Request) -> Plan:
+    return make_plan(target.read(services_of(request), request.owner), request, now())
+
+
 def run(target: Target, request: Request) -> tuple[Plan, Receipt]:
     services = services_of(request)
     unconfirmed: tuple[Plan, ReplyLost] | None = None

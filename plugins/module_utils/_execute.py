@@ -24,7 +24,7 @@ def execute(
 ) -> Result:
     """With no kind, the options are those of `transaction`."""
 
-    def run(target: _engine.Target, request: Request, prefix: str = "") -> tuple[Plan, Result]:
+    def run(target: _engine.Target, request: Request, prefix: str = "") -> Result:
         plan, receipt = _engine.run(target, request)
         result = _report.result(plan, receipt, request, target.live)
         if plan.gathered:
@@ -33,37 +33,41 @@ def execute(
             result["diff"] = _report.diff(plan, prefix)
         for warning in _report.warnings(plan, receipt):
             warn(prefix + warning)
-        return plan, result
+        if not secondary and target.live and ha.role(plan.draft.original()) == "primary" and _uncopied(plan):
+            titles = ", ".join(SERVICES[name].title for name in sorted(_uncopied(plan)))
+            warn(f"pfSense does not copy {titles} to this firewall's secondary. Give that in pfsense_secondary_url.")
+        return result
 
     try:
         params = _with_defaults(options)
         request = request_from(params, kind, check_mode)
         primary, secondary = targets_from(params, os.environ)
-        plan, result = run(primary, request)
+        missing = _uncopied(_engine.preview(primary, request)) if secondary else set()
+        if "virtual_ips" in missing:
+            missing.remove("virtual_ips")
+            warn("Only pfSense can copy virtual IPs to the secondary. Turn that on under System > High Availability.")
+        if not secondary or not missing:
+            return run(primary, request)
     except EdgeError as error:
         return failure(error)
 
-    saved = plan.draft.original()
-    missing = plan.services - ha.copied_services(saved)
-    if missing and not secondary and ha.role(saved) == "primary":
-        titles = ", ".join(service.title for name, service in SERVICES.items() if name in missing)
-        warn(f"pfSense does not copy {titles} to this firewall's secondary. Give that one in pfsense_secondary_url.")
-    if secondary and "virtual_ips" in missing:
-        warn(
-            "Virtual IPs differ between the nodes, so only pfSense can copy them. Turn that on under High Availability."
-        )
-    missing -= {"virtual_ips"}
-    if not missing or not secondary:
-        return result
+    # The secondary comes first: the sync that a write to the primary sets off would save over a write made meanwhile.
     try:
-        request = replace(request, only_services=frozenset(missing), allow_secondary=True)
-        return _joined(result, run(secondary, request, "Secondary: ")[1])
+        other = run(secondary, replace(request, only_services=frozenset(missing), allow_secondary=True), "Secondary: ")
     except EdgeError as error:
-        return {
-            **result,
-            **failure(error, "The primary is in step, and the secondary is not. "),
-            "changed": result["changed"],
-        }
+        other = failure(error, "The primary is in step, and the secondary is not. ")
+    try:
+        result = run(primary, request)
+    except EdgeError as error:
+        context = "The secondary is changed, and the primary is not in step. " if other["changed"] else ""
+        refused = isinstance(error, LoginRefused) or other.get("login_refused", False)
+        return {**failure(error, context), "changed": other["changed"], "login_refused": refused}
+    return {**result, **other, "changed": result["changed"]} if other.get("failed") else _joined(result, other)
+
+
+def _uncopied(primary: Plan) -> set[str]:
+    """The services of the run that pfSense does not copy to a secondary."""
+    return primary.services - ha.copied_services(primary.draft.original())
 
 
 def examine(options: Mapping[str, Any]) -> Result:

@@ -3,8 +3,8 @@
 import base64
 import itertools
 import multiprocessing
+import select
 import socket
-import statistics
 import time
 
 import dns.message
@@ -14,33 +14,24 @@ from tests.lab import wait_for
 from tests.lab.firewall import Firewall
 
 NAME = "moving.home.arpa"
-CHANGES = 60
+CHANGES, RATE = 300, 2000
 
 
 def _probe(address, stop, results):
-    """Asks without pause. Gives the silences, and the spans from the last answer with a record to the next."""
-    query = bytearray(dns.message.make_query(NAME, "A").to_wire())
-    # A new source port for each query spreads them over Unbound's threads, as clients would.
-    silences, holes, missing, asked = [], [], False, 0
-    answered = found = time.perf_counter()
-    deadline = answered + 600
-    while not stop.is_set() and answered < deadline:
-        asked += 1
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as client:
-            client.settimeout(0.05)
-            client.sendto(query, (address, 53))
-            try:
-                reply = client.recv(512)
-            except TimeoutError:
-                continue
-        now = time.perf_counter()
-        silences.append(now - answered)
-        answered = now
-        if reply[7] and missing:
-            holes.append(now - found)
-        missing = not reply[7]
-        found = found if missing else now
-    results.put((max(silences), holes, asked))
+    """Asks at a steady rate, without waiting for answers. Gives the longest silence, and the answers with no record."""
+    query = dns.message.make_query(NAME, "A").to_wire()
+    # Several source ports spread the queries over Unbound's threads, as clients would.
+    clients = [socket.socket(socket.AF_INET, socket.SOCK_DGRAM) for _ in range(16)]
+    silence, empty, sent = 0, 0, 0
+    start = answered = time.perf_counter()
+    while not stop.is_set() and sent < 600 * RATE:
+        clients[sent % len(clients)].sendto(query, (address, 53))
+        sent += 1
+        while (pause := start + sent / RATE - time.perf_counter()) > 0:
+            for client in select.select(clients, [], [], pause)[0]:
+                empty += not client.recv(512)[7]
+                silence, answered = max(silence, time.perf_counter() - answered), time.perf_counter()
+    results.put((silence, empty, sent))
 
 
 def _watched(firewall, work):
@@ -78,13 +69,9 @@ def run():
         # In a static zone a missing name is answered at once, so the probe sees the whole window.
         firewall.configure(lambda tree: tree["unbound"].update(system_domain_local_zone_type="static"))
         change(1)
-        _silence, holes, asked = _watched(firewall, lambda: change(CHANGES))
-        mean = sum(holes) / CHANGES * 1000
-        longest = (
-            f"median {statistics.median(holes) * 1000:.2f} ms, longest {max(holes) * 1000:.2f} ms" if holes else ""
-        )
-        yield f"Changed name without a record, mean of {CHANGES} changes", f"{mean:.2f} ms", "", None
-        yield f"Changes in which any of {asked:,} queries met that", f"{len(holes)} ({longest})", "", None
+        _silence, empty, sent = _watched(firewall, lambda: change(CHANGES))
+        window = f"{empty / RATE / CHANGES * 1000:.2f} ms ({empty} of {sent:,} queries, in {CHANGES} changes)"
+        yield "Time that a changed name has no record", window, "", None
 
         lines = (
             f'local-zone: "ad{n}.example.net" redirect\nlocal-data: "ad{n}.example.net A 192.0.2.9"\n'

@@ -100,6 +100,17 @@ def test_a_restarted_resolver_answers_as_the_live_one_did(firewall, resolver, se
         assert {question: firewall.resolve(*question) for question in questions} == live
 
 
+def test_a_changed_address_is_swapped_without_the_slow_command(any_firewall):
+    publish(any_firewall, {"app.example.com": ["192.0.2.20"]})
+    program = "/usr/local/sbin/unbound-control"
+    any_firewall.run(["mv", program, f"{program}.real"], check=True)
+    any_firewall.write(program, '#!/bin/sh\necho "$3" >>/tmp/commands\ncat >>/tmp/commands\n')
+    any_firewall.run(["chmod", "755", program], check=True)
+    publish(any_firewall, {"app.example.com": ["192.0.2.21"]})
+    assert any_firewall.resolve("app.example.com") == ["192.0.2.21"]
+    assert "app.example.com" not in any_firewall.read("/tmp/commands").partition("local_datas_remove")[2]
+
+
 def test_two_hundred_hosts_take_one_revision(firewall):
     publish(firewall, {f"h{n}.example.com": [f"198.51.100.{n}"] for n in range(1, 201)})
     assert [firewall.resolve(f"h{n}.example.com") for n in range(1, 201)] == [

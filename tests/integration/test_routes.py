@@ -1,6 +1,7 @@
 """Ingress routing through real HAProxy."""
 
 import base64
+import itertools
 import json
 import random
 import socket
@@ -144,6 +145,16 @@ def test_many_hosts_share_few_lines_and_are_still_reported_one_by_one(proxy):
         "one",
         UNROUTED,
     ]
+
+
+def test_every_host_of_a_large_set_is_routed_and_no_other(proxy):
+    chance = random.Random(4)
+    labels = sorted({"".join(chance.choices("ab0", k=chance.randint(1, 9))) for _ in range(1500)})
+    paths = dict(zip(chance.sample(labels, len(labels) - 50), itertools.cycle(["/", "/p"]), strict=False))
+    route(proxy, [ingress(f"i{label}", (f"{label}.example.com", path)) for label, path in paths.items()])
+    assert proxy.read("/var/etc/haproxy/haproxy.cfg").count("use_backend") > 4
+    answers = {label: served(proxy, f"{label}.example.com", "/p/x") for label in labels}
+    assert answers == {label: "one" if label in paths else UNROUTED for label in labels}
 
 
 def test_exact_hosts_win_over_wildcards_between_owners_and_the_operators_rules_win_over_both(proxy):

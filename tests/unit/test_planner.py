@@ -173,6 +173,12 @@ def test_a_marker_is_found_after_the_operator_has_typed_around_it(backup):
         ("haproxy_backends", {"name": "a", "servers": [{"name": "s", "port": 70000}]}, "from 1 to 65535"),
         ("haproxy_backends", {"name": "a", "servers": [{"name": "s"}]}, "has no address"),
         ("haproxy_backends", {"name": "a", "servers": [{"name": "s"}, {"name": "s"}]}, "listed twice"),
+        ("haproxy_frontends", {"name": "a", "listen": [{"address": "192.0.2.9_ipv4", "port": 81}]}, "no virtual IP"),
+        (
+            "haproxy_frontends",
+            {"name": "a", "extra": {"a_extaddr": {"item": [{"extaddr": "192.0.2.9", "extaddr_port": 81}]}}},
+            "no virtual IP",
+        ),
         ("haproxy_frontends", {"name": "a"}, "neither listen nor parent"),
         ("haproxy_frontends", {"name": "a", "listen": [{"address": "dmz", "port": 80}]}, "no interface 'dmz'"),
         (

@@ -26,14 +26,19 @@ class PfkubeUnboundControl {
     // Unbound can only drop all records of a name and then add new ones, one command to a connection. So both
     // connections are made ready first, and the two commands leave back to back.
     static function swap($names, $records) {
-        $held = [self::prepare('local_datas_remove', $names), self::prepare('local_datas', $records)];
+        $held = [self::prepare('local_datas', $records), self::prepare('local_datas_remove', $names)];
         if (in_array(null, $held, true)) {
             self::run(['local_datas_remove'], $names);
             self::run(['local_datas'], $records);
             return;
         }
-        foreach ($held as [$socket, $bytes]) fwrite($socket, $bytes);
-        foreach ($held as [$socket]) stream_get_contents($socket);
+        // The removal's last byte leaves last: when it takes effect, the addition is already waiting.
+        [[$addition, $addition_bytes], [$removal, $removal_bytes]] = $held;
+        fwrite($removal, substr($removal_bytes, 0, -1));
+        fwrite($addition, $addition_bytes);
+        fwrite($removal, substr($removal_bytes, -1));
+        stream_get_contents($addition);
+        stream_get_contents($removal);
     }
 
     // Unbound stops answering between the end of a handshake and its command. So TLS runs through a relay that holds
@@ -63,6 +68,10 @@ class PfkubeUnboundControl {
             fwrite($outer, stream_get_contents($inner));
             fwrite($inner, stream_get_contents($outer));
         }
+        // All TLS records but the last go ahead, so that Unbound has checked the certificate before the swap.
+        $flight = stream_get_contents($inner);
+        for ($last = $at = 0; $at + 5 <= strlen($flight); $at += 5 + unpack('n', $flight, $at + 3)[1]) $last = $at;
+        fwrite($outer, substr($flight, 0, $last));
         $text = "UBCT1 {$command}\n" . implode("\n", $lines) . "\n\x04\n";
         if (!$done || @fwrite($client, $text) !== strlen($text)) return null;
         stream_socket_shutdown($client, STREAM_SHUT_WR);
@@ -70,7 +79,7 @@ class PfkubeUnboundControl {
             stream_set_blocking($socket, true);
             stream_set_timeout($socket, 5);
         }
-        return [$outer, stream_get_contents($inner)];
+        return [$outer, substr($flight, $last) . stream_get_contents($inner)];
     }
 }
 """

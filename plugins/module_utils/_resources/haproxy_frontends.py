@@ -30,7 +30,7 @@ from .haproxy import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backen
 from .haproxy_backends import MILLISECONDS
 from .haproxy_rules import PATTERNS_PER_LINE, chunks, holds_routes
 from .haproxy_text import PassThrough
-from .system import certificate_id, certificate_name, interface_key, interfaces
+from .system import VIPS, certificate_id, certificate_name, interface_key, interfaces
 
 _LINES = PassThrough("advanced", "\n")
 _WELL_KNOWN = {"any_ipv4": "0.0.0.0", "any_ipv6": "::", "localhost_ipv4": "127.0.0.1", "localhost_ipv6": "::1"}
@@ -52,8 +52,14 @@ def _bind_key(address: str, draft: Draft) -> str:
     """pfSense's key for `wan`, `DMZ_ipv6` or `any`. It would bind a key that it does not know to every address."""
     name = re.sub(r"(?i)_ipv[46]$", "", address)
     family = address[len(name) :].lower() or "_ipv4"
-    known = name.lower() in ("any", "localhost") or address_or_none(name)
-    return (name.lower() if known else interface_key(name, draft)) + family
+    if not address_or_none(name):
+        return (name.lower() if name.lower() in ("any", "localhost") else interface_key(name, draft)) + family
+    mode = next((vip.get("mode") for vip in draft.rows(VIPS) if vip.get("subnet") == name), None)
+    if mode == "carp":
+        return name
+    if mode == "ipalias" and ":" not in name:
+        return f"{name}_ipv4"
+    raise Refusal(f"pfSense knows no virtual IP {name} to listen on; add it, or give the address as a custom one")
 
 
 def _write_parent(tree: Tree, parent: str | None, draft: Draft) -> None:
@@ -183,7 +189,7 @@ class _Gate(Gate):
             raise Refusal("it listens with TLS and has no certificates; name one")
         for row in rows(entry.stored, "a_extaddr/item"):
             key = text(row, "extaddr")
-            if key not in ("", "custom") and not address_or_none(key) and _bind_key(key, self.draft) != key:
+            if key not in ("", "custom") and _bind_key(key, self.draft) != key:
                 raise Refusal(f"pfSense does not know the listen address {key}; use {_bind_key(key, self.draft)}")
         had = set(self._sockets(old)) if old else set()
         for address, port in self._sockets(entry):

@@ -2,11 +2,14 @@
 """Turns routes into HAProxy ACLs and actions that follow the Ingress rules and stay fast at any size.
 
 HAProxy indexes the case-sensitive `str` and `beg` patterns of one ACL line. So the host, or the host and path joined,
-go into a variable once, and each line compares that with many patterns.
+go into a variable once, and each line compares that with many patterns. Where there are many lines, they are grouped,
+and a line of prefixes lets a request pass over each group that cannot hold its host.
 """
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +22,7 @@ PATTERNS_PER_LINE = 58
 ANY_HOST = "*"
 TIER_NOTE = "routes"
 
+_UNGROUPED_LINES = 4
 _TIER = re.compile(rf"\[pfkube1 [^\]]* {TIER_NOTE}=(exact|wild|deep|any)(\d*)[ \]]")
 # The '/' among the separators keeps a Host header from passing for a host and a path.
 _HOST = "req.hdr(host),field(1,:/),lower"
@@ -71,15 +75,34 @@ def render(routes: Sequence[Route], tier: str, parent: Tree, acl_prefix: str) ->
     """The ACL rows and action rows for routes of one tier."""
     kind = tier.rstrip("0123456789")
     setup, rules = _by_sni(routes, kind, parent) if parent.get("type") == "https" else _by_request(routes, kind)
-    acls = []
+    acls: list[Tree] = []
     actions = [{"action": "custom", "customcustomaction": directive} for directive in setup]
-    names: dict[tuple[int, str], str] = {}
+    numbers = itertools.count(1)
+
+    def acl(test: str, patterns: Sequence[str]) -> str:
+        name = f"{acl_prefix}_{next(numbers)}"
+        for chunk in chunks(patterns, PATTERNS_PER_LINE):
+            acls.append({"name": name, "expression": "custom", "value": " ".join([test, *chunk]).strip()})
+        return name
+
     for rule in sorted(rules, key=lambda rule: (rule.order, rule.backend, rule.test)):
-        name = names.setdefault((rule.order, rule.backend), f"{acl_prefix}_{len(names) + 1}")
-        for chunk in chunks(sorted(rules[rule]), PATTERNS_PER_LINE):
-            acls.append({"name": name, "expression": "custom", "value": " ".join([rule.test, *chunk]).strip()})
-    actions += [{"action": "use_backend", "use_backendbackend": key[1], "acl": name} for key, name in names.items()]
+        patterns = sorted(rules[rule])
+        fetch, _flag, method = rule.test.partition(" -m ")
+        lines = math.ceil(len(patterns) / PATTERNS_PER_LINE)
+        grouped = lines > _UNGROUPED_LINES and method != "end"
+        for group in chunks(patterns, PATTERNS_PER_LINE * (math.isqrt(lines) if grouped else lines)):
+            names = [acl(f"{fetch} -m beg", _beginnings(group))] if grouped else []
+            names.append(acl(rule.test, group))
+            actions.append({"action": "use_backend", "use_backendbackend": rule.backend, "acl": " ".join(names)})
     return acls, actions
+
+
+def _beginnings(patterns: Sequence[str]) -> list[str]:
+    """One line of prefixes that all the patterns have, each as long as the line allows."""
+    length, longest = 1, max(map(len, patterns))
+    while length < longest and len({pattern[: length + 1] for pattern in patterns}) <= PATTERNS_PER_LINE:
+        length += 1
+    return sorted({pattern[:length] for pattern in patterns})
 
 
 def _by_request(routes: Sequence[Route], kind: str) -> tuple[list[str], dict[_Rule, set[str]]]:
