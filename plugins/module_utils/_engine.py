@@ -57,7 +57,7 @@ def run(target: Target, request: Request) -> tuple[Plan, Receipt]:
         except RaceLost:
             time.sleep(random.uniform(0, 0.1 * round_number))
         except EntriesRefused as error:
-            refused = {(error.service, name): reason for name, reason in error.reasons.items()}
+            refused = {(error.kind, name): reason for name, reason in error.reasons.items()}
             request = replace(request, refused={**request.refused, **refused})
         except ReplyLost as error:
             if request.check_mode:

@@ -61,7 +61,7 @@ class ReplyLost(EdgeError):
 class EntriesRefused(EdgeError):
     """A daemon's check singled out entries that the planner could not judge. Nothing was written."""
 
-    def __init__(self, service: str, reasons: dict[str, str]) -> None:
+    def __init__(self, kind: str, reasons: dict[str, Refusal]) -> None:
         super().__init__("; ".join(f"{name}: {reason}" for name, reason in reasons.items()))
-        self.service = service
+        self.kind = kind
         self.reasons = reasons

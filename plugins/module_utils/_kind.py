@@ -66,6 +66,13 @@ class Gate:
         """Turns the given options into the ones to store, before their key is taken. May raise Refusal."""
         return values
 
+    def expect(self, old: Entry) -> None:
+        """Takes note, before any is admitted, of a saved entry that is wanted again."""
+
+    def may_keep(self, entry: Entry, option: str, allowed: Sequence[str]) -> bool:
+        """Whether the entry of a pending or faulty object is within one of the part's limits."""
+        return option not in entry.values or entry.values[option] in allowed
+
     def admit(self, entry: Entry, old: Entry | None) -> None:
         """Raises a Refusal if the entry cannot be stored."""
 

@@ -34,6 +34,9 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
     if request.remove_scopes:
         # A package that is gone leaves its settings behind, and ours among them can still be removed.
         plan.services = {name for name in plan.services if plan.draft.status(name).installed}
+        found = {part.scope for _kind, part, _config in work}
+        if request.only_services is None and (unknown := sorted(request.remove_scopes - found - {"*"})):
+            plan.warnings.append(f"Owner {request.owner} has no entries in the scope {', '.join(unknown)}.")
     guard_services(plan, request)
     binding = bound_cluster(plan, request) if writing else Binding()
     plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
@@ -113,7 +116,11 @@ def _plan_entries(plan: Plan, work: list[Work], request: Request, binding: Bindi
             plan.gathered.setdefault(kind.name, []).extend(_gathered(entry) for entry in reconciler.own)
             continue
         outcome = reconciler.run(config)
-        doomed = [entry for entry in outcome.removals if reconciler.is_own(entry)]
+        # A route that only passes to another object is not lost.
+        arriving = {kind.identity(new.values) for _old, new in outcome.updates}
+        doomed = [
+            old for old in outcome.removals if reconciler.is_own(old) and kind.identity(old.values) not in arriving
+        ]
         guard_deletions(kind, part.scope, doomed, len(reconciler.own), request)
         plan.skipped += outcome.skipped
         plan.warnings += outcome.warnings

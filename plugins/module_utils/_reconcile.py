@@ -45,7 +45,7 @@ class Reconciler:
         self.own = [entry for entry in self.entries if self.is_own(entry)]
         # Where a key occurs twice, ours is the one that counts.
         self._by_key = {entry.key: entry for entry in [*reversed(self.entries), *reversed(self.own)]}
-        self._denied = {skip.name for skip in part.skipped if skip.cause == "denied"}
+        self._unwanted = {(skip.source, skip.name) for skip in part.skipped if skip.cause in ("denied", "ignored")}
 
     def is_own(self, entry: Entry) -> bool:
         return entry.marker is not None and entry.marker.is_of(self.request.owner, self.part.scope)
@@ -143,12 +143,13 @@ class Reconciler:
                 if label(entry.values) in taking:
                     yielding.append(entry)
                     continue
-            elif entry.key not in claimed and self.part.state == "overridden" and not self._may_be_kept(entry):
+            elif entry.key not in claimed and self.part.state == "overridden" and not self._may_be_kept(entry, gate):
                 outcome.removals.append(entry)
                 continue
             elif entry.source in kept_sources and (entry.key, entry.source) not in claimed_by:
                 held[entry.key] = entry
             elif entry.key in claimed:
+                gate.expect(entry)
                 continue
             elif self.kind.loses_source and kept_sources and not entry.source:
                 pass
@@ -158,11 +159,10 @@ class Reconciler:
             gate.add(entry)
         return held, yielding
 
-    def _may_be_kept(self, entry: Entry) -> bool:
-        if self.kind.label_of(entry.values) in self._denied:
+    def _may_be_kept(self, entry: Entry, gate: Gate) -> bool:
+        if (entry.source, self.kind.label_of(entry.values)) in self._unwanted:
             return False
-        limits = self.part.keep_only.items()
-        return all(entry.values[option] in allowed for option, allowed in limits if option in entry.values)
+        return all(gate.may_keep(entry, option, allowed) for option, allowed in self.part.keep_only.items())
 
     def _yield_to(self, winner: Entry, claim: Claim) -> None:
         """A second claim on a key is harmless if it asks for the same."""
@@ -177,8 +177,8 @@ class Reconciler:
         label = self.kind.label_of(claim.given)
         if old and not self.is_own(old) and label not in self.request.take_over:
             raise held_by(old)
-        if (self.kind.service.name, label) in self.request.refused:
-            raise Conflict(self.request.refused[self.kind.service.name, label])
+        if (self.kind.name, label) in self.request.refused:
+            raise self.request.refused[self.kind.name, label]
         new = self._damp(old, self._build(claim, old), outcome)
         if old and (new.values, new.marker) == (old.values, old.marker):
             new = old

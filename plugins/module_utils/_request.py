@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._draft import Draft
+from ._errors import Refusal
 from ._fields import Values
 from ._kind import Alternatives, Apply, Entry, Kind, Step
 
@@ -80,8 +81,8 @@ class Request:
     only_services: frozenset[str] | None = None
     take_over: frozenset[str] = frozenset()
     check_mode: bool = False
-    # By service and name: entries that a daemon's check refused earlier in this run.
-    refused: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # By kind and name: entries that a daemon's check refused earlier in this run.
+    refused: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

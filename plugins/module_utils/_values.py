@@ -97,7 +97,7 @@ def parse_host(value: Any, wildcard: bool = False) -> str:
         name = _punycode(name)
     if not _HOST.fullmatch(name) or address_or_none(name):
         raise Refusal(f"{shown(value)} is not a host name; use labels of letters, digits and inner '-', joined by dots")
-    if len(name) > 253 or any(len(label) > 63 for label in name.split(".")):
+    if len(star + name) > 253 or any(len(label) > 63 for label in name.split(".")):
         raise Refusal(f"{shown(value)} is too long for DNS; keep each label to 63 characters and the name to 253")
     return star + name
 

@@ -61,7 +61,8 @@ options:
           - Each has C(frontend) (the parent), C(backend) and C(host), which is a name, C(*.zone) for one label,
             C(**.zone) for any number, or C(*).
           - It may have C(path) (V(/) if unset), C(path_type) (V(Prefix) or V(Exact)), C(certificate), C(source),
-            C(tls_backend) for a parent of type C(https), and C(passthrough_only) to skip a parent of type C(http).
+            C(tls_backend) for a parent of type C(https), C(passthrough_only) to skip a parent of type C(http), and
+            C(needs_frontend), a shared frontend without which it is not added.
         type: list
         elements: dict
       haproxy_settings:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.driving import module, skips
 from tests.integration.traffic import Traffic
+from tests.lab import wait_for
 
 
 def backend(name="app", port=8001, **options):
@@ -128,10 +129,13 @@ def test_a_busy_port_is_found_before_the_save(serving):
     assert (serving.config_xml(), answer(serving)) == (before, "first")
 
 
-def test_a_failure_at_start_restores_the_config_and_the_service(any_firewall, serving):
+def test_a_busy_port_at_start_restores_the_config_and_the_service(any_firewall, serving):
     before = serving.config()
-    foreign = frontend("elsewhere", listen=[{"address": "198.51.100.9", "port": 80}])
-    message = transact(serving, [backend(port=8002)], [frontend(), foreign], fails=True)
+    # The check cannot see this one, as HAProxy itself holds the port on another address.
+    serving.run(["sh", "-c", f"timeout 60 php -S {serving.wan_address}:80 >/dev/null 2>&1 &"])
+    wait_for(lambda: f"{serving.wan_address}:80" in serving.run(["ss", "-ltn"]).stdout)
+    everywhere = frontend(listen=[{"address": "any", "port": 80}])
+    message = transact(serving, [backend(port=8002)], [everywhere], fails=True)
     assert "cannot bind socket" in message
     assert message.endswith("The previous config is restored, and the services run with it.")
     assert {**serving.config(), "revision": ""} == {**before, "revision": ""}

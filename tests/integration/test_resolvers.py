@@ -279,3 +279,67 @@ def test_a_resolver_that_does_not_answer_the_firewall_is_changed_with_a_warning(
     assert "not confirmed" in publish(firewall, {"app.example.com": ["192.0.2.21"]})["warnings"][0]
     assert firewall.resolve("app.example.com") == ["192.0.2.21"]
     assert not publish(firewall, {"app.example.com": ["192.0.2.21"]})["changed"]
+
+
+@pytest.mark.parametrize("resolver", RESOLVERS)
+def test_odd_names_of_one_object_cost_the_others_nothing(firewall, resolver):
+    use(firewall, resolver)
+    firewall.write("/var/unbound/theirs.conf", 'local-data: "old.apps.example.com A 192.0.2.9"\n')
+    set_custom_options(firewall, "server:include: /var/unbound/theirs.conf")
+    names = [
+        "app.localhost",
+        "x.in-addr.arpa",
+        "*.in-addr.arpa",
+        "*.apps.example.com",
+        "good",
+        "*." + "a23456789." * 24 + "example",
+    ]
+    crowd = ",".join(f"2001:db8::{number:x}" for number in range(1, 301))
+    objects = [
+        ingress("good"),
+        ingress("odd", addresses=["192.0.2.51"], annotations={"dns.pfsense.org/hostname": ",".join(names)}),
+        ingress("crowd", annotations={"dns.pfsense.org/target": crowd}),
+    ]
+    for changed in (True, False):
+        assert sync(firewall, objects, dns_enabled=True, dns_wildcards=True)["saved"] == changed
+    firewall.reset_counts()
+    sync(firewall, objects, dns_enabled=True, dns_wildcards=True)
+    assert set(firewall.counts()) == {"requests"}
+    assert firewall.resolve("good.example.com") == ["192.0.2.50"]
+
+
+def test_dnsmasq_gives_no_short_name_to_a_clusters_host(firewall):
+    use(firewall, "dnsmasq")
+    manual = {"host": "nas", "domain": "home.arpa", "ip": "192.0.2.9"}
+    firewall.configure(lambda tree: tree["dnsmasq"].update(hosts=[manual]))
+    sync(firewall, [ingress("app", "nas.shop.example.com", "fw.example.com", "nas", "fw")], dns_enabled=True)
+    assert [firewall.resolve(name) for name in ("nas", "fw", "fw.example.com")] == [
+        ["192.0.2.9"],
+        [firewall.address],
+        ["192.0.2.50"],
+    ]
+
+
+def test_a_view_is_neither_drift_nor_a_conflict(firewall):
+    view = (
+        'view:\nname: "vpn"\nlocal-zone: "example.com." always_nxdomain\nlocal-data: "app.example.com. A 198.51.100.9"'
+    )
+    sync(firewall, [ingress("app")], dns_enabled=True)
+    set_custom_options(firewall, view)
+    assert not sync(firewall, [ingress("app")], dns_enabled=True)["changed"]
+    sync(firewall, [ingress("app", addresses=["192.0.2.51"])], dns_enabled=True)
+    assert firewall.resolve("app.example.com") == ["192.0.2.51"]
+
+
+def test_a_one_label_domain_of_type_redirect(firewall):
+    firewall.configure(
+        lambda tree: (
+            tree["system"].update(domain="lan"),
+            tree["unbound"].update(system_domain_local_zone_type="redirect"),
+        )
+    )
+    result = sync(firewall, [ingress("app", "app.lan", "a.b.lan")], dns_enabled=True)
+    assert (firewall.resolve("app.lan"), skips(result)) == (
+        ["192.0.2.50"],
+        [("Ingress/shop/app", "a.b.lan", "conflict")],
+    )

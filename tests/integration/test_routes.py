@@ -372,3 +372,39 @@ def test_proxied_hosts_resolve_to_the_first_of_the_operators_frontends(proxy):
     route(proxy, objects, ingress_allowed_frontends="wan", dns_enabled=True, dns_frontends=order)
     answers = [proxy.resolve(f"{name}.example.com") for name in ("both", "outside", "direct")]
     assert answers == [[proxy.address], [proxy.wan_address], ["192.0.2.50"]]
+
+
+@pytest.mark.parametrize("tls_backend", ["secure", ""])
+def test_no_ingress_can_change_the_mode_of_the_others_backend(proxy, tls_backend):
+    options = {"ingress_allowed_frontends": "sni", "ingress_tls_backend": tls_backend}
+    route(proxy, [ingress("app")], **options)
+    oldest = ingress("old", annotations=to("one", frontend="sni"), created="2020-01-01")
+    route(proxy, [oldest, ingress("app"), ingress("new")], **options)
+    assert [served(proxy, f"{host}.example.com") for host in ("app", "new")] == ["one", "one"]
+
+
+def test_an_ingress_is_not_routed_without_its_template(proxy):
+    template = json.dumps({"backend_serverpool": "gone"})
+    objects = [ingress("admin", annotations=to("one", frontendDefinitionTemplate=template))]
+    assert route(proxy, objects, ingress_trusted_namespaces="shop")["changes"] == []
+
+
+def test_a_faulty_route_keeps_its_name_at_the_proxy(proxy):
+    options = {"dns_enabled": True, "dns_frontends": [{"frontend": "lan", "addresses": proxy.address}]}
+    route(proxy, [ingress("app")], **options)
+    for only in (False, True):
+        assert not route(proxy, [ingress("app", annotations=to("typo"))], dns_proxied_only=only, **options)["changed"]
+
+
+def test_routes_that_the_operator_has_made_their_own_share_nothing_with_new_ones(proxy):
+    route(proxy, [ingress("a", annotations=to("two"))])
+    proxy.configure(lambda tree: frontends_of(tree)[-1].update(desc="mine now"))
+    for changed in (True, False):
+        assert route(proxy, [ingress("b")])["changed"] == changed
+    assert [served(proxy, f"{host}.example.com") for host in "ab"] == ["two", "one"]
+
+
+def test_renaming_an_ingress_is_no_mass_deletion(proxy):
+    rules = [("app.example.com", f"/{path}") for path in "abcd"]
+    route(proxy, [ingress("old", *rules)])
+    assert route(proxy, [ingress("new", *rules)], allow_mass_delete=False)["services"] == {}

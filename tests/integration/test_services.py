@@ -1,6 +1,7 @@
 """Declarations and Service load balancers through real HAProxy."""
 
 import pytest
+import yaml
 
 from tests.driving import changes, module, skips, sync
 from tests.integration.test_routes import add_certificates
@@ -195,3 +196,53 @@ def test_names_cannot_collide_and_the_oldest_service_gets_a_port(firewall, http_
     assert [skip[2] for skip in skips(balance(firewall, [older], owner="prod-a"))] == ["conflict"]
     assert len({pool["name"] for pool in pools(firewall)}) == 3
     assert len(module(firewall, "haproxy_frontends", None, scope="services", state="gathered")["gathered"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"ports": "sql:10443"}, "another program"),
+        ({"addresses": "198.51.100.9"}, "no address of the firewall"),
+        ({"addresses": "dmz"}, "is disabled"),
+        ({"addresses": "wan_ipv6"}, "no IPv6 address"),
+        ({"ports": "sql:5080"}, "pfsense_ingress_create_frontends"),
+        ({"certificate": "db", "tls_ports": "443"}, "has no port '443'"),
+    ],
+)
+def test_a_listener_that_cannot_work_affects_only_its_service(firewall, http_backend, options, words):
+    http_backend("good", "192.0.2.51", 5432)
+    firewall.configure(lambda tree: tree["interfaces"].update(opt1={"descr": "DMZ", "if": "lan", "ipaddr": "dhcp"}))
+    settings = {
+        "services_allowed_ports": "5000-5999,10443",
+        "services_allowed_addresses": "198.51.100.9,dmz,wan_ipv6",
+        "ingress_create_frontends": [{"name": "http", "listen": [{"address": "LAN", "port": 5080}]}],
+    }
+    objects = [database("good"), database("bad", **{"ports": "sql:5433", **options})]
+    assert words in balance(firewall, objects, **settings)["warnings"][0]
+    assert (reach(firewall), reach(firewall, 5433, address=firewall.wan_address)) == ("good", None)
+    balance(firewall, objects, **settings)
+    assert (firewall.counts()["writes"], firewall.counts()["haproxy_reloads"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("changed", "options", "still_open"),
+    [
+        (database(enabled="maybe"), {}, True),
+        (database(enabled="maybe"), {"services_allowed_ports": "443"}, False),
+        (database(ports="nope"), {"services_addresses": "wan"}, False),
+        (database(proxy_protocol="v9", spec={"loadBalancerSourceRanges": ["198.51.100.0/24"]}), {}, False),
+        (database(spec={"type": "ClusterIP"}), {}, False),
+    ],
+)
+def test_a_faulty_service_keeps_only_what_is_still_allowed(firewall, http_backend, changed, options, still_open):
+    http_backend("db", "192.0.2.51", 5432)
+    balance(firewall, [database()])
+    balance(firewall, [changed], **options)
+    assert (reach(firewall) == "db") == still_open
+
+
+def test_a_declared_frontend_waits_for_a_service_with_no_address(firewall):
+    declared = yaml.safe_load(DECLARED)["resources"]
+    declared[1]["definition"]["backend_serverpool"] = "traefik"
+    result = balance(firewall, [service("traefik", [])], services_declarations=declared)
+    assert (skips(result), firewall.http("app.example.com")[0]) == ([("", "traefik", "pending")], 503)

@@ -204,3 +204,18 @@ def test_a_disabled_feature_keeps_its_entries(backup):
 )
 def test_a_bad_variable_is_named(backup, options, words):
     assert words in publish(backup, [ingress("app")], fails=True, **options)
+
+
+def test_a_younger_wildcard_does_not_take_an_older_name(backup):
+    objects = [ingress("shop", created="2020-01-01"), ingress("all", "*.shop.example.com", addresses=["192.0.2.60"])]
+    assert skips(publish(backup, objects, dns_wildcards=True)) == [
+        ("Ingress/shop/all", "*.shop.example.com", "conflict")
+    ]
+    assert names(backup) == {"shop": AT}
+
+
+def test_a_faulty_object_does_not_keep_a_name_that_is_now_excluded(backup):
+    publish(backup, [ingress("app", "a.example.com", "b.example.com")])
+    faulty = ingress("app", "a.example.com", "b.example.com", annotations={HOSTNAME: "not a name"})
+    publish(backup, [faulty], dns_exclude_domains="b.example.com")
+    assert names(backup) == {"a": AT}

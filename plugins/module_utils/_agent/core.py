@@ -128,11 +128,11 @@ class PfkubeAgent {
     private function commit() {
         if (in_array(null, $this->active, true) || $this->raced()) return ['raced' => true];
         $this->edit();
-        foreach ($this->active as $name => $service) {
+        foreach ($this->active as $service) {
             try {
                 $service->check();
             } catch (PfkubeRefusal $refusal) {
-                return ['service' => $name, 'refused' => $refusal->reasons];
+                return ['kind' => $refusal->kind, 'cause' => $refusal->cause, 'refused' => $refusal->reasons];
             }
         }
         $reply = ['warnings' => [], 'details' => []];

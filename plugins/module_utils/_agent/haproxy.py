@@ -113,26 +113,52 @@ class PfkubeHaproxy extends PfkubeService {
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
         if (!$valid) throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
-        $this->require_free_ports($rendered);
+        $this->require_sockets($rendered);
     }
 
-    // A new process that meets a busy port makes the old one pause its listeners while it retries.
-    private function require_free_ports($rendered) {
+    // A new process that cannot bind makes the old one pause its listeners while it retries.
+    private function require_sockets($rendered) {
         $state = $this->state();
         if ($state === 'disabled' || $state === 'standby') return;
-        $pattern = '/^\s*bind\s+(\S*):(\d+)\s/m';
-        preg_match_all($pattern, $state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '', $held);
-        preg_match_all($pattern, $rendered, $binds, PREG_SET_ORDER);
-        foreach ($binds as [, $address, $port]) {
-            if (in_array($port, $held[2], true)) continue;
-            $host = strpos($address, ':') === false ? ($address ?: '0.0.0.0') : "[{$address}]";
-            $message = '';
-            $bound = (bool) @stream_socket_server("tcp://{$host}:{$port}", $code, $message, STREAM_SERVER_BIND);
-            if (!$bound && stripos($message, 'in use') !== false) {
-                throw new PfkubeFailure("HAProxy cannot listen on {$host}:{$port}: another program does. "
-                    . 'Choose another port, or move that program.');
+        $held = $this->binds($state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '');
+        $reasons = [];
+        foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
+            $written = in_array($frontend, $this->job['written_frontends'], true);
+            $problem = $written && $address === '' ? 'its interface has no address, so it would listen on all' : '';
+            $problem = $problem ?: $this->bind_problem($address ?: '0.0.0.0', $port, $held);
+            if ($problem && !$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
+            if ($problem) $reasons[$frontend] = $problem;
+        }
+        if ($reasons) throw new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons);
+    }
+
+    // [frontend, address, port] for each socket, but those that may bind an address of another machine.
+    private function binds($text) {
+        $binds = [];
+        foreach ($this->sections($text) as $section => $lines) {
+            foreach (strpos($section, 'frontend ') === 0 ? $lines : [] as $line) {
+                if (!preg_match('/^bind (\S*):(\d+) (?!.*\btransparent\b)/', "{$line} ", $found)) continue;
+                $binds[] = [substr($section, strlen('frontend ')), $found[1], $found[2]];
             }
         }
+        return $binds;
+    }
+
+    private function bind_problem($address, $port, $held) {
+        foreach ($held as [, $other, $other_port]) {
+            $overlaps = $other === $address || array_intersect([$other, $address], ['', '0.0.0.0', '::']);
+            if ($other_port === $port && $overlaps) return '';
+        }
+        $socket = (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+        $message = '';
+        if (@stream_socket_server("tcp://{$socket}", $code, $message, STREAM_SERVER_BIND)) return '';
+        if (stripos($message, 'in use') !== false) {
+            return "HAProxy cannot listen on {$socket}, as another program does; choose another port";
+        }
+        // A virtual IP may come up only with this change.
+        $coming = in_array($address, array_column(pfkube_rows(pfkube_get('virtualip/vip')), 'subnet'), true);
+        if ($coming || stripos($message, 'assign') === false) return '';
+        return "HAProxy cannot listen on {$socket}, which is no address of the firewall; add it as a virtual IP";
     }
 
     function apply() {

@@ -14,8 +14,11 @@ class PfkubeFailure extends Exception {}
 
 // Thrown by a check that can name the entries at fault, so that the rest can be planned without them.
 class PfkubeRefusal extends Exception {
-    public $reasons;
-    function __construct($reasons) { $this->reasons = $reasons; }
+    public $kind, $cause, $reasons;
+
+    function __construct($kind, $cause, $reasons) {
+        [$this->kind, $this->cause, $this->reasons] = [$kind, $cause, $reasons];
+    }
 }
 
 function pfkube_explain($error) {

@@ -108,6 +108,11 @@ class PfkubeUnbound extends PfkubeResolver {
         return self::block(base64_decode(pfkube_get('unbound/custom_options') ?: ''));
     }
 
+    // A view's names are apart from all others.
+    private static function without_views($text) {
+        return preg_replace('/^\s*view:.*?(?=^\s*server:|\z)/ms', '', $text);
+    }
+
     private static function included_files($main) {
         preg_match_all('/^[^#\n]*include:\s*"?([^"\s]+)/m', $main, $found);
         return array_merge([], ...array_map(function ($pattern) { return glob($pattern) ?: []; }, $found[1]));
@@ -115,6 +120,7 @@ class PfkubeUnbound extends PfkubeResolver {
 
     // The files of leases and VPN clients share names with ours, and a removal would drop their records too.
     private static function data($main, $hosts) {
+        $main = self::without_views($main);
         $leases = preg_grep('~/(dhcpleases_entries|leases/[^/]*|openvpn\.[^/]*)\.conf$~', self::included_files($main));
         return new PfkubeUnboundData(array_merge([$main, $hosts], array_map('pfkube_read', $leases)));
     }
@@ -150,7 +156,7 @@ class PfkubeUnbound extends PfkubeResolver {
         $probes = [];
         foreach ($wildcards as $zone) {
             $wanted[$zone] = $wanted[$zone] ?? [];
-            $probes[$zone] = "pfkube-probe.{$zone}";
+            $probes[$zone] = "*.{$zone}";
         }
         $disk = self::on_disk()->records;
         $answers = $this->ask(self::questions(array_merge(array_keys($wanted), array_values($probes))));
@@ -175,7 +181,7 @@ class PfkubeUnbound extends PfkubeResolver {
             unbound_add_host_entries('/pfkube');
             $planned = self::with_saved_block($main);
             $new = self::data($planned, pfkube_read("{$scratch}/host_entries.conf"));
-            $this->refuse_unservable($main, $new);
+            $this->refuse_unservable(self::without_views($main), $new);
             $trial = "{$scratch}/unbound.conf";
             // The check would run the Python script beside the daemon, and a blocker's loads all of its lists.
             $planned = preg_replace('/^(\s*module-config:.*?)python /m', '$1', $planned);
@@ -209,15 +215,26 @@ class PfkubeUnbound extends PfkubeResolver {
                 if (isset($new->zones[$zone])) break;
             }
         }
+        $wildcards = array_fill_keys($this->job['new_wildcards'], true);
         $blocking = '/^\s*local-zone:\s*"?([^"\s]+?)\.?"?\s+(\w*redirect|always_\w+)/';
-        foreach ($above ? array_diff(self::included_files($main), [self::HOSTS]) : [] as $file) {
+        $covered = '';
+        foreach ($above || $wildcards ? array_diff(self::included_files($main), [self::HOSTS]) : [] as $file) {
             foreach (pfkube_lines($file) as $line) {
                 foreach (preg_match($blocking, $line, $zone) ? $above[strtolower($zone[1])] ?? [] : [] as $name) {
                     $reasons[$name] = "it lies in the {$zone[2]} zone {$zone[1]} of {$file}; take it off that list";
                 }
+                foreach ($wildcards as $apex => $wanted) $covered .= stripos($line, $apex) ? "{$line}\n" : '';
             }
         }
-        if ($reasons) throw new PfkubeRefusal($reasons);
+        // Unbound does not start with data below a wildcard, unless that has a zone of its own.
+        $included = new PfkubeUnboundData([$covered]);
+        foreach (array_keys($new->records + $included->records + $included->other + $included->zones) as $name) {
+            $zone = PfkubeUnboundData::zone_of((string) $name, $new->zones + $included->zones);
+            if (isset($wildcards[$zone ?? '']) && ($zone !== $name || isset($included->zones[$zone]))) {
+                $reasons["*.{$zone}"] = "DHCP or a file that Unbound includes defines {$name}; remove it there";
+            }
+        }
+        if ($reasons) throw new PfkubeRefusal('unbound_overrides', 'conflict', $reasons);
     }
 
     function apply() {

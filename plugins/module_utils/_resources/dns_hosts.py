@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
@@ -15,46 +16,46 @@ from .._tree import Tree, rows, text
 from .._values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, list_of
 from .system import DOMAIN, HOSTNAME
 
+SLOT = text_slot("descr")
+# More would not fit into one answer.
+MAX_ADDRESSES = 100
+
 
 def full_name(tree: Tree) -> str:
     return f"{text(tree.get('host'))}.{text(tree.get('domain'))}".strip(".").lower()
 
 
-def _split(name: str) -> Tree:
-    # An apex such as example.com has no host part, or pfSense would also publish the bare "example".
-    host, domain = name.split(".", 1) if name.count(".") > 1 else ("", name)
-    return {"host": host, "domain": domain}
+def _options(split: Callable[[str, Draft], tuple[str, str]]) -> Table:
+    def fields(name: str, draft: Draft) -> Tree:
+        return dict(zip(("host", "domain"), split(name, draft), strict=True))
 
+    def write_aliases(tree: Tree, names: list[str] | None, draft: Draft) -> None:
+        before = {full_name(row): row for row in rows(tree, "aliases/item")}
+        items = [before.get(name) or {**fields(name, draft), "description": ""} for name in names or []]
+        tree["aliases"] = {"item": items} if items else ""
 
-def _write_aliases(tree: Tree, names: list[str] | None, draft: Draft) -> None:
-    before = {full_name(row): row for row in rows(tree, "aliases/item")}
-    items = [before.get(name) or {**_split(name), "description": ""} for name in names or []]
-    tree["aliases"] = {"item": items} if items else ""
-
-
-SLOT = text_slot("descr")
-OPTIONS = Table(
-    Field(
-        "name",
-        HOST_OR_WILDCARD,
-        ("host", "domain"),
-        lambda tree, draft: full_name(tree),
-        lambda tree, name, draft: tree.update(_split(name)),
-    ),
-    stored("addresses", "ip", ADDRESSES, needed=True),
-    Field("same_as", HOST),
-    SLOT.description(WORDS),
-    Field(
-        "aliases",
-        list_of(HOST, str),
-        ("aliases",),
-        lambda tree, draft: sorted({full_name(row) for row in rows(tree, "aliases/item")}),
-        _write_aliases,
-    ),
-    identity=["name"],
-    on="yes",
-    reserved=["descr"],
-)
+    return Table(
+        Field(
+            "name",
+            HOST_OR_WILDCARD,
+            ("host", "domain"),
+            lambda tree, draft: full_name(tree),
+            lambda tree, name, draft: tree.update(fields(name, draft)),
+        ),
+        stored("addresses", "ip", ADDRESSES, needed=True),
+        Field("same_as", HOST),
+        SLOT.description(WORDS),
+        Field(
+            "aliases",
+            list_of(HOST, str),
+            ("aliases",),
+            lambda tree, draft: sorted({full_name(row) for row in rows(tree, "aliases/item")}),
+            write_aliases,
+        ),
+        identity=["name"],
+        on="yes",
+        reserved=["descr"],
+    )
 
 
 def identity(values: Values) -> str:
@@ -69,8 +70,9 @@ def names_of(values: Values) -> list[str]:
     return [identity(values), *values.get("aliases", [])]
 
 
-def host_list(path: str) -> ListStorage:
-    return ListStorage(path, OPTIONS, SLOT, identity)
+def host_list(path: str, split: Callable[[str, Draft], tuple[str, str]]) -> ListStorage:
+    """`split` gives the host and the domain under which a name is stored."""
+    return ListStorage(path, _options(split), SLOT, identity)
 
 
 def served(trees: list[Tree]) -> list[tuple[str, ...]]:
@@ -87,7 +89,7 @@ class HostGate(Gate):
         super().__init__(draft)
         self.holders: dict[str, Entry] = {}
         domain = draft.text(DOMAIN).lower()
-        self.reserved = {f"{draft.text(HOSTNAME).lower()}.{domain}", "localhost", f"localhost.{domain}"}
+        self.reserved = {f"{draft.text(HOSTNAME).lower()}.{domain}", f"localhost.{domain}"}
 
     @cached_property
     def _addresses(self) -> dict[str, list[str]]:
@@ -110,8 +112,12 @@ class HostGate(Gate):
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         had = names_of(old.values) if old else []
+        if len(entry.values["addresses"]) > MAX_ADDRESSES:
+            raise Refusal(f"it has more than {MAX_ADDRESSES} addresses; give fewer")
         for name in names_of(entry.values):
-            if name in self.reserved:
+            if f".{name}".endswith((".in-addr.arpa", ".ip6.arpa")):
+                raise Refusal(f"{name} is in a reverse zone, which holds no addresses; choose another name")
+            if name in self.reserved or f".{name}".endswith(".localhost"):
                 raise Conflict(f"{name} is the firewall's own name; choose another")
             holder = self.holders.get(name)
             if holder and holder.shares_holder(entry):

@@ -13,10 +13,12 @@ from .._kind import Apply, Entry, Kind, Service
 from .._marker import Marker
 from .._tree import Tree, text
 from . import dns_hosts
+from .system import HOSTNAME
 
 ENABLE, PORT, HOSTS = "dnsmasq/enable", "dnsmasq/port", "dnsmasq/hosts"
 _TITLE = "dnsmasq"
-_HOST_LIST = dns_hosts.host_list(HOSTS)
+# With a host part, pfSense would also publish that alone: nas.shop.example.com would answer for "nas".
+_HOST_LIST = dns_hosts.host_list(HOSTS, lambda name, draft: ("", name))
 
 
 class _Storage:
@@ -47,10 +49,18 @@ def _joined(trees: list[Tree]) -> Tree:
 class _Gate(dns_hosts.HostGate):
     path = HOSTS
 
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.reserved.add(draft.text(HOSTNAME).lower())
+
     def prepare(self, values: Values) -> Values:
         if values["name"].startswith("*."):
             raise Unneeded("dnsmasq has no place for a marked wildcard; use Unbound, or list the names")
         return super().prepare(values)
+
+    def add(self, entry: Entry) -> None:
+        super().add(entry)
+        self.holders.update({text(tree, "host").lower(): entry for tree in entry.stored})
 
 
 DNSMASQ = Service(
@@ -69,7 +79,7 @@ DNSMASQ_OVERRIDES = Kind(
     name="dnsmasq_overrides",
     noun="dnsmasq name",
     service=DNSMASQ,
-    options=dns_hosts.OPTIONS,
+    options=_HOST_LIST.options,
     storage=_Storage(),
     identity=dns_hosts.identity,
     brief=dns_hosts.brief,

@@ -107,11 +107,17 @@ def _live_view(draft: Draft) -> object:
     return draft.has(ENABLE) and (frontends, backends)
 
 
+def _written(draft: Draft, path: str) -> set[str]:
+    saved = {id(tree) for tree in draft.original().rows(path)}
+    return {text(tree, "name") for tree in draft.rows(path) if id(tree) not in saved}
+
+
 def _apply(draft: Draft, owner: str) -> Apply:
     # pfSense renders only the backends that are in use, so the agent must be told to check the others.
-    saved = {id(tree) for tree in draft.original().rows(BACKENDS)}
-    written = {text(tree, "name") for tree in draft.rows(BACKENDS) if id(tree) not in saved}
-    job = {"unused_backends": sorted(written - _used_backends(draft))}
+    job = {
+        "unused_backends": sorted(_written(draft, BACKENDS) - _used_backends(draft)),
+        "written_frontends": sorted(_written(draft, FRONTENDS)),
+    }
     state = draft.status("haproxy").state
     if state == "standby" or not draft.has(ENABLE):
         return Apply("saved only, as it does not run here", job)

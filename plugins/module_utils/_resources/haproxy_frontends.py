@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from .._draft import Draft
 from .._errors import Conflict, Displaced, Refusal
@@ -30,7 +31,7 @@ from .haproxy import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backen
 from .haproxy_backends import MILLISECONDS
 from .haproxy_rules import PATTERNS_PER_LINE, chunks, holds_routes
 from .haproxy_text import PassThrough
-from .system import VIPS, certificate_id, certificate_name, interface_key, interfaces
+from .system import IPV6_ALLOWED, VIPS, certificate_id, certificate_name, interface_key, interfaces
 
 _LINES = PassThrough("advanced", "\n")
 _WELL_KNOWN = {"any_ipv4": "0.0.0.0", "any_ipv6": "::", "localhost_ipv4": "127.0.0.1", "localhost_ipv6": "::1"}
@@ -191,6 +192,8 @@ class _Gate(Gate):
             key = text(row, "extaddr")
             if key not in ("", "custom") and _bind_key(key, self.draft) != key:
                 raise Refusal(f"pfSense does not know the listen address {key}; use {_bind_key(key, self.draft)}")
+            if is_active(entry.stored) and (lack := self._lack_of_address(key)):
+                raise (Displaced if old else Refusal)(f"{lack}, so pfSense would listen on every address; mend that")
         had = set(self._sockets(old)) if old else set()
         for address, port in self._sockets(entry):
             for taken, other in self.listeners.get(port, []):
@@ -202,6 +205,28 @@ class _Gate(Gate):
                     raise Conflict(reason)
                 if other.shares_holder(entry):
                     raise Displaced(reason)
+
+    def _lack_of_address(self, key: str) -> str:
+        name, _separator, version = key.rpartition("_ipv")
+        interface = interfaces(self.draft).get(name)
+        if version == "6" and not self.draft.has(IPV6_ALLOWED):
+            return "IPv6 is not allowed under System > Advanced > Networking"
+        if interface is not None and "enable" not in interface:
+            return f"the interface {name} is disabled"
+        if interface is not None and not interface.get("ipaddrv6" if version == "6" else "ipaddr"):
+            return f"the interface {name} has no IPv{version} address"
+        return ""
+
+    def may_keep(self, entry: Entry, option: str, allowed: Sequence[str]) -> bool:
+        """The limit `listen` is for Services, and holds texts such as `lan 5000-5099`."""
+        if option != "listen":
+            return super().may_keep(entry, option, allowed)
+        sockets = set(self._sockets(entry)) if entry.source.startswith("Service/") else set()
+        for address, _space, ports in (written.rpartition(" ") for written in allowed if sockets):
+            with suppress(Refusal):
+                literal = self._literal(address_or_none(address) or _bind_key(address, self.draft))
+                sockets -= {(literal, port) for port in _ports(ports)}
+        return not sockets
 
     def _sockets(self, entry: Entry) -> Iterator[tuple[str, int]]:
         if is_active(entry.stored) and not is_shared(entry.stored):

@@ -7,6 +7,7 @@ shared frontend, lists them one to a line, and the ACLs are derived from that li
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -52,6 +53,7 @@ OPTIONS = Table(
     Field("tls_backend", NAME),
     Field("passthrough_only", BOOL),
     Field("certificate", WORDS),
+    Field("needs_frontend", NAME),
     identity=["host", "frontend"],
 )
 
@@ -128,12 +130,17 @@ def _shared_frontend(
     cluster = max(entry.marker.cluster for entry in group if entry.marker)
     # A backend that somebody has deleted must not keep every other route from loading.
     routes = [Route(*line.split()[1:5]) for line in lines if line.split()[4] in layout.backends]
-    acls, actions = render(routes, tier, parent, f"pfkube_{digest(*key)}")
+    # A frontend whose marker the operator has removed keeps its name, and the ACL names that go with that.
+    names = (
+        f"pfkube-{owner[:40]}-{parent_name[:40]}-{tier}-{digest(*key, *[''] * turn)}" for turn in itertools.count()
+    )
+    name = next(name for name in names if name not in layout.frontends or name == before.get("name"))
+    acls, actions = render(routes, tier, parent, f"pfkube_{name.rpartition('-')[2]}")
     # An active shared frontend would keep a disabled parent listening, and one with no parent breaks the config.
     usable = is_active(parent) and parent.get("type") in ("http", "https") and not is_shared(parent)
     tree = {
         **before,
-        "name": f"pfkube-{owner[:40]}-{parent_name[:40]}-{tier}-{digest(*key)}",
+        "name": name,
         "status": "active" if usable else "disable",
         "secondary": "yes",
         "primary_frontend": parent_name,
@@ -184,6 +191,8 @@ class _Gate(Gate):
         route = {"path": "/", "path_type": "Prefix", **values}
         tls_backend, passthrough_only = route.pop("tls_backend", None), route.pop("passthrough_only", False)
         parent = self.layout.frontends.get(route["frontend"], {})
+        if (needed := route.pop("needs_frontend", None)) and needed not in self.layout.frontends:
+            raise Refusal("the shared frontend that it needs could not be made; see why that was skipped")
         whole_host = (route["path"], route["path_type"]) == ("/", "Prefix")
         if parent.get("type") == "https":
             if not whole_host:
@@ -222,7 +231,11 @@ class _Gate(Gate):
     def add(self, entry: Entry) -> None:
         self.hosts.setdefault((entry.values["frontend"], _label(entry.values)), entry)
         self.matches.setdefault(_identity(entry.values), entry)
-        self.layout.note_use(entry.values["backend"], self.layout.frontends.get(entry.values["frontend"], {}))
+        self.expect(entry)
+
+    def expect(self, old: Entry) -> None:
+        # A backend keeps the mode in which it already serves, whoever asks for the other.
+        self.layout.note_use(old.values["backend"], self.layout.frontends.get(old.values["frontend"], {}))
 
 
 def _hosts_routed_by(frontend: Tree) -> list[str]:

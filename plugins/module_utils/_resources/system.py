@@ -13,12 +13,14 @@ from .._values import shown
 
 INTERFACES, CERTIFICATES, VIPS = "interfaces", "cert", "virtualip/vip"
 HOSTNAME, DOMAIN = "system/hostname", "system/domain"
+IPV6_ALLOWED = "system/ipv6allow"
 PACKAGES = "installedpackages/package"
 SYSTEM_PATHS: dict[str, Sequence[str] | None] = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
     CERTIFICATES: ("refid", "descr"),
     PACKAGES: ("name", "version"),
     HOSTNAME: None,
+    IPV6_ALLOWED: None,
     DOMAIN: None,
     VIPS: None,
 }

@@ -17,7 +17,15 @@ from .unbound_zones import CustomOptions, lineage, wildcard
 ENABLE, PORT, HOSTS, CUSTOM = "unbound/enable", "unbound/port", "unbound/hosts", "unbound/custom_options"
 ZONE_TYPE = "unbound/system_domain_local_zone_type"
 _TITLE = "Unbound"
-_HOST_LIST = dns_hosts.host_list(HOSTS)
+
+
+def _split(name: str, draft: Draft) -> tuple[str, str]:
+    host, _dot, domain = name.partition(".")
+    # An apex such as example.com has no host part, or pfSense could also publish the bare "example".
+    return (host, domain) if "." in domain or domain == draft.text(DOMAIN).lower() else ("", name)
+
+
+_HOST_LIST = dns_hosts.host_list(HOSTS, _split)
 
 
 def _custom(draft: Draft) -> CustomOptions:
@@ -131,6 +139,7 @@ def _apply(draft: Draft, owner: str) -> Apply:
     known = names | set(_custom(draft).zones())
     job = {
         "added": sorted(names - _host_names(draft.original())),
+        "new_wildcards": sorted(zone for zone, kind in _zones(draft) - _zones(draft.original()) if kind == "redirect"),
         "drift": [name for name in status.drift if name in known],
     }
     if status.state != "running":
@@ -157,12 +166,12 @@ UNBOUND_OVERRIDES = Kind(
     name="unbound_overrides",
     noun="DNS name",
     service=UNBOUND,
-    options=dns_hosts.OPTIONS,
+    options=_HOST_LIST.options,
     storage=_Storage(),
     identity=dns_hosts.identity,
     brief=dns_hosts.brief,
     gate=_Gate,
-    # Wildcards, then short names before long: a name is judged by those above it.
-    rank=lambda values: 0 if _is_wildcard(values["name"]) else values["name"].count(".") + 1,
+    # A name is judged by those above it. A wildcard ranks with its apex, so the older of the two wins.
+    rank=lambda values: values["name"].removeprefix("*.").count("."),
     damped="addresses",
 )

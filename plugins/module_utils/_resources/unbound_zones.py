@@ -16,6 +16,7 @@ _BEGIN, _END = "# BEGIN pfkube1 wildcards: managed by pfkube.edge", "# END pfkub
 # The line break before the block is part of it, so removing the block gives back the earlier text exactly.
 _BLOCK = re.compile(rf"(\n?){re.escape(_BEGIN)}(.*?){re.escape(_END)}", re.DOTALL)
 _WILDCARD = re.compile(r'^# (.*)\nlocal-zone: "(\S+)\." redirect\n((?:local-data: .*\n)*)', re.MULTILINE)
+_VIEW = re.compile(r"^\s*view:.*?(?=^\s*server:|\Z)", re.DOTALL | re.MULTILINE)
 _ZONE = re.compile(r"""local-zone:\s*["']?([^\s"']+)["']?\s+["']?(\w+)""")
 _DATA = re.compile(r"""local-data:\s*["']\s*([^\s"']+)""")
 
@@ -34,7 +35,8 @@ class CustomOptions:
         return entries
 
     def directives(self) -> str:
-        return re.sub(r"#.*", "", self.text)
+        """Without comments, and without views, whose names are apart from all others."""
+        return _VIEW.sub("", re.sub(r"#.*", "", self.text))
 
     def operators_part(self) -> CustomOptions:
         return CustomOptions(_BLOCK.sub("", self.text))

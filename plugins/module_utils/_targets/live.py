@@ -11,7 +11,7 @@ from typing import Any
 from .._agent.core import CORE, ENTRY_POINT
 from .._draft import Snapshot, Status
 from .._engine import Receipt
-from .._errors import EdgeError, EntriesRefused, RaceLost, ReplyLost
+from .._errors import Conflict, EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost
 from .._kind import Service
 from .._marker import MAGIC, marker_prefixes
 from .._request import Plan, Request
@@ -77,7 +77,8 @@ class LiveTarget:
         if reply.get("raced"):
             raise RaceLost
         if reply.get("refused"):
-            raise EntriesRefused(reply["service"], reply["refused"])
+            refusal = Conflict if reply["cause"] == Conflict.cause else Refusal
+            raise EntriesRefused(reply["kind"], {name: refusal(reason) for name, reason in reply["refused"].items()})
         if "error" in reply:
             raise EdgeError(scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
         return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._errors import EdgeError, Pending, Refusal
 from ...module_utils._fields import Values
 from .._kube import declaration, records
 from .._kube.fields import Field
@@ -37,10 +37,12 @@ def declared_entries(
             # pfSense takes a frontend with no status as disabled.
             frontends.append({**frontend_from(definition), "status": "disabled", "source": source})
             continue
+        backend = {**backend_from(definition), "source": source}
         try:
-            backends.append({**backend_from(definition), "servers": _servers(resource, endpoints), "source": source})
+            backends.append({**backend, "servers": _servers(resource, endpoints)})
         except Refusal as error:
             skips.note(source, error.cause, error, str(definition["name"]))
+            backends += [{**backend, "keep_servers": True}] if isinstance(error, Pending) else []
     return backends, frontends
 
 

@@ -24,6 +24,7 @@ from ...module_utils._values import (
     parse_list,
 )
 from .._kube import records
+from .._kube.records import Record
 from .exposed import Exposed, Target, exposed, selection, selection_fields
 from .ingress import INGRESS, proxied_hosts
 from .run import PATTERN, Feature, Run, Skips, oldest_first
@@ -64,7 +65,9 @@ class _Names:
         for chosen in settings["frontends"]:
             if bool(chosen.get("addresses")) == bool(chosen.get("same_as")):
                 raise EdgeError(f"pfsense_dns_frontends: give {chosen['frontend']} either addresses or same_as.")
-        self.proxied = proxied_hosts(run, run.settings(INGRESS)) if settings["frontends"] else {}
+        self.proxied, self.unsettled = (
+            proxied_hosts(run, run.settings(INGRESS)) if settings["frontends"] else ({}, set())
+        )
 
     def entries(self) -> Iterator[Values]:
         found = {item.record["source"]: item for item in self._objects()}
@@ -74,7 +77,7 @@ class _Names:
                 try:
                     name = parse_host(typed, wildcard=True)
                     self._require_wanted(name, record["kind"])
-                    yield {"name": name, **self._answer(name, record["kind"], targets), "source": record["source"]}
+                    yield {"name": name, **self._answer(name, record, targets), "source": record["source"]}
                 except Refusal as error:
                     self.skips.add(record, error.cause, error, name)
 
@@ -134,11 +137,13 @@ class _Names:
         if name.startswith("*.") and not self.settings["wildcards"]:
             raise Unneeded("it is a wildcard; set pfsense_dns_wildcards to publish it")
 
-    def _answer(self, name: str, kind: str, targets: list[Target]) -> Values:
+    def _answer(self, name: str, record: Record, targets: list[Target]) -> Values:
         for chosen in self.settings["frontends"]:
             if chosen["frontend"] in self.proxied.get(name, ()):
                 return {option: value for option, value in chosen.items() if option != "frontend"}
-        if self.settings["proxied_only"] and kind != "Service":
+            if record["source"] in self.unsettled:
+                raise Pending("its routes are not settled, so any earlier record stays")
+        if self.settings["proxied_only"] and record["kind"] != "Service":
             raise Unneeded("it is not routed on one of pfsense_dns_frontends")
         given = [
             value

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ...module_utils._errors import EdgeError, Refusal
 from ...module_utils._fields import Field, Table, Values
 from ...module_utils._marker import digest
+from ...module_utils._request import KEEPING_CAUSES
 from ...module_utils._resources.haproxy_rules import ANY_HOST
 from ...module_utils._values import BOOL, NAME, WORDS, choice, parse_list, shown
 from .._kube.records import Record
@@ -67,13 +68,16 @@ class _Routes:
                 options = self._options(record)
                 frontends = self._frontends(record)
                 rules = list(dict.fromkeys(self._rules(found[record["source"]])))
-                self.templates += self._templated(record, frontends) if rules else []
+                templates = self._templated(record, frontends) if rules else []
             except Refusal as error:
                 self.skips.add(record, error.cause, error)
                 continue
+            self.templates += templates
+            needs = {template["parent"]: template["name"] for template in templates}
             for frontend in frontends:
+                place = {"frontend": frontend, "needs_frontend": needs.get(frontend)}
                 for host, path, path_type in rules:
-                    yield {"frontend": frontend, "host": host, "path": path, "path_type": path_type, **options}
+                    yield {**place, "host": host, "path": path, "path_type": path_type, **options}
 
     def _require_allowed(self, option: str, name: str) -> None:
         if name not in self.allowed[option]:
@@ -99,11 +103,11 @@ class _Routes:
             if name:
                 self._require_allowed(option, name)
                 options[option] = name
-        if "backend" not in options:
+        if options.get("backend", self.backend) == self.backend:
             if not self.backend:
                 raise Refusal(f"it names no backend; set pfsense_ingress_backend, or annotate it with {_PREFIX}backend")
             options.update(backend=self.backend, tls_backend=self.tls_backend or None)
-        if record["kind"] == "TLSRoute":
+        if record["kind"] == "TLSRoute" or options["backend"] == self.tls_backend != self.backend:
             options["passthrough_only"] = True
         return options
 
@@ -179,12 +183,13 @@ class _Routes:
                 self.skips.note(source, "invalid", error, backend)
 
 
-def proxied_hosts(run: Run, settings: Values) -> dict[str, set[str]]:
-    """For each host that this feature routes, its frontends."""
+def proxied_hosts(run: Run, settings: Values) -> tuple[dict[str, set[str]], set[str]]:
+    """For each host that this feature routes, its frontends. And the objects that only keep their earlier routes."""
+    routes = _Routes(run, settings)
     hosts: dict[str, set[str]] = {}
-    for route in _Routes(run, settings).entries():
+    for route in routes.entries():
         hosts.setdefault(route["host"].replace("**", "*"), set()).add(route["frontend"])
-    return hosts
+    return hosts, {skip["source"] for skip in routes.skips if skip["cause"] in KEEPING_CAUSES}
 
 
 def _build(run: Run, settings: Values) -> Values:

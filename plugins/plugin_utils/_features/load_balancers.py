@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 from ...module_utils._errors import Denied, Refusal
 from ...module_utils._fields import Values
+from ...module_utils._tree import rows
 from ...module_utils._values import PORT, Type, address_or_none, choice, parse_bool, parse_list, parse_network, shown
 from .._kube import records
 from .._kube.records import Service
 from .exposed import selection
+from .ingress import INGRESS
 from .run import Run, Skips, oldest_first
 from .service_backends import IDLE_TIMEOUT_MS, Endpoints, unique_name
 
@@ -28,13 +30,25 @@ class LoadBalancers:
         self.allowed_addresses = {
             _place(address) for address in (*settings["addresses"], *settings["allowed_addresses"])
         }
+        created = run.settings(INGRESS)["create_frontends"]
+        listeners = [listener for frontend in created for listener in rows(frontend.get("listen"))]
+        self.reserved = {(_place(str(one.get("address"))), str(one.get("port"))) for one in listeners}
 
-    def entries(self) -> Iterator[tuple[Values, Values]]:
-        """The backend and the frontend of each port."""
+    def limits(self) -> list[str]:
+        """Where a faulty Service may go on listening."""
+        return [
+            f"{place} {ports}" for place in sorted(self.allowed_addresses) for ports in self.settings["allowed_ports"]
+        ]
+
+    def entries(self) -> Iterator[tuple[str, Values]]:
+        """The frontend and the backend of each port, each with the name of its list."""
         for service in oldest_first(records.services(self.run.cluster, selection(self.settings))):
             if not self.skips.sound(service) or f"{_PREFIX}enabled" not in service["annotations"]:
                 continue
             if not self.skips.enabled(service, f"{_PREFIX}enabled", False):
+                continue
+            if service["type"] not in ("LoadBalancer", "NodePort"):
+                self.skips.add(service, "denied", f"it has type {service['type']}; make it NodePort or LoadBalancer")
                 continue
             listeners = parse_list(service["annotations"].get(f"{_PREFIX}ports", ""))
             for listener in listeners or self._all_ports(service):
@@ -45,7 +59,9 @@ class LoadBalancers:
                     number = PORT.parse(outside or port["port"])
                     name = unique_name(self.run.owner, service["namespace"], service["name"], str(number))
                     frontend = self._frontend(service, name, number, {port["name"], str(port["port"])})
-                    yield self._backend(service, frontend, port["port"]), frontend
+                    # Its source ranges hold even if the backend turns out to be faulty.
+                    yield "haproxy_frontends", frontend
+                    yield "haproxy_backends", self._backend(service, frontend, port["port"])
                 except Refusal as error:
                     self.skips.add(service, error.cause, error, name)
 
@@ -78,8 +94,13 @@ class LoadBalancers:
         for address in addresses:
             if _place(address) not in self.allowed_addresses:
                 raise Denied(f"the address {shown(address)} is not in pfsense_services_allowed_addresses")
+            if {(_place(address), str(port)), ("any", str(port))} & self.reserved:
+                raise Denied(f"port {port} on {address} belongs to pfsense_ingress_create_frontends; choose another")
         certificate = annotations.get(f"{_PREFIX}certificate", "").strip()
         tls_ports = parse_list(annotations.get(f"{_PREFIX}tls-ports", ""))
+        known = {word for found in service["ports"] for word in (found["name"], str(found["port"]))}
+        if unknown := sorted(set(tls_ports) - known):
+            raise Refusal(f"annotation {_PREFIX}tls-ports: the Service has no port {shown(unknown[0])}; correct it")
         tls = bool(port_names.intersection(tls_ports) if tls_ports else certificate)
         if tls and certificate not in self.settings["allowed_certificates"]:
             raise Denied(f"the certificate {shown(certificate)} is not in pfsense_services_allowed_certificates")
@@ -87,6 +108,8 @@ class LoadBalancers:
             sources = [parse_network(network) for network in service["source_ranges"]]
         except Refusal as error:
             raise Denied(f"it is closed, as one of its source ranges is not valid: {error}") from None
+        if not self.settings["transparent_interface"] and self._annotation(service, "transparent", _FLAG):
+            raise Denied("it asks for transparent mode; set pfsense_services_transparent_interface to allow that")
         return {
             "name": name,
             "type": "tcp",
@@ -112,8 +135,6 @@ class LoadBalancers:
         }
         if not self._annotation(service, "transparent", _FLAG):
             return backend
-        if not self.settings["transparent_interface"]:
-            raise Denied("it asks for transparent mode; set pfsense_services_transparent_interface to allow that")
         # With no source ranges, the clients are taken to be the neighbours of the addresses that it listens on.
         clients = frontend["allowed_sources"] or [listener["address"] for listener in frontend["listen"]]
         return {**backend, "transparent_interface": self.settings["transparent_interface"], "clients": clients}

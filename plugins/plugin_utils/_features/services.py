@@ -30,15 +30,15 @@ VARIABLES = Table(
 def _build(run: Run, settings: Values) -> Values:
     skips, endpoints = Skips(), Endpoints(run, settings["node_selector"])
     backends, frontends = declared_entries(run, settings, endpoints, skips)
-    if "services" in settings["sources"]:
-        for backend, frontend in LoadBalancers(run, settings, endpoints, skips).entries():
-            backends.append(backend)
-            frontends.append(frontend)
+    lists = {"haproxy_backends": backends, "haproxy_frontends": frontends}
+    balancers = LoadBalancers(run, settings, endpoints, skips)
+    for name, entry in balancers.entries() if "services" in settings["sources"] else ():
+        lists[name].append(entry)
     return {
         "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
-        "haproxy_backends": backends,
-        "haproxy_frontends": frontends,
+        **lists,
         "skipped": skips,
+        "keep_only": {"listen": balancers.limits()},
     }
 
 
