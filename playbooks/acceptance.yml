@@ -4,7 +4,6 @@
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
-    __owner: pfkube-acceptance
   module_defaults:
     group/pfkube.edge.firewall:
       url: "{{ pfsense_url | default(omit) }}"
@@ -12,7 +11,6 @@
       password: "{{ pfsense_password | default(omit) }}"
       ca_path: "{{ pfsense_ca_path | default(omit) }}"
       validate_certs: "{{ pfsense_validate_certs | default(omit) }}"
-      owner: "{{ __owner }}"
   tasks:
     - name: Make sure that this is meant
       ansible.builtin.assert:
@@ -33,6 +31,7 @@
         # The firewall confirms each change with its daemon, and fails the task if that does not work.
         - name: Add the entries, change them, and give them once more
           pfkube.edge.transaction:
+            owner: pfkube-acceptance
             state: overridden
             config:
               - dns_overrides:
@@ -55,6 +54,7 @@
 
         - name: Offer HAProxy a backend that it must reject
           pfkube.edge.haproxy_backends:
+            owner: pfkube-acceptance
             config:
               - {name: pfkube-acceptance-bad, advanced: no-such-keyword}
           register: __rejection
@@ -68,6 +68,7 @@
       always:
         - name: Remove the entries
           pfkube.edge.transaction:
+            owner: pfkube-acceptance
             remove_scopes: ["*"]
 
     - name: Passed; these lines are safe to share

@@ -9,7 +9,6 @@
   module_defaults:
     group/pfkube.edge.firewall:
       config_file: "{{ pfsense_config_file }}"
-      owner: office
   roles:
     - pfkube.edge.pfsense_dns
     - pfkube.edge.pfsense_services
@@ -19,6 +18,7 @@
   tasks:
     - name: Unbound
       pfkube.edge.unbound_overrides:
+        owner: office
         state: overridden
         flap_limit: 3
         config:
@@ -26,22 +26,26 @@
 
     - name: Dnsmasq
       pfkube.edge.dnsmasq_overrides:
+        owner: office
         state: replaced
         config:
           - {name: laser.example.com, addresses: [192.0.2.41, "2001:db8::41"]}
 
     - name: Backend
       pfkube.edge.haproxy_backends:
+        owner: office
         config:
           - {name: wiki, redispatch: true, servers: [{name: s1, address: 192.0.2.30, port: 8081}]}
 
     - name: Frontend
       pfkube.edge.haproxy_frontends:
+        owner: office
         config:
           - {name: wiki, listen: [{address: lan, port: 8080}], default_backend: wiki}
 
     - name: FRR
       pfkube.edge.frr_peers:
+        owner: office
         config:
           - {peer: 203.0.113.10, remote_as: 64496, accept_prefixes: [0.0.0.0/0]}
 
@@ -57,11 +61,13 @@
 
     - name: Virtual IP
       pfkube.edge.virtual_ips:
+        owner: office
         config:
           - {address: 192.0.2.101, interface: lan}
 
     - name: Rule
       pfkube.edge.firewall_rules:
+        owner: office
         config:
           - {name: wiki, interface: lan, destination_address: 192.0.2.1, destination_port: "8080"}
 
