@@ -19,17 +19,18 @@ from .selection import all_match, parse_labels
 MAX_FILES = 20_000
 MAX_TOTAL_SIZE = 128 * MIB
 _SUFFIXES = (".yaml", ".yml", ".json")
-_KINDS = {(kind.group, kind.name): kind for kind in kinds.ALL}
+_KEPT = (*kinds.ALL, kinds.DEPLOYMENT)
+_KINDS = {(kind.group, kind.name): kind for kind in _KEPT}
 # An Ingress with a retired or mistaken apiVersion gets a record with a problem, so that it does not look deleted.
 _KINDS |= {("extensions", "Ingress"): kinds.INGRESS, ("", "Ingress"): kinds.INGRESS}
 _SPELLINGS = {(group, name.lower()): name for group, name in _KINDS}
-_KIND_NAMES = {kind.name for kind in kinds.ALL}
+_KIND_NAMES = {kind.name for kind in _KEPT}
 
 
 class ManifestSource(Source):
     def __init__(self, paths: Sequence[str]) -> None:
         super().__init__("the manifests")
-        self._objects: dict[Kind, list[Raw]] = {kind: [] for kind in kinds.ALL}
+        self._objects: dict[Kind, list[Raw]] = {kind: [] for kind in _KEPT}
         self._origins: dict[str, tuple[str, Raw]] = {}
         self._files = self._size = 0
         for path in paths:
