@@ -12,6 +12,8 @@ description:
   - In a kubespray inventory every node has the cluster's variables, and one sync is enough.
   - For each C(pfsense_owner) and firewall, this gives the host that has the most C(pfsense_*) variables.
   - If no host has an owner, it gives the first host.
+  - The implicit localhost counts only if no other host has an owner.
+  - It fails if a chosen host lacks C(pfsense_*) variables that the owner's best host in the whole inventory has.
 positional: hosts
 options:
   _input:
@@ -41,25 +43,57 @@ _value:
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ansible.errors import AnsibleFilterError
 
-def one_host_per_owner(hostvars: Mapping[str, Mapping[str, Any]], hosts: Sequence[str]) -> list[str]:
-    candidates: dict[str, dict[str, list[tuple[int, bool, str]]]] = {}
-    for host in hosts:
-        variables = hostvars[host]
-        owner = variables.get("pfsense_owner")
-        if owner:
-            target = variables.get("pfsense_config_file") or variables.get("pfsense_url") or ""
-            settings = sum(name.startswith("pfsense_") for name in variables)
-            # Of equals, a control-plane host also has the cluster's kubespray variables.
-            in_cluster = bool({"kube_control_plane", "kube-master"}.intersection(variables.get("group_names", ())))
-            candidates.setdefault(str(owner), {}).setdefault(str(target), []).append((settings, in_cluster, host))
-    chosen = [
-        max(found, key=lambda candidate: candidate[:2])[2]
-        for by_target in candidates.values()
-        for target, found in by_target.items()
-        if target or len(by_target) == 1
-    ]
+HostVars = Mapping[str, Mapping[str, Any]]
+
+
+def one_host_per_owner(hostvars: HostVars, hosts: Sequence[str]) -> list[str]:
+    inventory = hostvars[hosts[0]].get("groups", {}).get("all", hosts) if hosts else []
+    owners = {host: str(hostvars[host].get("pfsense_owner") or "") for host in dict.fromkeys([*hosts, *inventory])}
+    owned = [host for host in hosts if owners[host]]
+    # The implicit localhost has the variables of `all`, and is no cluster of the inventory.
+    listed = set(inventory)
+    candidates: dict[str, dict[str, list[str]]] = {}
+    for host in [host for host in owned if host in listed] or owned:
+        candidates.setdefault(owners[host], {}).setdefault(_target(hostvars[host]), []).append(host)
+    chosen = []
+    for owner, by_target in candidates.items():
+        for target, found in by_target.items():
+            if target or len(by_target) == 1:
+                rivals = [host for host in inventory if owners[host] == owner and host not in hosts]
+                rivals = [host for host in rivals if not target or _target(hostvars[host]) == target]
+                chosen.append(_best(hostvars, found))
+                _require_settings(hostvars, chosen[-1], _best(hostvars, [chosen[-1], *rivals]), owner)
     return chosen or list(hosts[:1])
+
+
+def _target(variables: Mapping[str, Any]) -> str:
+    return str(variables.get("pfsense_config_file") or variables.get("pfsense_url") or "")
+
+
+def _settings(variables: Mapping[str, Any]) -> set[str]:
+    """Without the results that an earlier play has registered."""
+    return {name for name in variables if name.startswith("pfsense_") and not name.endswith("_result")}
+
+
+def _best(hostvars: HostVars, hosts: Sequence[str]) -> str:
+    def rank(host: str) -> tuple[int, bool]:
+        variables = hostvars[host]
+        # Of equals, a control-plane host also has the cluster's kubespray variables.
+        in_cluster = bool({"kube_control_plane", "kube-master"}.intersection(variables.get("group_names", ())))
+        return len(_settings(variables)), in_cluster
+
+    return max(hosts, key=rank)
+
+
+def _require_settings(hostvars: HostVars, host: str, best: str, owner: str) -> None:
+    missing = sorted(_settings(hostvars[best]) - _settings(hostvars[host]))
+    if missing:
+        raise AnsibleFilterError(
+            f"Owner {owner} would run on the host {host}, which lacks {', '.join(missing)}, and so lose what these "
+            f"variables set. Add {best}, which has them, to --limit or pfsense_hosts, or move them to group_vars/all."
+        )
 
 
 class FilterModule:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from ._draft import Draft
-from ._errors import Refusal
+from ._errors import EdgeError, Refusal
 from ._kind import Entry, Kind
 from ._marker import Marker
 from ._request import KEEPING_CAUSES, Adoption, Change, Part, Plan, Skip
@@ -25,6 +25,9 @@ from ._values import ADDRESSES
 
 KPC_TEXT = "created by kpc - do not edit"
 _HOST_LISTS = {"unbound_overrides": unbound.HOSTS, "dnsmasq_overrides": dnsmasq.HOSTS}
+# A peer's MD5 secret: the options, then the packages' own fields as a template gives them.
+_MD5_SECRETS = ("password", "md5_key", "md5sigpass", "md5sigkey")
+_HOSTLESS = "pfsense_ingress_hostless_rules"
 
 
 def adopt_entries(kind: Kind, part: Part, config: Sequence[Any], marker: Marker, draft: Draft) -> dict[str, Entry]:
@@ -47,9 +50,23 @@ def adopt_entries(kind: Kind, part: Part, config: Sequence[Any], marker: Marker,
         elif entry.key not in adopted:
             adopted[entry.key] = entry
             entries.append(kind.storage.build(entry.values, marker, entry if entry.stored else None, draft))
+    if part.state in ("replaced", "overridden"):
+        _require_md5_secret([entry for key, entry in adopted.items() if key in wanted], config)
     if adopted:
         kind.storage.save(draft, entries, marker.owner, marker.scope)
     return adopted
+
+
+def _require_md5_secret(staying: list[Entry], config: Sequence[Any]) -> None:
+    def has_secret(options: Any) -> bool:
+        return isinstance(options, Mapping) and any(map(options.get, _MD5_SECRETS))
+
+    signed = [entry.key for entry in staying if has_secret(entry.values)]
+    if signed and not any(has_secret(item) or has_secret(item.get("extra")) for item in config):
+        raise EdgeError(
+            f"kpc's BGP peer {', '.join(signed[:5])} has an MD5 secret and this run gives none, so adopting it would "
+            "break its session. Set pfsense_bgp_password to that secret. Nothing was changed."
+        )
 
 
 def _is_kpcs(kind: Kind, entry: Entry, adoption: Adoption) -> bool:
@@ -103,6 +120,7 @@ def retire_frontends(plan: Plan, part: Part, owner: str) -> list[Entry]:
 
     retired: dict[str, Entry] = {}
     narrowed: set[str] = set()
+    hostless: set[str] = set()
     for (parent, source), own in routes.items():
         found = [
             entry for entry in left if entry.values.get("parent") == parent and _serves(entry, source, own, adoption)
@@ -118,6 +136,7 @@ def retire_frontends(plan: Plan, part: Part, owner: str) -> list[Entry]:
                 if (route.values["path"], route.values["path_type"]) == ("/", "Prefix")
             }
             narrowed |= {route.values["host"] for route in own} - whole - {"*"}
+            hostless |= {source for skip in skipped if skip.source == source and _HOSTLESS in skip.reason}
     gone = []
     for entry in left:
         if entry.key in adoption.listed and entry.key not in retired:
@@ -135,6 +154,11 @@ def retire_frontends(plan: Plan, part: Part, owner: str) -> list[Entry]:
         plan.warnings.append(
             f"Routing narrows to the Ingress's own paths, which kpc ignored, for: {', '.join(sorted(narrowed))}. "
             "To forward these hosts whole, set pfsense_ingress_whole_hosts=true."
+        )
+    if hostless:
+        plan.warnings.append(
+            f"Routing narrows to the rules that name a host, for: {', '.join(sorted(hostless))}. "
+            f"To route the rules with no host too, as kpc did, set {_HOSTLESS}=true."
         )
     return gone
 

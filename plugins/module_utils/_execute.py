@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from ._kind import Kind
 from ._request import Plan, Request
 from ._resources import ha
 from ._resources.catalog import SERVICES
+from ._secondary import with_copied_vips
 
 Result = dict[str, Any]
 
@@ -42,27 +44,48 @@ def execute(
         params = _with_defaults(options)
         request = request_from(params, kind, check_mode)
         primary, secondary = targets_from(params, os.environ)
-        missing = _uncopied(_engine.preview(primary, request)) if secondary else set()
-        if "virtual_ips" in missing:
-            missing.remove("virtual_ips")
-            warn("Only pfSense can copy virtual IPs to the secondary. Turn that on under System > High Availability.")
-        if not secondary or not missing:
+        if not secondary:
             return run(primary, request)
+        preview = _engine.preview(primary, request)
+        missing = _uncopied(preview)
+        if "virtual_ips" in missing:
+            warn("Only pfSense can copy virtual IPs to the secondary. Turn that on under System > High Availability.")
+        if request.remove_scopes:
+            # The secondary may still hold what the primary is rid of.
+            missing = set(SERVICES) - ha.copied_services(preview.draft.original())
+        missing.discard("virtual_ips")
+        if not missing:
+            return run(primary, request)
+        # The secondary's listeners need these VIPs, which only a write to the primary brings there.
+        coming = ha.vips_to_copy(preview.draft)
+        result = run(primary, request) if coming else None
     except EdgeError as error:
         return failure(error)
 
-    # The secondary comes first: the sync that a write to the primary sets off would save over a write made meanwhile.
+    # Else the secondary comes first: the sync that a write to the primary sets off would save over one made meanwhile.
     try:
-        other = run(secondary, replace(request, only_services=frozenset(missing), allow_secondary=True), "Secondary: ")
+        node = with_copied_vips(secondary, coming, request, params["verify_timeout"])
+        other = run(node, replace(request, only_services=frozenset(missing), allow_secondary=True), "Secondary: ")
     except EdgeError as error:
-        other = failure(error, "The primary is in step, and the secondary is not. ")
+        context = "On the secondary: " if check_mode else "The primary is in step, and the secondary is not. "
+        other = _failure_of("secondary", error, context)
     try:
-        result = run(primary, request)
+        result = result or run(primary, request)
     except EdgeError as error:
-        context = "The secondary is changed, and the primary is not in step. " if other["changed"] else ""
-        refused = isinstance(error, LoginRefused) or other.get("login_refused", False)
-        return {**failure(error, context), "changed": other["changed"], "login_refused": refused}
+        failed = failure(error)
+        if other["changed"] and not check_mode:
+            failed = _failure_of("primary", error, "The secondary is changed, and the primary is not in step. ")
+        refused = failed["login_refused"] or other.get("login_refused", False)
+        return {**failed, "changed": other["changed"], "login_refused": refused}
     return {**result, **other, "changed": result["changed"]} if other.get("failed") else _joined(result, other)
+
+
+def _failure_of(node: str, error: EdgeError, context: str) -> Result:
+    """An error speaks of one firewall, and the other may have been changed."""
+    failed = failure(error, context)
+    for nothing, the in (("Nothing", "The"), ("nothing", "the")):
+        failed["msg"] = re.sub(rf"{nothing} was (changed|written|saved)", rf"{the} {node} was not \1", failed["msg"])
+    return failed
 
 
 def _uncopied(primary: Plan) -> set[str]:

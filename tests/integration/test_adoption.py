@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.driving import sync
+from tests.driving import changes, sync
 from tests.integration.traffic import Traffic, ask_once
 from tests.lab import wait_for
 from tests.manifests import ingress, node, service
@@ -203,3 +203,32 @@ def test_without_being_asked_nothing_of_kpcs_is_touched(left_by_kpc):
     before = entries(left_by_kpc)
     sync(left_by_kpc, [*OBJECTS, *store()], **OPTIONS)
     assert all(entry in after for listed, after in zip(before, entries(left_by_kpc), strict=True) for entry in listed)
+
+
+def test_a_declaration_from_an_untrusted_namespace_is_left_alone(left_by_kpc):
+    places = {"traefik": "kube-system", "spare": "shop", "gone": "kube-system"}
+    stored = {name: {"resource": {"namespace": namespace, "name": "lb"}} for name, namespace in places.items()}
+    objects = [*OBJECTS, config_map("store", {"haproxy-declarative": json.dumps({"managed_backends": stored})})]
+    more = [pool("spare", "192.0.2.13"), pool("gone", "192.0.2.14")]
+    left_by_kpc.configure(lambda tree: tree["installedpackages"]["haproxy"]["ha_pools"]["item"].extend(more))
+    result = sync(left_by_kpc, objects, adopt_kpc=True, services_enabled=True)
+    assert changes(result) == [("changed", "traefik"), ("removed", "gone")]
+    assert more[0] in entries(left_by_kpc)[2]
+    (warning,) = [warning for warning in result["warnings"] if "pfsense_services_trusted_namespaces" in warning]
+    assert "spare (ConfigMap/shop/lb)" in warning
+
+
+def test_a_lost_rule_with_no_host_is_announced(left_by_kpc):
+    objects = [ingress("app", "app.example.com", ""), *OBJECTS[1:], *store()]
+    for routed in (False, True):
+        result = sync(left_by_kpc, objects, adopt_kpc=True, check=True, ingress_hostless_rules=routed, **OPTIONS)
+        assert any("name a host, for: Ingress/shop/app." in warning for warning in result["warnings"]) != routed
+
+
+def test_a_peer_is_not_stripped_of_its_md5_secret(left_by_kpc):
+    secret = {"password": "md5-s3cret", "password_type": "frr"}
+    left_by_kpc.configure(lambda tree: tree["installedpackages"]["frrbgpneighbors"]["config"][1].update(secret))
+    options = {"adopt_kpc": True, "bgp_enabled": True, "bgp_peer_group": "metallb"}
+    message = sync(left_by_kpc, OBJECTS, fails=True, **options)
+    assert "192.0.2.11 has an MD5 secret" in message and "s3cret" not in message
+    assert sync(left_by_kpc, OBJECTS, check=True, bgp_password="md5-s3cret", **options)["changed"]

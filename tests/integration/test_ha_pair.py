@@ -74,3 +74,43 @@ def test_a_secondary_that_is_down_does_not_hold_up_the_primary(firewall):
     message = module(firewall, "unbound_overrides", [entry], secondary_url="https://192.0.2.10:9", fails=True)
     assert message.startswith("The primary is in step, and the secondary is not. Cannot reach")
     assert firewall.resolve("app.example.com") == ["192.0.2.20"]
+
+
+def test_an_uninstall_is_finished_once_the_primary_is_clean(firewall, second_firewall):
+    pair_up(firewall, second_firewall, dns=False)
+    pair = {"secondary_url": second_firewall.url, "secondary_password": second_firewall.password}
+    module(
+        second_firewall,
+        "unbound_overrides",
+        [{"name": "app.example.com", "addresses": ["192.0.2.20"]}],
+        allow_secondary=True,
+    )
+    result = module(firewall, "transaction", [], remove_scopes=["*"], **pair)
+    assert (result["secondary"]["counts"]["removed"], result["warnings"]) == (1, [])
+    assert second_firewall.resolve("app.example.com") == []
+
+
+ENDPOINT = {"apiserver_enabled": True, "apiserver_interface": "lan", "apiserver_address": "192.0.2.100"}
+ENDPOINT |= {"apiserver_servers": "192.0.2.11", "haproxy_enable": True}
+CARP_ENDPOINT = {**ENDPOINT, "apiserver_vip_mode": "carp", "apiserver_carp_password": "carp-secret"}
+
+
+def test_a_carp_endpoint_comes_about_on_both_in_one_run(firewall, second_firewall):
+    pair_up(firewall, second_firewall)
+    pair = {"secondary_url": second_firewall.url, "secondary_password": second_firewall.password}
+    assert "vip_mode=carp" in sync(firewall, fails=True, **ENDPOINT, **pair)
+    preview = sync(firewall, check=True, **CARP_ENDPOINT, **pair)
+    assert second_firewall.counts()["writes"] == firewall.counts()["writes"] == 0
+    assert sync(firewall, **CARP_ENDPOINT, **pair)["diff"] == preview["diff"]
+    firewall.settle()
+    second_firewall.settle()
+    assert "prod-apiserver" in second_firewall.config_xml()
+    assert not sync(firewall, **CARP_ENDPOINT, **pair)["changed"]
+
+
+def test_a_failure_on_the_secondary_does_not_deny_the_primarys_change(firewall, second_firewall):
+    pair = {"secondary_url": second_firewall.url, "secondary_password": second_firewall.password}
+    # Nothing copies the VIP.
+    message = sync(firewall, fails=True, **CARP_ENDPOINT, **pair)
+    assert "The secondary was not changed" in message and "Nothing was changed" not in message
+    assert firewall.counts()["writes"] == 1

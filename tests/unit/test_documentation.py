@@ -117,6 +117,13 @@ def test_each_roles_spec_and_defaults_match_its_variables(role):
         assert role == "sync" or (defaults[name] or None) == (field.default or None), name
 
 
+def test_no_roles_spec_has_no_log():
+    """With it, ansible-core 2.16 and 2.18 refuse an inline vault value."""
+    specs = {path.parts[-3]: path.read_text() for path in ROOT.glob("roles/*/meta/argument_specs.yml")}
+    assert specs
+    assert [role for role, spec in specs.items() if "no_log" in spec] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_manual_names_real_variables_with_valid_values_and_its_links_lead_somewhere(page):
     text = page.read_text()

@@ -15,6 +15,7 @@ from .._marker import Marker
 from .._storage import ListStorage, text_slot
 from .._tree import Tree, rows, text
 from .._values import ADDRESS, WORDS, address_or_none, choice, matching, number
+from . import ha
 from .firewall_rules_reach import obstacle
 from .haproxy import FRONTEND_SLOT, FRONTENDS, is_active
 from .subnets import Network, attached, fixed_addresses
@@ -194,7 +195,17 @@ def _apply(draft: Draft, owner: str) -> Apply:
     return Apply("configured", disruption=disruption if moved else "")
 
 
-def _review(draft: Draft, owner: str) -> list[str]:
+def _left_behind(draft: Draft) -> list[str]:
+    added = ha.added_vips(draft) if ha.role(draft.original()) == "primary" else {}
+    return [
+        f"pfSense never copies the IP alias {address} to this firewall's secondary, so it cannot fail over. Set its "
+        "mode to carp (for the API endpoint, pfsense_apiserver_vip_mode=carp), or stack it on a CARP address."
+        for address, tree in added.items()
+        if not ha.is_copied(tree)
+    ]
+
+
+def _unreachable(draft: Draft, owner: str) -> list[str]:
     """Warns of each of the owner's listeners on a VIP that the VIP's own interface does not let clients reach."""
     vips = {vip_address(tree): tree for tree in draft.rows(VIPS)}
     warnings = []
@@ -216,7 +227,7 @@ VIRTUAL_IP_SERVICE = Service(
     agent=VIRTUAL_IPS_AGENT,
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(VIPS)],
     apply=_apply,
-    review=_review,
+    review=lambda draft, owner: [*_left_behind(draft), *_unreachable(draft, owner)],
 )
 
 VIRTUAL_IPS = Kind(

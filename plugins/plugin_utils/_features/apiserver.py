@@ -52,7 +52,7 @@ VARIABLES = Table(
 )
 
 
-def _virtual_ips(settings: Values, endpoint: Endpoint) -> list[Values]:
+def _virtual_ips(run: Run, settings: Values, endpoint: Endpoint) -> list[Values]:
     if settings["vip_mode"] == "existing":
         return []
     if not settings["interface"]:
@@ -62,6 +62,13 @@ def _virtual_ips(settings: Values, endpoint: Endpoint) -> list[Values]:
         )
     vip = {"address": endpoint["address"], "interface": settings["interface"], "description": "Kubernetes API"}
     if settings["vip_mode"] == "ipalias":
+        copied = address_or_none(settings["interface"]) or settings["interface"].lower() in ("lo0", "localhost")
+        if run.transaction["secondary_url"] and not copied:
+            raise EdgeError(
+                f"pfSense never copies an IP alias on {settings['interface']} to the secondary, so the API endpoint "
+                "could not fail over. Set pfsense_apiserver_vip_mode=carp, or give a CARP address to stack it on in "
+                "pfsense_apiserver_interface. Nothing was changed."
+            )
         return [vip]
     if not settings["carp_password"]:
         raise EdgeError("A CARP address needs a password. Set pfsense_apiserver_carp_password.")
@@ -138,7 +145,7 @@ def _build(run: Run, settings: Values) -> Values:
     ]
     names = [{"name": endpoint["name"], "addresses": [address]}] if endpoint["name"] and settings["dns"] else []
     return {
-        "virtual_ips": _virtual_ips(settings, endpoint),
+        "virtual_ips": _virtual_ips(run, settings, endpoint),
         "firewall_rules": _pass_rules(settings, address, ports) if settings["pass_rule"] else [],
         "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
         "haproxy_backends": backends,

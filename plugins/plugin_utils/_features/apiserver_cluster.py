@@ -18,8 +18,9 @@ from ...module_utils._fields import Values
 from ...module_utils._values import BOOL, PORT, Type, address_or_none, parse_address, parse_text
 from .._kubespray import group_vars, inventory
 from .._kubespray.computed import Cluster, bracketed
-from .._kubespray.inventory import API_PORT, BALANCER, NAME, Backend, Endpoint, Host, HostVars
+from .._kubespray.inventory import API_PORT, BALANCER, NAME, Backend, Endpoint, Host
 from .._kubespray.preflight import preflight, some
+from .owned_hosts import owned_hosts
 from .run import Run
 
 
@@ -39,13 +40,7 @@ class ApiCluster:
     def __init__(self, run: Run, settings: Values) -> None:
         self.run, self.settings = run, settings
         groups = {} if settings["servers"] else run.task_vars.get("groups", {})
-        everyone = {name: run.task_vars["hostvars"][name] for name in inventory.cluster_hosts(groups)}
-        # One inventory may hold the clusters of several owners.
-        self.hostvars: HostVars = {
-            name: variables
-            for name, variables in everyone.items()
-            if str(Host(name, variables).get("pfsense_owner") or run.owner) == run.owner
-        }
+        self.hostvars = owned_hosts(run, inventory.cluster_hosts(groups))
         self.groups = {group: [name for name in names if name in self.hostvars] for group, names in groups.items()}
         self.hosts = [Host(name, variables) for name, variables in self.hostvars.items()]
         if not settings["servers"] and not inventory.control_plane(self.groups):

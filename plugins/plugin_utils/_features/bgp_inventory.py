@@ -14,10 +14,11 @@ from ...module_utils._errors import EdgeError, Refusal
 from ...module_utils._fields import suggest
 from ...module_utils._resources.bgp import ASN
 from ...module_utils._values import MAPPING, address_or_none, parse_bool, parse_list, parse_network, shown
+from .._kubespray import inventory
+from .owned_hosts import owned_hosts
 from .run import Run
 
 _ADDRESS_VARIABLES = ("access_ip", "ip", "access_ip6", "ip6")
-_KUBESPRAY_GROUPS = ("k8s_cluster", "kube_control_plane", "kube_node")
 
 
 def _host_variable(run: Run, host: str, name: str) -> Any:
@@ -32,7 +33,7 @@ def hosts_of(run: Run, groups: list[str]) -> list[str]:
     for group in groups:
         if group not in known:
             raise EdgeError(f"pfsense_bgp_node_groups: the inventory has no group {group}; {suggest(group, known)}.")
-    return sorted({str(host) for group in groups for host in known[group]})
+    return sorted(owned_hosts(run, inventory.members(known, *groups)))
 
 
 def host_addresses(run: Run, host: str) -> list[str]:
@@ -61,7 +62,7 @@ class _Kubespray:
     def __init__(self, run: Run) -> None:
         self.run, self.found = run, Speakers()
         groups = run.task_vars.get("groups", {})
-        self.node = next((str(host) for group in _KUBESPRAY_GROUPS for host in groups.get(group, [])), None)
+        self.node = next(iter(owned_hosts(run, inventory.cluster_hosts(groups))), None)
 
     def get(self, name: str, default: Any = None) -> Any:
         """The play may run on localhost, which does not have the cluster's group_vars."""

@@ -8,10 +8,12 @@ from typing import Any
 
 from ...module_utils._errors import EdgeError
 from ...module_utils._fields import Values
+from ...module_utils._request import KEEPING_CAUSES
 from ...module_utils._tree import dig, rows, text
 from .._kube.documents import parse
 from .._kube.kinds import CONFIG_MAP, DEPLOYMENT
-from .run import Run
+from .run import Run, Skips
+from .services import SERVICES
 
 _IMAGE = "kubernetes-pfsense-controller"
 # By feature: the keys of kpc's store, each with the path to a map of names.
@@ -38,8 +40,9 @@ class Kpc:
         config = parse(text(maps.get(f"{name}-config"), "config"), f"The ConfigMap {namespace}/{name}-config")
         self.controller_id = run.shared["kpc_controller_id"] or text(list(config), "0/controller-id")
 
-    def adoption(self, feature: str) -> Values:
-        """The `adopt_kpc` option of that feature's part of the transaction."""
+    def adoption(self, part: Values) -> Values:
+        """The options that adoption sets in one feature's part of the transaction."""
+        feature, skips = part["scope"], Skips(part.get("skipped", []))
         if feature not in _STORE_PATHS:
             return {}
         listed = [
@@ -50,13 +53,40 @@ class Kpc:
         if feature == "dns":
             aliases = self._map("pfsense-dns-haproxy-ingress-proxy", "managed_hosts").values()
             listed = [str(name).lower() for name in (*listed, *(alias for found in aliases for alias in found or []))]
+        if feature == "services":
+            unread = self._unread_declarations(part, skips)
+            listed = [name for name in listed if name not in unread]
         return {
+            "skipped": skips,
             "adopt_kpc": {
                 "listed": listed if self.store else None,
                 "controller_id": self.controller_id,
                 "declared": feature == "services",
-            }
+            },
         }
+
+    def _unread_declarations(self, part: Values, skips: Skips) -> set[str]:
+        """The store's names whose ConfigMap this run does not read. Once adopted, they would be pruned."""
+        settings = self.run.settings(SERVICES)
+        trusted = settings["trusted_namespaces"] if "declarations" in settings["sources"] else []
+        faulty = {skip["source"] for skip in skips if skip["cause"] in KEEPING_CAUSES and not skip["name"]}
+        unread = set()
+        for kind in ("backend", "frontend"):
+            wanted = {entry.get("name") for entry in part[f"haproxy_{kind}s"]}
+            for name, stored in self._map("haproxy-declarative", f"managed_{kind}s").items():
+                namespace = text(stored, "resource/namespace")
+                source = f"ConfigMap/{namespace}/{text(stored, 'resource/name')}"
+                if name in wanted or (namespace in trusted and source not in faulty):
+                    continue
+                unread.add(name)
+                if namespace not in trusted:
+                    reason = (
+                        f"kpc's {kind} stays as it is, as its ConfigMap is not read; list the namespace in "
+                        "pfsense_services_trusted_namespaces and declarations in pfsense_services_sources, "
+                        "and adopt again"
+                    )
+                    skips.note(source if namespace else "", "denied", reason, name)
+        return unread
 
     def _map(self, key: str, path: str) -> dict[str, Any]:
         try:

@@ -38,8 +38,7 @@ argument_specs:
         type: raw
       pfsense_apiserver_carp_password:
         description: The password for V(carp).
-        type: str
-        no_log: true
+        type: raw
       pfsense_apiserver_check:
         description: >-
           The health check; V(readyz) is an anonymous GET of C(/readyz) over TLS. One of V(readyz), V(connect).

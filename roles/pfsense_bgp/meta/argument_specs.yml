@@ -59,8 +59,7 @@ argument_specs:
         elements: str
       pfsense_bgp_password:
         description: The TCP MD5 password of the sessions.
-        type: str
-        no_log: true
+        type: raw
       pfsense_bgp_keepalive:
         description: Seconds between keepalives; a third of the hold time if unset. FRR only.
         type: raw

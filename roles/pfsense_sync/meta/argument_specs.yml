@@ -18,8 +18,7 @@ argument_specs:
         type: str
       pfsense_password:
         description: Its password. Falls back to E(PFSENSE_PASSWORD).
-        type: str
-        no_log: true
+        type: raw
       pfsense_ca_path:
         description: The CA of the GUI's certificate. Falls back to E(PFSENSE_SSLCAFILE) and E(PFSENSE_SSLCAPATH).
         type: str
@@ -31,8 +30,7 @@ argument_specs:
         type: str
       pfsense_secondary_password:
         description: The account's password on the secondary, if it differs.
-        type: str
-        no_log: true
+        type: raw
       pfsense_allow_secondary:
         description: Writes to a firewall although it looks like an HA secondary.
         type: raw
