@@ -48,7 +48,7 @@ def transaction_options(run: Run, features: list[Feature]) -> Values:
     parts = [{"scope": feature.name, **feature.build(run, run.settings(feature))} for feature in features]
     if run.shared["adopt_kpc"]:
         kpc = Kpc(run)
-        parts = [{**part, **kpc.adoption(part["scope"])} for part in parts]
+        parts = [{**part, **kpc.adoption(part)} for part in parts]
     cluster_id = run.cluster.cluster_id() if run.cluster_was_read else None
     return {**firewall_options(run), "state": "overridden", "cluster_id": cluster_id, "config": parts}
 
