@@ -341,6 +341,20 @@ def test_a_rollout_that_stands_still_is_taken_back(site):
     assert NEW not in str(site.request("GET", f"{APPS}/daemonsets/kube-proxy")["spec"])
 
 
+def test_a_pod_that_fails_later_neither_undoes_a_migration_nor_blocks_a_rollback(site):
+    first, path = site.control_plane[0], f"{APPS}/daemonsets/kube-proxy"
+    run(site, "certificates")
+    step(site.inventory, first, "workloads")
+    site.rollouts_stall = True
+    changed = site.request("GET", path)
+    changed["spec"]["minReadySeconds"] = changed["spec"].get("minReadySeconds", 0) + 1
+    site.request("PUT", path, changed)
+    assert "stands still" in step(site.inventory, first, "workloads", timeout=1, fails=True)
+    assert endpoints(site)["kube-proxy"] == NEW
+    assert "The rollback goes on" in str(step(site.inventory, first, "workloads", mode="rollback", timeout=1))
+    assert endpoints(site)["kube-proxy"] == OLD
+
+
 def test_calico_and_cilium_follow_and_a_local_proxy_only_on_request(site):
     first = site.control_plane[0]
     run(site, "certificates")

@@ -10,11 +10,15 @@ from typing import Any
 from . import urls
 from .job import Job
 from .objects import FOR_JOINING, FOR_PODS, Place, Workload
-from .system import NodeError, Report, wait
+from .system import NodeError, wait
 
 _MOVE = "pfkube.edge/endpoint-move"
 # On a pod template: the URL that its pods started with. Changing it rolls them, and only once.
 _STARTED_WITH = "pfkube.edge/endpoint"
+
+
+class _StalledError(NodeError):
+    pass
 
 
 def switch_configmaps(job: Job) -> None:
@@ -24,15 +28,17 @@ def switch_configmaps(job: Job) -> None:
 
 def switch_workloads(job: Job) -> None:
     for place in FOR_PODS:
+        earlier_changes = len(job.report.changes)
         url, moved = _switch(job, place)
         try:
             for workload in place.readers:
                 if url and _restart(job, workload, url, moved) and not job.report.check_mode:
                     _await_rollout(job, workload)
         except NodeError as error:
-            if job.rollback or job.report.check_mode or not moved:
+            # Only what this run did is taken back: the path from before an earlier run may be gone by now.
+            if job.rollback or job.report.check_mode or not moved or len(job.report.changes) == earlier_changes:
                 raise
-            undoing = replace(job, mode="rollback", report=Report(check_mode=False))
+            undoing = replace(job, mode="rollback")
             previous = _switch(undoing, place)[0]
             for workload in place.readers:
                 _restart(undoing, workload, previous, moved=False)
@@ -130,12 +136,15 @@ def _await_rollout(job: Job, workload: Workload) -> None:
             return True
         count, done = _progress(found)
         if not done and count <= updated:
-            raise NodeError(
-                f"The rollout of {workload.name} stands still after {count} new pods. "
-                "See why its pods are not ready, then run again."
-            )
+            raise _StalledError(f"The rollout of {workload.name} stands still after {count} new pods.")
         updated = count
         return done
 
-    while not wait(advance, job.timeout):
-        pass
+    try:
+        while not wait(advance, job.timeout):
+            pass
+    except _StalledError as error:
+        if not job.rollback:
+            raise NodeError(f"{error} See why its pods are not ready, then run again.") from None
+        # A node that is down must not keep the rest on the path that is being left.
+        job.report.warnings.append(f"{error} The rollback goes on; see why its pods are not ready.")

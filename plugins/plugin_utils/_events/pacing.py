@@ -6,6 +6,9 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
+# pfSense locks a client out at its third failed login within this time.
+_LOCKOUT_SECONDS = 1800
+
 
 class Outcome(Enum):
     SUCCEEDED = "succeeded"
@@ -27,6 +30,7 @@ class Pacer:
         self._next_retry = retry
         # The reason and time of the sync that comes even if nothing changes. None while one runs, and after a refusal.
         self._timer: tuple[str, float] | None = ("start", float("-inf"))
+        self._last_unreported = self._held_until = float("-inf")
 
     def note(self, changed: set[str], now: float) -> None:
         if changed:
@@ -36,7 +40,7 @@ class Pacer:
 
     def start(self, now: float) -> Start | None:
         """The sync that is due, if any. It counts as running until `finish`."""
-        if not self._timer:
+        if not self._timer or now < self._held_until:
             return None
         reason, due = self._timer
         # A timer does not cut into a burst.
@@ -48,6 +52,9 @@ class Pacer:
         return Start(reason, changed)
 
     def finish(self, outcome: Outcome, now: float) -> None:
+        # Each of these may have been a failed login, so there are never three within the lockout's time.
+        if outcome is Outcome.UNREPORTED:
+            self._held_until, self._last_unreported = self._last_unreported + _LOCKOUT_SECONDS, now
         if outcome is Outcome.SUCCEEDED:
             self._timer, self._next_retry = ("resync", now + self._resync), self._retry
         elif outcome is not Outcome.LOGIN_REFUSED:

@@ -43,3 +43,9 @@ def test_retries_back_off_up_to_the_timer_and_a_success_resets_them():
 
 def test_nothing_starts_after_a_refused_login():
     assert starts(4000, changes=range(1, 4000, 7), outcomes=[Outcome.LOGIN_REFUSED]) == [(0, "start")]
+
+
+def test_runs_that_leave_no_word_are_too_few_to_cause_a_lockout():
+    times = [time for time, _reason in starts(8000, changes=range(1, 8000, 7), outcomes=[Outcome.UNREPORTED] * 99)]
+    assert len(times) > 6
+    assert min(third - first for first, third in zip(times, times[2:], strict=False)) > 1800
