@@ -212,11 +212,13 @@ class Firewall:
         # A resolver answers only after the start or reload that it was asked for, so a query brings its log up to date.
         with contextlib.suppress(TimeoutError):
             self.resolve("localhost")
+        # Only Unbound's first thread reloads and logs, and another may have answered that query.
+        self.run(["timeout", "5", "/usr/local/sbin/unbound-control", "-c", "/var/unbound/unbound.conf", "status"])
         unbound, dnsmasq = (
             self.read(log) if self.exists(log) else "" for log in ("/var/unbound/unbound.log", "/var/log/dnsmasq.log")
         )
         totals["unbound_reloads"] = unbound.count("Restart of unbound")
-        totals["unbound_restarts"] = len(set(re.findall(r"unbound\[(\d+):0\] info: start of service", unbound)))
+        totals["unbound_restarts"] = len(set(re.findall(r"unbound\[(\d+):0\] notice: init module 0", unbound)))
         totals["dnsmasq_restarts"] = dnsmasq.count("started, version")
         totals["dnsmasq_reloads"] = dnsmasq.count("read /etc/hosts") - totals["dnsmasq_restarts"]
         return +totals
