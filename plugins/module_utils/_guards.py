@@ -19,15 +19,10 @@ FREE_DELETIONS = 3
 def bound_cluster(plan: Plan, request: Request) -> Binding:
     """Stops if the owner's entries came from another cluster."""
     saved = plan.draft.original()
-    held = [
-        (kind, entry.marker)
-        for kind in KINDS.values()
-        for entry in kind.storage.load(saved)
-        if entry.marker and entry.marker.cluster and entry.marker.is_of(request.owner)
-    ]
-    tags = sorted({marker.cluster for _kind, marker in held})
+    markers = (entry.marker for kind in KINDS.values() for entry in kind.storage.load(saved))
+    tags = {marker.cluster for marker in markers if marker and marker.cluster and marker.is_of(request.owner)}
     if not request.cluster_id:
-        return Binding(tags[0] if tags else "")
+        return Binding(min(tags, default=""))
     if request.cluster_id == UNKNOWN_CLUSTER:
         remedy = "Allow these credentials to get the namespace kube-system."
         if tags:
@@ -38,13 +33,14 @@ def bound_cluster(plan: Plan, request: Request) -> Binding:
         plan.warnings.append(f"The cluster's identity cannot be read, so owner {request.owner} is not bound. {remedy}")
         return Binding()
     tag = cluster_tag(request.cluster_id)
-    if set(tags) - {tag} and not request.rebind:
+    others = tags - {tag}
+    if others and not request.rebind:
         raise EdgeError(
-            f"Owner {request.owner} is bound to another cluster: its entries carry @{min(set(tags) - {tag})}, and this "
+            f"Owner {request.owner} is bound to another cluster: its entries carry @{min(others)}, and this "
             f"cluster is @{tag}. Check the kubeconfig and context, or choose another owner. If the cluster was "
             "rebuilt, run once with pfsense_rebind=true (module option rebind). Nothing was changed."
         )
-    if set(tags) - {tag}:
+    if others:
         _rebind(plan, request.owner, tag)
     return Binding(tag, is_new=not tags)
 

@@ -11,7 +11,7 @@ from ._adoption import adopt_entries, retire_frontends, show_as_found
 from ._draft import Draft, Snapshot
 from ._errors import EdgeError
 from ._guards import bound_cluster, guard_deletions, guard_services, guard_strict, guard_unapplied_edits
-from ._kind import Entry, Kind, Service, Step
+from ._kind import Alternatives, Entry, Kind, Service, Step
 from ._marker import Marker
 from ._reconcile import Reconciler
 from ._request import STRICT_CAUSES, Binding, Change, Part, Plan, Request, Skip
@@ -65,15 +65,22 @@ def services_of(request: Request) -> list[Service]:
     names = {name for part in request.parts for step, _values in part.steps for name in _served(step)}
     for part in request.parts:
         for wanted, _config in part.lists:
-            names.update(kind.service.name for kind in ((wanted,) if isinstance(wanted, Kind) else wanted.kinds))
+            names.update(kind.service.name for kind in _kinds(wanted))
     return [service for service in SERVICES.values() if service.name in names or request.remove_scopes]
+
+
+def _kinds(wanted: Kind | Alternatives, draft: Draft | None = None) -> Sequence[Kind]:
+    """The kinds that suit this firewall. Without a draft, every one that may."""
+    if isinstance(wanted, Kind):
+        return (wanted,)
+    return wanted.choose(draft) if draft else wanted.kinds
 
 
 def _served(step: Step, draft: Draft | None = None) -> set[str]:
     """The step's service. Without a draft, every one that it may choose."""
     if isinstance(step.service, Service):
         return {step.service.name}
-    return {kind.service.name for kind in (step.service.choose(draft) if draft else step.service.kinds)}
+    return {kind.service.name for kind in _kinds(step.service, draft)}
 
 
 def _for_this_node(part: Part, request: Request) -> Part:
@@ -86,7 +93,7 @@ def _work(draft: Draft, parts: list[Part]) -> Iterator[Work]:
     seen = set()
     for part in parts:
         for wanted, config in part.lists:
-            for kind in (wanted,) if isinstance(wanted, Kind) else wanted.choose(draft):
+            for kind in _kinds(wanted, draft):
                 if (kind.name, part.scope) in seen:
                     raise EdgeError(f"{kind.name} is given twice for scope {part.scope}. Join the two lists.")
                 seen.add((kind.name, part.scope))
