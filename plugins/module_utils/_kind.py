@@ -129,6 +129,8 @@ class Kind:
     damped: str = ""
     # Whether a GUI save can strip an entry of its source. Such an entry stays while any object is pending or faulty.
     loses_source: bool = False
+    # False for an entry that only keeps something closed. The deletion guard does not count it, yet makes it wait too.
+    publishes: Callable[[Values], bool] = lambda _values: True
 
     def label_of(self, values: Values) -> str:
         return (self.label or self.identity)(values)
