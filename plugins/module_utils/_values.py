@@ -71,6 +71,22 @@ def address_or_none(value: str) -> str | None:
         return None
 
 
+@lru_cache(maxsize=4096)
+def is_unroutable(address: str) -> bool:
+    """Whether it is loopback, link-local, multicast, broadcast or unspecified, and so names no other machine.
+
+    Text that is no address gives False.
+    """
+    try:
+        parsed = ipaddress.ip_address(address)
+    except ValueError:
+        return False
+    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
+    if parsed.version == 4 and (parsed.packed[0] == 0 or parsed.packed == b"\xff" * 4):
+        return True
+    return parsed.is_loopback or parsed.is_link_local or parsed.is_multicast or parsed.is_unspecified
+
+
 def parse_network(value: Any) -> str:
     try:
         return str(ipaddress.ip_network(parse_text(value).replace("%", "?"), strict=False))
