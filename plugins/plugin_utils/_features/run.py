@@ -5,9 +5,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 from ...module_utils._errors import EdgeError, Refusal
@@ -16,8 +17,11 @@ from ...module_utils._marker import OWNER, SOURCE
 from ...module_utils._values import BOOL, NAME, WORDS, Type, list_of, matching, number, parse_bool, parse_text, shown
 from .._kube.records import Record
 from .._kube.source import Access, Source, open_source
+from .annotation_keys import misspelt
+from .limits import excess, excess_of_entries
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
+_PROBLEMS_SHOWN = 5
 
 
 def _parse_pattern(value: Any) -> str:
@@ -130,8 +134,23 @@ class Feature:
 
     name: str
     variables: Table
-    # Gives one item of the `config` of a transaction, without scope and state.
-    build: Callable[[Run, Values], Values]
+    make_part: Callable[[Run, Values], Values]
+
+    def build(self, run: Run, settings: Values) -> Values:
+        """One item of the `config` of a transaction, without scope and state."""
+        part = self.make_part(run, settings)
+        oversized = excess_of_entries(part)
+        if not oversized:
+            return part
+        skips = Skips(part.get("skipped", []))
+        for source, reason in oversized.items():
+            skips.note(source, "invalid", reason)
+        lists = {
+            name: [entry for entry in entries if entry.get("source") not in oversized]
+            for name, entries in part.items()
+            if isinstance(entries, list)
+        }
+        return {**part, **lists, "skipped": skips}
 
 
 class Skips(list[Values]):
@@ -145,11 +164,13 @@ class Skips(list[Values]):
         self.append({key: text if text.isprintable() else repr(text)[1:-1] for key, text in fields.items()})
 
     def sound(self, record: Record) -> bool:
-        """Notes a malformed object, which then keeps what it last published."""
-        problems = record["problems"] or ([] if SOURCE.fullmatch(record["source"]) else ["its name is not valid"])
-        if problems:
-            self.add(record, "invalid", f"{'; '.join(problems)}; correct the object")
-        return not problems
+        """Notes an object that is malformed or too large, which then keeps what it last published."""
+        reason = excess(record)
+        if not reason and (problems := list(islice(_problems(record), _PROBLEMS_SHOWN))):
+            reason = f"{'; '.join(problems)}; correct the object"
+        if reason:
+            self.add(record, "invalid", reason)
+        return not reason
 
     def enabled(self, record: Record, annotation: str, default: bool) -> bool:
         value = record["annotations"].get(annotation, "").strip()
@@ -161,6 +182,22 @@ class Skips(list[Values]):
         if not enabled:
             self.add(record, "ignored", f"annotation {annotation} is not true")
         return enabled
+
+
+def _problems(record: Mapping[str, Any]) -> Iterator[str]:
+    yield from record["problems"]
+    if not record["problems"] and not SOURCE.fullmatch(record["source"]):
+        yield "its name is not valid"
+    # We read no annotation of a Node, so a stray one must not cost it its BGP session.
+    if record["kind"] != "Node":
+        yield from misspelt(record["annotations"])
+    parents = {
+        (attachment["gateway"], key): None
+        for attachment in record.get("attachments", ())
+        for key in attachment["gateway_annotations"]
+    }
+    for gateway, key in parents:
+        yield from (f"on its Gateway {gateway}, {problem}" for problem in misspelt([key]))
 
 
 def oldest_first(records: Iterable[AnyRecord]) -> list[AnyRecord]:

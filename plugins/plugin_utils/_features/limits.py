@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""How much one object may ask for, so that it cannot use up a run's time or the firewall's memory.
+
+Lists are only counted here, and their products are only calculated. docs/reference.md states the limits.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._errors import Refusal
+from ...module_utils._fields import Values
+from ...module_utils._values import parse_bool, parse_list
+from .annotation_keys import KNOWN
+
+MAX_ANNOTATION_LENGTH = 65_536
+MAX_NAMES = 1000
+MAX_ADDRESSES = 500
+# dnsmasq takes one override, about 6 kB of PHP's memory, for each address of each name.
+MAX_RECORDS = 5000
+MAX_PATHS = 1000
+MAX_ROUTES = 2000
+MAX_ATTACHMENTS = 256
+MAX_PORTS = 200
+MAX_SPEC_PORTS = 5000
+MAX_LISTENERS = 1000
+MAX_SOURCE_RANGES = 1000
+MAX_SOURCE_RULES = 5000
+MAX_SERVERS = 5000
+MAX_RESOURCES = 500
+MAX_DECLARED_VALUES = 20_000
+
+_DNS, _BALANCER = "dns.pfsense.org/", "haproxy-service.pfsense.org/"
+_EXTERNAL_DNS = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/")
+_NAME_KEYS = (
+    f"{_DNS}hostname",
+    *(prefix + name for prefix in _EXTERNAL_DNS for name in ("hostname", "internal-hostname")),
+    "nginx.ingress.kubernetes.io/server-alias",
+)
+_EXTERNAL_TARGETS = tuple(f"{prefix}target" for prefix in _EXTERNAL_DNS)
+_READ_KEYS = sorted(
+    {
+        *KNOWN,
+        *_NAME_KEYS,
+        *_EXTERNAL_TARGETS,
+        *(f"{prefix}{kind}-hostname-source" for prefix in _EXTERNAL_DNS for kind in ("ingress", "gateway")),
+    }
+)
+
+# What is counted, how many there are, and how many there may be.
+Size = tuple[str, int, int]
+
+
+def excess(record: Mapping[str, Any]) -> str:
+    """The first limit that an object is past, in words. Empty if there is none."""
+    return next((_too_many(*size) for size in _sizes(record) if size[1] > size[2]), "")
+
+
+def excess_of_entries(part: Values) -> dict[str, str]:
+    """The same by source, for sizes that the object alone does not tell: nodes, and what a name resolves to."""
+    found = {}
+    for what, option, limit in (("DNS records", "addresses", MAX_RECORDS), ("servers", "servers", MAX_SERVERS)):
+        for entries in (value for value in part.values() if isinstance(value, list)):
+            counts: Counter[str] = Counter()
+            for entry in entries:
+                if isinstance(entry, dict) and entry.get("source"):
+                    counts[entry["source"]] += len(entry.get(option) or ())
+            found.update({source: _too_many(what, count, limit) for source, count in counts.items() if count > limit})
+    return found
+
+
+def _too_many(what: str, count: int, limit: int) -> str:
+    return f"it has {count:,} {what}, and the limit for one object is {limit:,}; shorten it, or split it up"
+
+
+def _sizes(record: Mapping[str, Any]) -> Iterator[Size]:
+    """Lazy, and in an order in which each count is cheap once those before it are within their limits."""
+    yield from _annotation_sizes(record["annotations"], "the annotation")
+    if record["kind"] == "Ingress":
+        yield "paths", sum(len(rule["paths"]) or 1 for rule in record["rules"]), MAX_PATHS
+        yield from _dns_sizes(_names(record, record["hosts"]), _addresses(record, record["annotations"]))
+    elif record["kind"] == "Service":
+        yield from _service_sizes(record)
+    elif "attachments" in record:
+        yield from _route_sizes(record)
+    elif "resources" in record:
+        yield "resources", len(record["resources"]), MAX_RESOURCES
+        yield "values", _values(record["resources"]), MAX_DECLARED_VALUES
+
+
+def _annotation_sizes(annotations: Mapping[str, str], called: str) -> Iterator[Size]:
+    for key in _READ_KEYS:
+        if key in annotations:
+            yield f"characters in {called} {key}", len(annotations[key]), MAX_ANNOTATION_LENGTH
+
+
+def _listed(annotations: Mapping[str, str], key: str) -> list[str]:
+    return parse_list(annotations[key]) if key in annotations else []
+
+
+def _names(record: Mapping[str, Any], hosts: list[str]) -> int:
+    return len({*hosts, *(name for key in _NAME_KEYS for name in _listed(record["annotations"], key))})
+
+
+def _addresses(status: Mapping[str, Any], annotations: Mapping[str, str]) -> int:
+    """Whether external-dns's target counts is a setting, so the longer of that and the status is taken."""
+    return len(_listed(annotations, f"{_DNS}target")) or max(
+        len(status["addresses"] or status["hostnames"]), *(len(_listed(annotations, key)) for key in _EXTERNAL_TARGETS)
+    )
+
+
+def _dns_sizes(names: int, addresses: int) -> Iterator[Size]:
+    yield "names", names, MAX_NAMES
+    yield "addresses", addresses, MAX_ADDRESSES
+    yield f"DNS records ({names:,} names times {addresses:,} addresses)", names * addresses, MAX_RECORDS
+
+
+def _route_sizes(route: Mapping[str, Any]) -> Iterator[Size]:
+    yield "paths", len(route.get("matches", ())), MAX_PATHS
+    yield "Gateway listeners", len(route["attachments"]), MAX_ATTACHMENTS
+    addresses: dict[str, int] = {}
+    for attachment in route["attachments"]:
+        gateway, annotations = attachment["gateway"], attachment["gateway_annotations"]
+        yield from _annotation_sizes(annotations, f"Gateway/{gateway}'s annotation")
+        addresses[gateway] = max(addresses.get(gateway, 0), _addresses(attachment, annotations))
+    yield from _dns_sizes(_names(route, route["requested_hosts"]), sum(addresses.values()))
+
+
+def _service_sizes(service: Mapping[str, Any]) -> Iterator[Size]:
+    """Most Services ask us for nothing, and those may be of any size."""
+    annotations = service["annotations"]
+    if names := _names(service, []):
+        yield from _dns_sizes(names, _addresses(service, annotations))
+    if not _is_true(annotations.get(f"{_BALANCER}enabled", "")):
+        return
+    tcp_ports = sum(port["protocol"] == "TCP" for port in service["ports"])
+    ports = len(_listed(annotations, f"{_BALANCER}ports")) or tcp_ports
+    places, ranges = len(_listed(annotations, f"{_BALANCER}addresses")), len(service["source_ranges"])
+    yield "ports to balance", ports, MAX_PORTS
+    yield "ports in its spec", len(service["ports"]), MAX_SPEC_PORTS
+    yield "addresses", len(service["addresses"]), MAX_ADDRESSES
+    yield f"listeners ({ports:,} ports times {places:,} addresses)", ports * places, MAX_LISTENERS
+    yield "source ranges", ranges, MAX_SOURCE_RANGES
+    yield f"source rules ({ports:,} ports times {ranges:,} ranges)", ports * ranges, MAX_SOURCE_RULES
+
+
+def _is_true(value: str) -> bool:
+    try:
+        return parse_bool(value)
+    except Refusal:
+        return False
+
+
+def _values(node: Any) -> int:
+    if isinstance(node, (dict, list)):
+        return sum(map(_values, node.values() if isinstance(node, dict) else node)) or 1
+    return 1
