@@ -33,6 +33,8 @@ class Field:
     # An entry cannot exist without it, though `merged` and `deleted` may leave it out.
     needed: bool = False
     rows: Table | None = None
+    # Only the features give it, so it is in no argument spec.
+    private: bool = False
 
 
 def is_unset(value: Any) -> bool:
@@ -106,6 +108,7 @@ class Table:
         return {
             option: {**field.type.spec, **({"required": True} if option in self.identity else {})}
             for option, field in self.fields.items()
+            if not field.private
         }
 
     def parse(self, given: Any) -> Values:
@@ -113,7 +116,7 @@ class Table:
         values: Values = {}
         for option, value in MAPPING.parse(given).items():
             if option not in self.fields:
-                raise Refusal(f"there is no option {shown(option)}; {suggest(str(option), self.fields)}")
+                raise Refusal(f"there is no option {shown(option)}; {suggest(str(option), self.spec())}")
             if value is not None:
                 try:
                     values[option] = self.fields[option].type.parse(value)
