@@ -12,6 +12,18 @@
         fail_msg: The inventory has several clusters. Choose one with --limit.
         quiet: true
 
+    # A task shows its warnings only when it has ended.
+    - name: Warn of what will be lost
+      pfkube.edge.reconcile:
+        remove_scopes: "{{ pfsense_uninstall_scopes | default('*', true) }}"
+      check_mode: true
+      diff: false
+      register: __pfkube_preview
+      changed_when: false
+      # With a summary, only the secondary failed, and the primary can still be cleared.
+      failed_when: __pfkube_preview.summary is not defined
+      when: not ansible_check_mode
+
     - name: Remove the entries
       pfkube.edge.reconcile:
         remove_scopes: "{{ pfsense_uninstall_scopes | default('*', true) }}"

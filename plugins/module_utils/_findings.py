@@ -131,7 +131,8 @@ def _service(service: Service, draft: Draft, used: bool) -> Iterator[Finding]:
         [*versions, status.state.replace("standby", "stopped on this CARP backup, as is normal") or "present"]
     )
     if status.state == "stopped" or (used and status.state == "disabled"):
-        yield finding("warning", title, state, "Enable it under Services, and start it under Status > Services.")
+        remedy = "Enable it under Services, and start it under Status > Services."
+        yield finding("error" if used else "warning", title, state, remedy)
     else:
         yield finding("ok", title, state)
     if status.missing_functions:

@@ -7,13 +7,11 @@ from dataclasses import replace
 
 from ._draft import Status
 from ._errors import EdgeError
-from ._kind import Entry, Kind, Service
+from ._kind import Service
 from ._marker import UNKNOWN_CLUSTER, cluster_tag
 from ._request import STRICT_CAUSES, Binding, Plan, Request
 from ._resources import ha
 from ._resources.catalog import KINDS, SERVICES
-
-FREE_DELETIONS = 3
 
 
 def bound_cluster(plan: Plan, request: Request) -> Binding:
@@ -86,17 +84,6 @@ def guard_services(plan: Plan, request: Request) -> None:
             )
 
 
-def guard_deletions(kind: Kind, scope: str, doomed: list[Entry], total: int, request: Request) -> None:
-    if request.allow_mass_delete or request.remove_scopes or len(doomed) <= max(FREE_DELETIONS, total / 2):
-        return
-    examples = ", ".join(kind.label_of(entry.values) for entry in doomed[:3])
-    raise EdgeError(
-        f"This run would remove {len(doomed)} of the {total} {kind.noun}s of owner {request.owner} in scope {scope} "
-        f"({examples}, ...). Check the cluster, namespaces and selectors. If it is intended, run once with "
-        "pfsense_allow_mass_delete=true (module option allow_mass_delete). Nothing was changed."
-    )
-
-
 def guard_strict(plan: Plan, request: Request) -> None:
     faults = list(dict.fromkeys(str(skip) for skip in plan.skipped if skip.cause in STRICT_CAUSES))
     if request.strict and faults:
@@ -114,3 +101,26 @@ def guard_unapplied_edits(service: Service, status: Status, request: Request) ->
             "this run. Apply them in the GUI, or set pfsense_allow_unapplied_edits=true (module option "
             "allow_unapplied_edits). Nothing was changed."
         )
+
+
+def guard_running(plan: Plan, request: Request) -> None:
+    """In strict mode, stops if a service would still be down after the run."""
+    for service in (SERVICES[name] for name in sorted(plan.services) if request.strict):
+        state = plan.draft.status(service.name).state
+        if service.name in plan.applies and service.is_started_by_apply:
+            continue
+        if state == "stopped":
+            remedy = "Start it under Status > Services."
+        elif state == "disabled" and _has_entries(plan, service, request.owner):
+            remedy = "Enable it under Services."
+        else:
+            continue
+        raise EdgeError(
+            f"{service.title} is {state}, so it serves nothing, and strict mode (pfsense_strict, module option strict) "
+            f"does not allow that. {remedy} Nothing was changed."
+        )
+
+
+def _has_entries(plan: Plan, service: Service, owner: str) -> bool:
+    kinds = (kind for kind in KINDS.values() if kind.service is service)
+    return any(entry.marker and entry.marker.is_of(owner) for kind in kinds for entry in kind.storage.load(plan.draft))

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -12,6 +13,13 @@ from ._errors import Conflict
 from ._fields import Table, Values
 from ._marker import Marker
 from ._tree import Tree
+
+_SOLVER = re.compile(r"(Ingress|HTTPRoute)/[^/]+/cm-acme-http-solver-")
+
+
+def is_solver(source: str) -> bool:
+    """Whether cert-manager made this object for one ACME challenge."""
+    return bool(_SOLVER.match(source))
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,11 @@ class Service:
     package: str = ""
     section: str = ""
 
+    @property
+    def is_started_by_apply(self) -> bool:
+        """A package's own apply starts its daemon. pfSense's resolvers are updated only while they run."""
+        return bool(self.package)
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -129,8 +142,6 @@ class Kind:
     damped: str = ""
     # Whether a GUI save can strip an entry of its source. Such an entry stays while any object is pending or faulty.
     loses_source: bool = False
-    # False for an entry that only keeps something closed. The deletion guard does not count it, yet makes it wait too.
-    publishes: Callable[[Values], bool] = lambda _values: True
 
     def label_of(self, values: Values) -> str:
         return (self.label or self.identity)(values)
@@ -157,3 +168,5 @@ class Step:
     options: Table
     run: Callable[[Draft, Values], list[str]]
     after_entries: bool = False
+    # Given the finished draft of an uninstall and the owner: warnings about what the step had set up.
+    warn_of_removal: Callable[[Draft, str], list[str]] | None = None

@@ -3,19 +3,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ._adoption import adopt_entries, retire_frontends, show_as_found
+from ._deletions import Hold, Tally, count_losses, guard_deletions, holds
 from ._draft import Draft, Snapshot
-from ._errors import EdgeError
-from ._guards import bound_cluster, guard_deletions, guard_services, guard_strict, guard_unapplied_edits
+from ._errors import EdgeError, Refusal
+from ._guards import bound_cluster, guard_running, guard_services, guard_strict, guard_unapplied_edits
 from ._kind import Alternatives, Entry, Kind, Service, Step
 from ._marker import Marker
-from ._reconcile import Reconciler
+from ._reconcile import WAITED, Reconciler
 from ._request import STRICT_CAUSES, Binding, Change, Part, Plan, Request, Skip
-from ._resources.catalog import KINDS, SERVICES
+from ._resources.catalog import KINDS, SERVICES, STEPS
 from ._resources.haproxy_frontends import HAPROXY_FRONTENDS
 from ._resources.haproxy_routes import HAPROXY_ROUTES
 
@@ -23,26 +25,14 @@ Work = tuple[Kind, Part, Sequence[Any]]
 
 
 def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
-    plan = Plan(Draft(snapshot))
     parts = [_for_this_node(part, request) for part in request.parts]
-    work = [*_work(plan.draft, parts), *_leftovers(plan.draft, request)]
-    work = [item for item in work if request.only_services is None or item[0].service.name in request.only_services]
-    work.sort(key=lambda item: list(KINDS).index(item[0].name))
     writing = [part for part in parts if part.state != "gathered"]
-    plan.services = {kind.service.name for kind, part, _config in work if part.state != "gathered"}
-    plan.services |= {name for part in writing for step, _values in part.steps for name in _served(step, plan.draft)}
-    if request.remove_scopes:
-        # A package that is gone leaves its settings behind, and ours among them can still be removed.
-        plan.services = {name for name in plan.services if plan.draft.status(name).installed}
-        found = {part.scope for _kind, part, _config in work}
-        if request.only_services is None and (unknown := sorted(request.remove_scopes - found - {"*"})):
-            plan.warnings.append(f"Owner {request.owner} has no entries in the scope {', '.join(unknown)}.")
-    guard_services(plan, request)
-    binding = bound_cluster(plan, request) if writing else Binding()
-    plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
-
-    _run_steps(plan, writing, after_entries=False)
-    _plan_entries(plan, work, request, binding, now)
+    plan, tallies = _draft_entries(snapshot, parts, request, now, {})
+    # Only all the lists of a scope together show which objects have gone.
+    if held := holds(plan, tallies, request):
+        plan, _tallies = _draft_entries(snapshot, parts, request, now, held)
+        waiting = {skip.scope for skip in plan.skipped if skip.cause == "waiting"}
+        plan.failures = [hold.message for scope, hold in held.items() if scope in waiting]
     try:
         _run_steps(plan, writing, after_entries=True)
     except EdgeError as error:
@@ -57,7 +47,32 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
     for service in SERVICES.values():
         if service.name in plan.services:
             _plan_service(plan, service, request)
+    if not request.remove_scopes:
+        guard_running(plan, request)
+    elif request.only_services is None:
+        plan.warnings[:0] = _uninstall_warnings(plan.draft, request)
     return plan
+
+
+def _draft_entries(
+    snapshot: Snapshot, parts: list[Part], request: Request, now: float, held: Mapping[str, Hold]
+) -> tuple[Plan, list[Tally]]:
+    plan = Plan(Draft(snapshot))
+    work = [*_work(plan.draft, parts), *_leftovers(plan.draft, request)]
+    work = [item for item in work if request.only_services is None or item[0].service.name in request.only_services]
+    work.sort(key=lambda item: list(KINDS).index(item[0].name))
+    writing = [part for part in parts if part.state != "gathered"]
+    plan.services = {kind.service.name for kind, part, _config in work if part.state != "gathered"}
+    plan.services |= {name for part in writing for step, _values in part.steps for name in _served(step, plan.draft)}
+    if request.remove_scopes:
+        # A package that is gone leaves its settings behind, and ours among them can still be removed.
+        plan.services = {name for name in plan.services if plan.draft.status(name).installed}
+    guard_services(plan, request)
+    binding = bound_cluster(plan, request) if writing else Binding()
+    plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
+
+    _run_steps(plan, writing, after_entries=False)
+    return plan, _plan_entries(plan, work, request, binding, now, held)
 
 
 def services_of(request: Request) -> list[Service]:
@@ -112,26 +127,26 @@ def _leftovers(draft: Draft, request: Request) -> Iterator[Work]:
             yield kind, Part(scope, "overridden"), []
 
 
-def _plan_entries(plan: Plan, work: list[Work], request: Request, binding: Binding, now: float) -> None:
+def _plan_entries(
+    plan: Plan, work: list[Work], request: Request, binding: Binding, now: float, held: Mapping[str, Hold]
+) -> list[Tally]:
     # What others may refer to is removed last, and users before what they use.
     postponed: list[tuple[Reconciler, list[Entry]]] = []
-    adoptions = []
+    adoptions, tallies = [], []
     for kind, part, config in work:
         adopted = adopt_entries(kind, part, config, Marker(request.owner, part.scope, binding.tag), plan.draft)
         reconciler = Reconciler(kind, part, request, binding, plan.draft, now)
         if part.state == "gathered":
             plan.gathered.setdefault(kind.name, []).extend(_gathered(entry) for entry in reconciler.own)
             continue
-        outcome = reconciler.run(config)
-        # A route that only passes to another object is not lost.
-        arriving = {kind.identity(new.values) for _old, new in outcome.updates}
-        doomed = [
-            old for old in outcome.removals if reconciler.is_own(old) and kind.identity(old.values) not in arriving
-        ]
-        guard_deletions(kind, part.scope, doomed, len(reconciler.own), request)
+        hold = held.get(part.scope)
+        outcome = reconciler.run(config, hold.sources if hold else frozenset())
+        tallies.append(count_losses(reconciler, outcome))
         plan.skipped += outcome.skipped
         plan.warnings += outcome.warnings
         _save(plan, reconciler, reconciler.entries, outcome.updates, [] if kind.users else outcome.removals)
+        if hold and hold.needs_note:
+            _note_waiting(plan, reconciler, outcome.waiting)
         if kind.users and outcome.removals:
             postponed.append((reconciler, outcome.removals))
         if adopted:
@@ -143,6 +158,39 @@ def _plan_entries(plan: Plan, work: list[Work], request: Request, binding: Bindi
         _remove_unused(plan, reconciler, removals)
     for adoption in adoptions:
         show_as_found(plan, *adoption)
+    return tallies
+
+
+def _note_waiting(plan: Plan, reconciler: Reconciler, waiting: list[Entry]) -> None:
+    kind, keys = reconciler.kind, {entry.key for entry in waiting}
+    entries, noted = kind.storage.load(plan.draft), 0
+    for index, old in enumerate(entries):
+        if old.marker and old.key in keys and reconciler.is_own(old):
+            with suppress(Refusal):
+                new = kind.storage.build(old.values, old.marker.with_note(WAITED, ["1"]), old, plan.draft)
+                # Some markers have no room for a note.
+                if new.marker != old.marker:
+                    entries[index], noted = new, noted + 1
+    if noted:
+        kind.storage.save(plan.draft, entries, reconciler.request.owner, reconciler.part.scope)
+        plan.settings.append(f"noted in the markers of {noted} {kind.noun}s that their removal waits")
+
+
+def _uninstall_warnings(draft: Draft, request: Request) -> list[str]:
+    saved = draft.original()
+    markers = {entry.marker for kind in KINDS.values() for entry in kind.storage.load(saved) if entry.marker}
+    own = [marker for marker in markers if marker.is_of(request.owner)]
+    if not own:
+        owners = ", ".join(sorted({marker.owner for marker in markers})) or "none"
+        return [f"Owner {request.owner} has no entries. The owners on this firewall: {owners}."]
+    warnings = [
+        text for step in STEPS.values() if step.warn_of_removal for text in step.warn_of_removal(draft, request.owner)
+    ]
+    named = request.remove_scopes - {"*"}
+    if unknown := sorted(scope for scope in named if not any(marker.is_of(request.owner, scope) for marker in own)):
+        scopes = ", ".join(sorted({marker.scope for marker in own}))
+        warnings.append(f"Owner {request.owner} has no entries in the scope {', '.join(unknown)}. It has: {scopes}.")
+    return warnings
 
 
 def _run_steps(plan: Plan, parts: list[Part], after_entries: bool) -> None:

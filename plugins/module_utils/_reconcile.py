@@ -9,14 +9,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ._draft import Draft
-from ._errors import Conflict, EdgeError, Refusal, Unneeded
+from ._errors import Conflict, Displaced, EdgeError, Refusal, Unneeded
 from ._fields import Values
-from ._kind import Entry, Gate, Kind, held_by
+from ._kind import Entry, Gate, Kind, held_by, is_solver
 from ._marker import SOURCE, Marker
 from ._request import KEEPING_CAUSES, Binding, Part, Request, Skip
 from ._values import shown
 
 _PASSED_THROUGH, _MOVED = "fields", "moved"
+# On an entry whose removal waits, so that it goes on waiting when its scope has grown.
+WAITED = "waits"
+_WAITING = "the deletion guard keeps it; if it is to go, run once with pfsense_allow_mass_delete=true"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Outcome:
     removals: list[Entry] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Entries that would go, and stay because of the deletion guard.
+    waiting: list[Entry] = field(default_factory=list)
+    # The objects that asked to publish something.
+    claimants: set[str] = field(default_factory=set)
 
 
 class Reconciler:
@@ -50,7 +57,8 @@ class Reconciler:
     def is_own(self, entry: Entry) -> bool:
         return entry.marker is not None and entry.marker.is_of(self.request.owner, self.part.scope)
 
-    def run(self, config: Sequence[Any]) -> Outcome:
+    def run(self, config: Sequence[Any], waiting: frozenset[str] = frozenset()) -> Outcome:
+        """`waiting` names the objects whose entries the deletion guard keeps."""
         gate = self.kind.gate(self.draft)
         claims, faults = self._claims(config, gate)
         if self.part.state == "deleted":
@@ -58,11 +66,12 @@ class Reconciler:
         # A fault found on the way may concern an object whose other entries were about to go: those stay too.
         keeping = [skip for skip in (*self.part.skipped, *faults) if skip.cause in KEEPING_CAUSES]
         while True:
-            outcome = self._publish(claims, keeping)
+            outcome = self._publish(claims, keeping, waiting)
             doomed = {entry.source for entry in outcome.removals} - {skip.source for skip in keeping}
             late = [skip for skip in outcome.skipped if skip.cause in KEEPING_CAUSES and skip.source in doomed]
             if not late:
                 outcome.skipped[:0] = faults
+                outcome.claimants = {claim.source for claim in claims} | {skip.source for skip in faults}
                 outcome.warnings = list(dict.fromkeys(gate.warnings))
                 return outcome
             keeping += late
@@ -80,13 +89,22 @@ class Reconciler:
             except Refusal as error:
                 name = (options or {}).get(self.kind.options.identity[0])
                 faults.append(self._refused(error, source, f"number {position}" if name is None else shown(name)[1:-1]))
-        rank = self.kind.rank
-        return (sorted(claims, key=lambda claim: rank(claim.given)) if rank else claims), faults
+        return sorted(claims, key=self._precedence), faults
+
+    def _precedence(self, claim: Claim) -> tuple[int, bool, bool]:
+        """Holders go before newcomers, and solvers last. What the operator lists is never a newcomer."""
+        rank = self.kind.rank(claim.given) if self.kind.rank else 0
+        return rank, is_solver(claim.source), bool(claim.source) and not self._holds(claim)
+
+    def _holds(self, claim: Claim) -> bool:
+        old = self._by_key.get(claim.key)
+        return bool(old and claim.source and old.source == claim.source and self.is_own(old))
 
     def _refused(self, error: Refusal, source: str, name: str) -> Skip:
         if error.cause == "invalid" and not source:
             raise EdgeError(f"The {self.kind.noun} {name} is not valid: {error}. Nothing was changed.")
-        return Skip(error.cause, str(error), source, name, self.part.scope)
+        cause = "ignored" if isinstance(error, Displaced) and is_solver(source) else error.cause
+        return Skip(cause, str(error), source, name, self.part.scope)
 
     def _delete(self, claims: list[Claim], faults: list[Skip]) -> Outcome:
         keys = {claim.key for claim in claims}
@@ -98,10 +116,10 @@ class Reconciler:
                 outcome.skipped.append(self._refused(error, claim.source, self.kind.label_of(held.values)))
         return outcome
 
-    def _publish(self, claims: list[Claim], keeping: list[Skip]) -> Outcome:
+    def _publish(self, claims: list[Claim], keeping: list[Skip], waiting: frozenset[str]) -> Outcome:
         outcome, gate, label = Outcome(), self.kind.gate(self.draft), self.kind.label_of
         winners, yielding = self._sort_out(claims, keeping, gate, outcome)
-        refusals: dict[str, list[Refusal]] = {}
+        staying: set[str] = set()
         for claim in claims:
             try:
                 if claim.key in winners:
@@ -110,11 +128,13 @@ class Reconciler:
                     winners[claim.key] = self._settle(claim, gate, outcome)
             except Refusal as error:
                 outcome.skipped.append(self._refused(error, claim.source, label(claim.given)))
-                refusals.setdefault(claim.key, []).append(error)
                 old = self._by_key.get(claim.key)
-                if old and claim.key not in winners and not error.evicts:
+                if old and claim.key not in winners and not error.evicts and self._outlasts(old, claim):
                     gate.add(old)
-        evicted = {key for key, errors in refusals.items() if all(error.evicts for error in errors)} - set(winners)
+                    staying.add(claim.key)
+                    if self._holds(claim):
+                        winners[claim.key] = old
+        evicted = {claim.key for claim in claims} - staying - set(winners)
         outcome.removals += [entry for entry in self.own if entry.key in evicted]
         if yielding:
             taken = {label(entry.values) for entry in winners.values()}
@@ -122,7 +142,31 @@ class Reconciler:
             outcome.removals += [
                 entry for entry in yielding if label(entry.values) in taken and id(entry) not in replaced
             ]
+        if waiting:
+            self._keep_waiting(outcome, gate, waiting)
         return outcome
+
+    def _outlasts(self, old: Entry, refused: Claim) -> bool:
+        """A refused claim keeps no entry alive that an object of another namespace has let go."""
+        return self.part.state != "overridden" or not self.is_own(old) or _are_neighbours(old.source, refused.source)
+
+    def _keep_waiting(self, outcome: Outcome, gate: Gate, waiting: frozenset[str]) -> None:
+        """They pass the gate last, so one that is in the way of an object that exists still goes."""
+        without_ours = self.kind.gate(self.draft)
+        for entry in self.entries:
+            if not self.is_own(entry):
+                without_ours.add(entry)
+        removals, outcome.removals = outcome.removals, []
+        for entry in removals:
+            waits = self.is_own(entry) and entry.source in waiting
+            error = _refusal(gate, entry) if waits else None
+            if not waits or (error and (isinstance(error, Conflict) or not _refusal(without_ours, entry))):
+                outcome.removals.append(entry)
+                continue
+            gate.add(entry)
+            outcome.waiting.append(entry)
+            label = self.kind.label_of(entry.values)
+            outcome.skipped.append(Skip("waiting", _WAITING, entry.source, label, self.part.scope))
 
     def _sort_out(
         self, claims: list[Claim], keeping: list[Skip], gate: Gate, outcome: Outcome
@@ -133,7 +177,19 @@ class Reconciler:
         """
         label = self.kind.label_of
         kept_sources = {skip.source for skip in keeping if skip.source}
-        kept_names = {skip.name for skip in self.part.skipped if skip.cause in KEEPING_CAUSES}
+        awaited: dict[str, set[str]] = {}
+        for skip in self.part.skipped:
+            if skip.cause in KEEPING_CAUSES and not is_solver(skip.source):
+                awaited.setdefault(skip.name, set()).add(skip.source)
+        still_served = {(claim.source, label(claim.given)) for claim in claims if claim.source}
+
+        def is_awaited(entry: Entry) -> bool:
+            """Whether the name is passing to a neighbour that is not ready for it."""
+            name = label(entry.values)
+            heirs = () if (entry.source, name) in still_served else awaited.get(name, ())
+            return any(_are_neighbours(entry.source, heir) for heir in heirs)
+
+        wanted = {claim.key for claim in claims if not is_solver(claim.source)}
         claimed = {claim.key for claim in claims}
         claimed_by = {(claim.key, claim.source) for claim in claims}
         taking = self.request.take_over.intersection(label(claim.given) for claim in claims)
@@ -146,6 +202,8 @@ class Reconciler:
             elif entry.key not in claimed and self.part.state == "overridden" and not self._may_be_kept(entry, gate):
                 outcome.removals.append(entry)
                 continue
+            elif is_solver(entry.source) and entry.key in wanted:
+                continue
             elif entry.source in kept_sources and (entry.key, entry.source) not in claimed_by:
                 held[entry.key] = entry
             elif entry.key in claimed:
@@ -153,7 +211,7 @@ class Reconciler:
                 continue
             elif self.kind.loses_source and kept_sources and not entry.source:
                 pass
-            elif self.part.state == "overridden" and label(entry.values) not in kept_names:
+            elif self.part.state == "overridden" and not is_awaited(entry):
                 outcome.removals.append(entry)
                 continue
             gate.add(entry)
@@ -168,6 +226,8 @@ class Reconciler:
         """A second claim on a key is harmless if it asks for the same."""
         if self._build(claim, self._by_key.get(claim.key)).values == winner.values:
             return
+        if is_solver(claim.source):
+            raise Unneeded(f"{winner.source or 'another entry'} has it, and an ACME solver gives way")
         if not claim.source and not winner.source:
             raise Refusal("it is listed twice with different options; remove one")
         raise Conflict(f"{winner.source or 'another entry'} has it with other values; make them agree, or remove one")
@@ -196,10 +256,12 @@ class Reconciler:
     def _build(self, claim: Claim, old: Entry | None) -> Entry:
         options = self.kind.options
         merging = old is not None and self.part.state == "merged"
-        notes = old.marker.notes if old and old.marker else ()
+        notes = old.marker.with_note(WAITED, []).notes if old and old.marker and old.marker.notes else ()
         marker = replace(self.stamp, source=claim.source or (old.source if old and merging else ""), notes=notes)
         if old and old.marker and self.is_own(old) and not self._rebinds:
             marker = replace(marker, cluster=old.marker.cluster)
+        if old and old.source not in ("", marker.source):
+            marker = marker.with_note(_MOVED, [])
         values = options.complete(claim.given, old.values if old and merging else None)
         # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
         earlier, passed = marker.note(_PASSED_THROUGH), options.passed_through(claim.given)
@@ -217,7 +279,8 @@ class Reconciler:
         option, limit = self.kind.damped, self.part.damping
         if not (option and limit.changes and old and new.marker and self.is_own(old)):
             return new
-        if old.values.get(option) == new.values.get(option):
+        # A new holder does not answer for the flapping of the last.
+        if old.values.get(option) == new.values.get(option) or old.source not in ("", new.source):
             return new
         times = [int(time) for time in new.marker.note(_MOVED) if time.isdecimal()]
         recent = sorted(time for time in times if abs(self.now - time) < limit.seconds)
@@ -231,3 +294,16 @@ class Reconciler:
         )
         outcome.skipped.append(Skip("held", reason, new.source, self.kind.label_of(new.values), self.part.scope))
         return old
+
+
+def _refusal(gate: Gate, entry: Entry) -> Refusal | None:
+    try:
+        gate.admit(entry, entry)
+    except Refusal as error:
+        return error
+    return None
+
+
+def _are_neighbours(source: str, other: str) -> bool:
+    """Whether two objects are in one namespace. What has no object is everybody's neighbour."""
+    return not source or not other or source.split("/")[1:-1] == other.split("/")[1:-1]

@@ -23,7 +23,9 @@ def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> dict[s
     actions = Counter(change.action for change in plan.changes)
     counts = {**{action: actions[action] for action in _SIGNS}, "skipped": len(plan.skipped)}
     details = {name: status.details for name, status in plan.draft.snapshot.services.items()} | receipt.details
+    failure = {"failed": True, "msg": "\n".join(plan.failures), "login_refused": False} if plan.failures else {}
     return {
+        **failure,
         "changed": plan.changed,
         "counts": counts,
         "changes": [_change_record(change) for change in plan.changes],

@@ -20,7 +20,7 @@ STRICT_CAUSES = ("conflict", "invalid", "denied")
 
 @dataclass(frozen=True)
 class Skip:
-    """Something that is not done. Causes: pending, invalid, conflict, denied, ignored, held and "in use"."""
+    """Something that is not done. Causes: pending, invalid, conflict, denied, ignored, held, waiting, "in use"."""
 
     cause: str
     reason: str
@@ -117,6 +117,8 @@ class Plan:
     settings: list[str] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Why the run fails although its changes are made.
+    failures: list[str] = field(default_factory=list)
     # Every service whose entries the run looks after, changed or not.
     services: set[str] = field(default_factory=set)
     applies: dict[str, Apply] = field(default_factory=dict)

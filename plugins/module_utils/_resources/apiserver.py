@@ -98,4 +98,21 @@ def _guard(draft: Draft, wanted: Values) -> list[str]:
     return []
 
 
-APISERVER_GUARD = Step("apiserver_guard", HAPROXY, OPTIONS, _guard, after_entries=True)
+def _warn_of_removal(draft: Draft, owner: str) -> list[str]:
+    def removed(kind: Kind) -> list[Entry]:
+        staying = _own(kind, draft, owner)
+        return [entry for key, entry in _own(kind, draft.original(), owner).items() if key not in staying]
+
+    places = [f"{address} port {port}" for entry in removed(HAPROXY_FRONTENDS) for address, port in _sockets(entry)]
+    places = places or [entry.key for entry in removed(VIRTUAL_IPS)]
+    warning = (
+        f"The cluster's API address goes: this removes the endpoint of owner {owner} at {', '.join(places)}. Kubelets "
+        "and kubeconfigs that use it lose the cluster. To keep it, list the other scopes in pfsense_uninstall_scopes "
+        f"(module option remove_scopes), and leave out {SCOPE}."
+    )
+    return [warning] if places else []
+
+
+APISERVER_GUARD = Step(
+    "apiserver_guard", HAPROXY, OPTIONS, _guard, after_entries=True, warn_of_removal=_warn_of_removal
+)
