@@ -39,12 +39,13 @@ class ActionModule(VariablesAction):
             else:
                 switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
                 return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
+            check_mode, diff = self._task.check_mode, self._task.diff
+            result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, run.warnings.append))
         finally:
             for warning in run.warnings:
                 self.warn(warning)
-        check_mode, diff = self._task.check_mode, self._task.diff
-        result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, self.warn))
-        return result if result.get("failed") else {**result, "artifact": {run.owner: _artifact(result)}}
+        # A run can fail after making its other changes.
+        return {**result, "artifact": {run.owner: _artifact(result)}} if "summary" in result else result
 
 
 def _artifact(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,8 @@ class Status:
     drift: tuple[str, ...] = ()
     details: Tree = field(default_factory=dict)
     missing_functions: tuple[str, ...] = ()
+    # Whether edits to the filter wait in the GUI. Only a service whose apply can reload the filter tells.
+    unapplied_rules: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Snapshot:
     digests: Mapping[str, str] = field(default_factory=dict)
     # From a live firewall: version, php, memory_limit and memory_used.
     facts: Mapping[str, str] = field(default_factory=dict)
+    # For at least so many seconds before the read, nobody had saved the config.
+    age: float = 0
 
 
 @dataclass(frozen=True)

@@ -58,10 +58,18 @@ class ReplyLost(EdgeError):
     """A request was sent and no usable reply came, so the firewall may or may not have acted."""
 
 
-class EntriesRefused(EdgeError):
-    """A daemon's check singled out entries that the planner could not judge. Nothing was written."""
+class PortRefused(Refusal):
+    """A frontend cannot have this port, and neither can another that asks for it on the same addresses."""
 
-    def __init__(self, kind: str, reasons: dict[str, Refusal]) -> None:
-        super().__init__("; ".join(f"{name}: {reason}" for name, reason in reasons.items()))
-        self.kind = kind
+    def __init__(self, reason: str, port: str) -> None:
+        super().__init__(reason)
+        self.port = port
+
+
+class EntriesRefused(EdgeError):
+    """The daemons' checks singled out entries, by kind and name, that the planner could not judge."""
+
+    def __init__(self, reasons: dict[tuple[str, str], Refusal]) -> None:
+        listed = "".join(f"\n- {name}: {reason}" for (_kind, name), reason in reasons.items())
+        super().__init__(f"The firewall refuses these entries. Nothing was changed.{listed}")
         self.reasons = reasons

@@ -13,7 +13,8 @@ from . import _engine, _findings, _report
 from ._arguments import COMMON_SPEC, request_from, targets_from
 from ._errors import EdgeError, LoginRefused
 from ._kind import Kind
-from ._request import Plan, Request
+from ._origin import Origin
+from ._request import Plan
 from ._resources import ha
 from ._resources.catalog import SERVICES
 from ._secondary import with_copied_vips
@@ -26,8 +27,9 @@ def execute(
 ) -> Result:
     """With no kind, the options are those of `transaction`."""
 
-    def run(target: _engine.Target, request: Request, prefix: str = "") -> Result:
-        plan, receipt = _engine.run(target, request)
+    def run(target: _engine.Target, prefix: str = "", **for_this_node: Any) -> Result:
+        plan, receipt = _engine.run(target, origin, **for_this_node)
+        request = replace(origin.request, **for_this_node)
         result = _report.result(plan, receipt, request, target.live)
         if plan.gathered:
             result["gathered"] = _report.gathered(plan)[kind.name] if kind else _report.gathered(plan)
@@ -42,42 +44,48 @@ def execute(
 
     try:
         params = _with_defaults(options)
-        request = request_from(params, kind, check_mode)
+        origin = Origin(options, lambda given: request_from(_with_defaults(given), kind, check_mode))
         primary, secondary = targets_from(params, os.environ)
         if not secondary:
-            return run(primary, request)
-        preview = _engine.preview(primary, request)
+            return run(primary)
+        preview = _engine.preview(primary, origin)
         missing = _uncopied(preview)
         if "virtual_ips" in missing:
             warn("Only pfSense can copy virtual IPs to the secondary. Turn that on under System > High Availability.")
-        if request.remove_scopes:
+        if origin.request.remove_scopes:
             # The secondary may still hold what the primary is rid of.
             missing = set(SERVICES) - ha.copied_services(preview.draft.original())
         missing.discard("virtual_ips")
         if not missing:
-            return run(primary, request)
+            return run(primary)
         # The secondary's listeners need these VIPs, which only a write to the primary brings there.
         coming = ha.vips_to_copy(preview.draft)
-        result = run(primary, request) if coming else None
+        result = run(primary) if coming else None
     except EdgeError as error:
         return failure(error)
 
     # Else the secondary comes first: the sync that a write to the primary sets off would save over one made meanwhile.
     try:
-        node = with_copied_vips(secondary, coming, request, params["verify_timeout"])
-        other = run(node, replace(request, only_services=frozenset(missing), allow_secondary=True), "Secondary: ")
+        node = with_copied_vips(secondary, coming, origin.request, params["verify_timeout"])
+        other = run(node, "Secondary: ", only_services=frozenset(missing), allow_secondary=True)
     except EdgeError as error:
         context = "On the secondary: " if check_mode else "The primary is in step, and the secondary is not. "
         other = _failure_of("secondary", error, context)
     try:
-        result = result or run(primary, request)
+        result = result or run(primary)
     except EdgeError as error:
         failed = failure(error)
         if other["changed"] and not check_mode:
             failed = _failure_of("primary", error, "The secondary is changed, and the primary is not in step. ")
         refused = failed["login_refused"] or other.get("login_refused", False)
         return {**failed, "changed": other["changed"], "login_refused": refused}
-    return {**result, **other, "changed": result["changed"]} if other.get("failed") else _joined(result, other)
+    if "summary" in other:
+        return _joined(result, other)
+    return {**result, **other, "changed": result["changed"], "msg": "\n".join(_messages(result, other))}
+
+
+def _messages(*results: Result) -> list[str]:
+    return [result["msg"] for result in results if result.get("failed")]
 
 
 def _failure_of(node: str, error: EdgeError, context: str) -> Result:
@@ -129,9 +137,12 @@ def _with_defaults(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _joined(primary: Result, secondary: Result) -> Result:
     diffs = {"diff": primary["diff"] + secondary.pop("diff")} if "diff" in primary else {}
+    messages = _messages(primary)
+    messages += [f"On the secondary: {message}" for message in _messages(secondary) if message not in messages]
     return {
         **primary,
         **diffs,
+        **({"failed": True, "msg": "\n".join(messages)} if messages else {}),
         "changed": primary["changed"] or secondary["changed"],
         "summary": [*primary["summary"], *(f"Secondary: {line}" for line in secondary["summary"])],
         "secondary": secondary,

@@ -8,7 +8,7 @@ from .support import SUPPORT
 _TRANSACTION = r"""
 // One for each service. A method reports failure by throwing PfkubeFailure.
 abstract class PfkubeService {
-    public $name, $order, $job = [], $warnings = [];
+    public $name, $order, $job = [], $warnings = [], $refusals = [];
 
     abstract function title();
     // running, stopped, disabled or standby.
@@ -17,6 +17,7 @@ abstract class PfkubeService {
     // Names of this owner's saved entries that the running daemon lacks or has otherwise.
     abstract function drift();
     // Judges the config in memory, and touches nothing that the daemon reads.
+    // To single out entries, it throws a PfkubeRefusal, or adds several to $refusals.
     abstract function check();
     // Brings the daemon to the config in memory, and confirms it. Also used to undo a change.
     abstract function apply();
@@ -26,6 +27,10 @@ abstract class PfkubeService {
     // The functions of pfSense that it calls.
     function needs() { return []; }
     function details() { return []; }
+    // Whether edits to the filter wait in the GUI, where its apply can reload the filter.
+    function unapplied_rules() { return false; }
+    // Whether this job's apply would put live what waits in the GUI.
+    function would_apply_edits() { return $this->unapplied_edits(); }
     // What a later run must know in order to finish this one. Called before the save.
     function journal() { return []; }
 
@@ -91,6 +96,9 @@ class PfkubeAgent {
         $version = $g['product_version'] ?? trim(pfkube_read('/etc/version'));
         $reply = ['services' => []];
         $reply['facts'] = ['version' => $version, 'php' => PHP_VERSION, 'memory_limit' => ini_get('memory_limit')];
+        // The revision's time is rounded down.
+        $saved_at = (int) pfkube_get('revision/time');
+        $reply['age'] = $saved_at ? microtime(true) - $saved_at - 1 : 0;
         $reply['facts']['memory_used'] = (string) memory_get_usage();
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
@@ -103,6 +111,7 @@ class PfkubeAgent {
             if ($service && !$found['missing']) {
                 $found['state'] = $service->state();
                 $found['unapplied_edits'] = $service->unapplied_edits();
+                $found['unapplied_rules'] = $service->unapplied_rules();
                 $found['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
                 if ($found['state'] === 'running') {
                     // Saved and running differ on purpose while the GUI waits for Apply.
@@ -117,24 +126,32 @@ class PfkubeAgent {
 
     // The value at a path, cut down to the fields that were asked for: private keys never leave.
     private function visible($path) {
-        $value = pfkube_get($path);
         $fields = $this->order['paths'][$path];
-        if (!$fields || !is_array($value)) return $value;
-        return array_map(function ($entry) use ($fields) {
-            return is_array($entry) ? array_intersect_key($entry, array_flip($fields)) : $entry;
-        }, $value);
+        return $fields ? self::only(pfkube_get($path), $fields) : pfkube_get($path);
+    }
+
+    // The field "a/b" stands for b in each entry of the list a.
+    private static function only($entries, $fields) {
+        if (!is_array($entries)) return $entries;
+        $inner = [];
+        foreach (preg_grep('~/~', $fields) as $field) {
+            [$list, $rest] = explode('/', $field, 2);
+            $inner[$list][] = $rest;
+        }
+        return array_map(function ($entry) use ($fields, $inner) {
+            if (!is_array($entry)) return $entry;
+            $kept = array_intersect_key($entry, array_flip($fields));
+            foreach (array_intersect_key($inner, $entry) as $list => $wanted) {
+                $kept[$list] = self::only($entry[$list], $wanted);
+            }
+            return $kept;
+        }, $entries);
     }
 
     private function commit() {
         if (in_array(null, $this->active, true) || $this->raced()) return ['raced' => true];
         $this->edit();
-        foreach ($this->active as $service) {
-            try {
-                $service->check();
-            } catch (PfkubeRefusal $refusal) {
-                return ['kind' => $refusal->kind, 'cause' => $refusal->cause, 'refused' => $refusal->reasons];
-            }
-        }
+        if ($refused = $this->refusals()) return ['refused' => $refused];
         $reply = ['warnings' => [], 'details' => []];
         if ($this->order['check_only']) return $reply;
 
@@ -171,6 +188,19 @@ class PfkubeAgent {
         return $reply;
     }
 
+    private function refusals() {
+        $refused = [];
+        foreach ($this->active as $service) {
+            try {
+                $service->check();
+            } catch (PfkubeRefusal $refusal) {
+                $refused[] = $refusal->reply;
+            }
+            foreach ($service->refusals as $refusal) $refused[] = $refusal->reply;
+        }
+        return $refused;
+    }
+
     private function applying() {
         return array_intersect_key($this->active, array_flip($this->order['apply']));
     }
@@ -180,7 +210,7 @@ class PfkubeAgent {
             if (sha1(serialize($this->visible($path))) !== $digest) return true;
         }
         foreach ($this->applying() as $service) {
-            if ($service->unapplied_edits() && !$this->order['allow_unapplied_edits']) return true;
+            if ($service->would_apply_edits() && !$this->order['allow_unapplied_edits']) return true;
         }
         return false;
     }

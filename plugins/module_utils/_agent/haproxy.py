@@ -3,16 +3,30 @@
 
 from __future__ import annotations
 
+from .firewall_rules import FILTER
+
 _HAPROXY = r"""
 class PfkubeHaproxy extends PfkubeService {
     const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
     const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
     const LIVE = '/var/etc/haproxy';
+    const SECTION = '/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/';
 
     function title() { return 'HAProxy'; }
     function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
-    function needs() { return ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status']; }
     function unapplied_edits() { return file_exists('/var/run/haproxy.conf.dirty'); }
+    function unapplied_rules() { return (new PfkubeFilter())->unapplied_edits(); }
+
+    function needs() {
+        return array_merge(
+            ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status'], (new PfkubeFilter())->needs()
+        );
+    }
+
+    function would_apply_edits() {
+        $reloads_filter = $this->job['transparent'] && $this->state() !== 'standby';
+        return $this->unapplied_edits() || ($reloads_filter && $this->unapplied_rules());
+    }
 
     function state() {
         if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
@@ -82,7 +96,7 @@ class PfkubeHaproxy extends PfkubeService {
         $sections = [];
         $name = '';
         foreach (explode("\n", $text) as $line) {
-            if (preg_match('/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/', $line, $found)) {
+            if (preg_match(self::SECTION, $line, $found)) {
                 $name = $found[1];
             } elseif (trim($line) !== '') {
                 $sections[$name][] = trim(preg_replace('/\s+/', ' ', $line));
@@ -112,24 +126,65 @@ class PfkubeHaproxy extends PfkubeService {
             $config = $planned;
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
-        if (!$valid) throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
-        $this->require_sockets($rendered);
+        if (!$valid && !$this->refuse_lines($messages, $rendered)) {
+            throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
+        }
+        $this->refuse_sockets($rendered);
+    }
+
+    // Refuses each entry of this change that an alert points to. Returns whether there is any.
+    private function refuse_lines($messages, $rendered) {
+        $alerts = $reasons = [];
+        foreach ($this->message_lines($messages) as $message) {
+            if (!preg_match('/^\[ALERT\].*?haproxy\.cfg:(\d+)\]? ?:? *(.*)/', $message, $found)) continue;
+            $alerts[$found[1]] = $alerts[$found[1]] ?? rtrim($found[2], '. ');
+        }
+        $section = [];
+        foreach (explode("\n", $rendered) as $index => $line) {
+            if (preg_match(self::SECTION, $line, $found)) $section = explode(' ', $found[1]);
+            $alert = $section ? $alerts[$index + 1] ?? null : null;
+            foreach ($alert === null ? [] : $this->authors($section[0], $section[1], trim($line)) as $name) {
+                $reasons["haproxy_{$section[0]}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
+            }
+        }
+        foreach ($reasons as $kind => $by_name) $this->refusals[] = new PfkubeRefusal($kind, 'invalid', $by_name);
+        return (bool) $reasons;
+    }
+
+    // The entries of this change that a line of a section comes from. Shared frontends are in their parent's section.
+    private function authors($type, $name, $line) {
+        $members = $type === 'backend' ? [] : array_filter(
+            pfkube_rows(pfkube_get(self::FRONTENDS)),
+            function ($frontend) use ($name) {
+                return $frontend[($frontend['secondary'] ?? '') === 'yes' ? 'primary_frontend' : 'name'] === $name;
+            }
+        );
+        $names = count($members) < 2 ? [$name] : array_column(array_filter($members, function ($member) use ($line) {
+            $raw = ($member['secondary'] ?? '') === 'yes' ? '' : base64_decode($member['advanced'] ?? '');
+            $custom = array_column(pfkube_rows(pfkube_dig($member, 'a_actionitems/item')), 'customcustomaction');
+            foreach (array_filter($custom) as $directive) {
+                if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
+            }
+            return in_array($line, array_map('trim', explode("\n", $raw)), true);
+        }), 'name');
+        return array_intersect($names, $this->job["written_{$type}s"]);
     }
 
     // A new process that cannot bind makes the old one pause its listeners while it retries.
-    private function require_sockets($rendered) {
+    private function refuse_sockets($rendered) {
         $state = $this->state();
         if ($state === 'disabled' || $state === 'standby') return;
         $held = $this->binds($state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '');
-        $reasons = [];
+        $reasons = $ports = [];
         foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
             $written = in_array($frontend, $this->job['written_frontends'], true);
             $problem = $written && $address === '' ? 'its interface has no address, so it would listen on all' : '';
             $problem = $problem ?: $this->bind_problem($address ?: '0.0.0.0', $port, $held);
-            if ($problem && !$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
-            if ($problem) $reasons[$frontend] = $problem;
+            if (!$problem) continue;
+            if (!$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
+            [$reasons[$frontend], $ports[$frontend]] = [$problem, $port];
         }
-        if ($reasons) throw new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons);
+        if ($reasons) $this->refusals[] = new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons, $ports);
     }
 
     // [frontend, address, port] for each socket, but those that may bind an address of another machine.
@@ -180,13 +235,17 @@ class PfkubeHaproxy extends PfkubeService {
         }
     }
 
-    private function plain($html) {
+    private function message_lines($html) {
         $lines = preg_split('/\s*(<br\s*\/?>|\n)\s*/', (string) $html, -1, PREG_SPLIT_NO_EMPTY);
-        $lines = preg_grep('/^\[NOTICE\]/', $lines, PREG_GREP_INVERT);
-        return html_entity_decode(strip_tags(implode("\n", array_slice($lines, -20))), ENT_QUOTES);
+        return array_map(function ($line) { return html_entity_decode(strip_tags($line), ENT_QUOTES); }, $lines);
+    }
+
+    private function plain($html) {
+        $lines = preg_grep('/^\[NOTICE\]/', $this->message_lines($html), PREG_GREP_INVERT);
+        return implode("\n", array_slice($lines, -20));
     }
 }
 PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();
 """
 
-HAPROXY_AGENT = (_HAPROXY,)
+HAPROXY_AGENT = (FILTER, _HAPROXY)

@@ -14,10 +14,11 @@ class PfkubeFailure extends Exception {}
 
 // Thrown by a check that can name the entries at fault, so that the rest can be planned without them.
 class PfkubeRefusal extends Exception {
-    public $kind, $cause, $reasons;
+    public $reply;
 
-    function __construct($kind, $cause, $reasons) {
-        [$this->kind, $this->cause, $this->reasons] = [$kind, $cause, $reasons];
+    // Reasons are by name. So is the port, where that is what an entry cannot have.
+    function __construct($kind, $cause, $reasons, $ports = []) {
+        $this->reply = ['kind' => $kind, 'cause' => $cause, 'reasons' => (object) $reasons, 'ports' => (object) $ports];
     }
 }
 

@@ -14,6 +14,7 @@ from .._draft import Draft
 from .._errors import EdgeError, Refusal
 from .._fields import Field, Table, Values, suggest
 from .._kind import Apply, Service, Step
+from .._request import Plan, Request
 from .._storage import text_slot
 from .._tree import Tree, from_base64, rows, text
 from .._values import BOOL, NAME, list_of
@@ -112,11 +113,32 @@ def _written(draft: Draft, path: str) -> set[str]:
     return {text(tree, "name") for tree in draft.rows(path) if id(tree) not in saved}
 
 
+def _transparent_backend(draft: Draft) -> str:
+    """While there is one, used or not, each reload of HAProxy reloads the filter. So does one that undoes a change."""
+    trees = [tree for config in (draft, draft.original()) if config.has(ENABLE) for tree in config.rows(BACKENDS)]
+    return next((text(tree, "name") for tree in trees if tree.get("transparent_clientip") == "yes"), "")
+
+
+def guard_filter_reload(plan: Plan, request: Request) -> None:
+    status = plan.draft.status("haproxy")
+    if "haproxy" not in plan.applies or status.state == "standby" or request.allow_unapplied_edits:
+        return
+    if status.unapplied_rules and (backend := _transparent_backend(plan.draft)):
+        raise EdgeError(
+            "The firewall's rules, NAT, aliases or shaper have changes that were saved in the GUI and not applied, and "
+            f"they would go live with this run: the backend {backend} is transparent, so pfSense reloads the filter "
+            "with HAProxy. Apply them in the GUI, or set pfsense_allow_unapplied_edits=true (module option "
+            "allow_unapplied_edits). Nothing was changed."
+        )
+
+
 def _apply(draft: Draft, owner: str) -> Apply:
     # pfSense renders only the backends that are in use, so the agent must be told to check the others.
     job = {
         "unused_backends": sorted(_written(draft, BACKENDS) - _used_backends(draft)),
+        "written_backends": sorted(_written(draft, BACKENDS)),
         "written_frontends": sorted(_written(draft, FRONTENDS)),
+        "transparent": bool(_transparent_backend(draft)),
     }
     state = draft.status("haproxy").state
     if state == "standby" or not draft.has(ENABLE):

@@ -30,6 +30,7 @@ from .._values import (
     parse_text,
 )
 from .haproxy import BACKENDS, FRONTENDS, HAPROXY, backends_of
+from .haproxy_fallback import FALLBACK, choose_servers
 from .haproxy_text import PassThrough
 from .subnets import hairpin, networks_at
 from .system import interface_key
@@ -78,6 +79,7 @@ OPTIONS = Table(
     SLOT.description(WORDS),
     nested("servers", "ha_servers/item", SERVER),
     Field("keep_servers", BOOL),
+    FALLBACK,
     stored("balance", "balance", choice("roundrobin", "static-rr", "leastconn", "source", "uri")),
     stored("check", "check_type", choice("none", tcp="Basic", http="HTTP", tls_hello="SSL"), default="tcp"),
     stored("check_interval_ms", "checkinter", MILLISECONDS),
@@ -139,7 +141,7 @@ def _remembered(tree: Tree) -> dict[str, list[str]]:
 
 class _Gate(Gate):
     def prepare(self, values: Values) -> Values:
-        backend = dict(values)
+        backend = choose_servers(values, OPTIONS, self.draft, self.warnings)
         clients = backend.pop("clients", [])
         if backend.pop("keep_servers", False):
             saved = next((tree for tree in self.draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
@@ -157,7 +159,7 @@ class _Gate(Gate):
                 raise Refusal(f"the server {server.get('name')} has no address; give it one")
 
 
-def _users(draft: Draft) -> Mapping[str, str]:
+def backend_users(draft: Draft) -> Mapping[str, str]:
     users = {}
     for tree in draft.rows(FRONTENDS):
         acls, actions = rows(tree, "ha_acls/item"), rows(tree, "a_actionitems/item")
@@ -185,5 +187,5 @@ HAPROXY_BACKENDS = Kind(
     identity=_identity,
     brief=_brief,
     gate=_Gate,
-    users=_users,
+    users=backend_users,
 )

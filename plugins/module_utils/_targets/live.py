@@ -5,18 +5,18 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._agent.core import CORE, ENTRY_POINT
 from .._draft import Snapshot, Status
 from .._engine import Receipt
-from .._errors import Conflict, EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost
+from .._errors import Conflict, EdgeError, EntriesRefused, PortRefused, RaceLost, Refusal, ReplyLost
 from .._kind import Service
 from .._marker import MAGIC, marker_prefixes
 from .._request import Plan, Request
 from .._resources.catalog import PATHS, SERVICES
-from .._secrets import scrubbed
+from .._secrets import scrubbed, secrets_in
 from .._tree import Tree
 from .memory import require_memory
 from .xmlrpc import Endpoint, Login
@@ -41,10 +41,11 @@ class LiveTarget:
                 tuple(found.get("drift", ())),
                 found.get("details") or {},
                 tuple(found.get("missing", ())),
+                found.get("unapplied_rules", False),
             )
             for name, found in (reply["services"] or {}).items()
         }
-        return Snapshot(reply["values"], statuses, reply["digests"], reply["facts"])
+        return Snapshot(reply["values"], statuses, reply["digests"], reply["facts"], reply["age"])
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         draft = plan.draft
@@ -77,8 +78,7 @@ class LiveTarget:
         if reply.get("raced"):
             raise RaceLost
         if reply.get("refused"):
-            refusal = Conflict if reply["cause"] == Conflict.cause else Refusal
-            raise EntriesRefused(reply["kind"], {name: refusal(reason) for name, reason in reply["refused"].items()})
+            raise EntriesRefused(dict(_refusals(reply["refused"], draft.snapshot.values, order["edits"])))
         if "error" in reply:
             raise EdgeError(scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
         return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})
@@ -97,6 +97,15 @@ class LiveTarget:
         if not isinstance(decoded, dict):
             raise ReplyLost(f"The firewall at {self.endpoint.base} ran the request and returned no result.")
         return decoded
+
+
+def _refusals(groups: list[Tree], *holders: Any) -> Iterator[tuple[tuple[str, str], Refusal]]:
+    secrets = [{"secret": secret} for secret in secrets_in(holders)]
+    for group in groups:
+        for name, said in group["reasons"].items():
+            reason, port = scrubbed(said, secrets), group["ports"].get(name)
+            refusal = Conflict if group["cause"] == Conflict.cause else Refusal
+            yield (group["kind"], name), PortRefused(reason, port) if port else refusal(reason)
 
 
 def script(services: Sequence[Service], order: Tree) -> str:

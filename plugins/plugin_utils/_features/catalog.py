@@ -4,8 +4,11 @@
 from __future__ import annotations
 
 import difflib
+import os
+import time
 
 from ...module_utils._fields import Field, Table, Values
+from ...module_utils._origin import Reread
 from ...module_utils._values import BOOL
 from .apiserver import APISERVER
 from .bgp import BGP
@@ -45,6 +48,23 @@ def firewall_options(run: Run) -> Values:
 
 def transaction_options(run: Run, features: list[Feature]) -> Values:
     """Reads all that the features need. If any read fails, there is no transaction."""
+    began = time.monotonic()
+    options = _built(run, features)
+    # A pipe, such as /dev/stdin, has nothing more to give.
+    lasting = all(os.path.isfile(path) or os.path.isdir(path) for path in map(run.path, run.shared["manifests"]))
+    if not (run.cluster_was_read and lasting):
+        return options
+    return {**options, "reread": Reread(began, lambda: _built_again(run, features))}
+
+
+def _built_again(first: Run, features: list[Feature]) -> Values:
+    run = Run(first.variable, first.task_vars)
+    options = _built(run, features)
+    first.warnings += [warning for warning in run.warnings if warning not in first.warnings]
+    return options
+
+
+def _built(run: Run, features: list[Feature]) -> Values:
     parts = [{"scope": feature.name, **feature.build(run, run.settings(feature))} for feature in features]
     if run.shared["adopt_kpc"]:
         kpc = Kpc(run)

@@ -7,18 +7,19 @@
       register: pfsense_sync_result
       # Only the rulebook pfkube.edge.sync sets this.
       ignore_errors: "{{ __pfsense_sync_ignore_errors | default(omit) }}"
-
+  always:
+    # A run that fails has these too, if it made its other changes.
     - name: Summary
       ansible.builtin.debug:
         msg: "{{ pfsense_sync_result.summary }}"
-      when: pfsense_sync_result is succeeded
+      when: pfsense_sync_result.summary is defined
 
     - name: Leave the counts for AWX
       ansible.builtin.set_stats:
         data:
           pfkube_edge: "{{ pfsense_sync_result.artifact }}"
-      when: pfsense_sync_result is succeeded
-  always:
+      when: pfsense_sync_result.artifact is defined
+
     - name: Leave word of a failure
       ansible.builtin.set_stats:
         data:

@@ -103,14 +103,14 @@ function haproxy_check_run($reload) {
 		}
 		haproxy_writeconf('/var/etc/haproxy');
 		lab_haproxy_adjust_cron(isset($settings['enable'], $settings['carpdev']));
-		if (in_array('yes', array_column(lab_list($settings, 'ha_pools', 'item'), 'transparent_clientip'), true)) {
-			filter_configure();
-		}
 	}
 	$status = 0;
 	if (!lab_haproxy_may_run($settings)) {
 		lab_stop('haproxy');
 	} elseif ($reload || !haproxy_is_running()) {
+		if (in_array('yes', array_column(lab_list($settings, 'ha_pools', 'item'), 'transparent_clientip'), true)) {
+			filter_configure();
+		}
 		$status = lab_haproxy_start($settings);
 	}
 	unlock($lock);
