@@ -22,6 +22,11 @@ def is_solver(source: str) -> bool:
     return bool(_SOLVER.match(source))
 
 
+def are_neighbours(source: str, other: str) -> bool:
+    """Whether two objects are in one namespace. What has no object is everybody's neighbour."""
+    return not source or not other or source.split("/")[1:-1] == other.split("/")[1:-1]
+
+
 @dataclass(frozen=True)
 class Entry:
     """One name, route, backend or peer. `stored` is its form in the config, which only its storage looks at."""

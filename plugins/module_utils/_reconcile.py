@@ -11,7 +11,7 @@ from typing import Any
 from ._draft import Draft
 from ._errors import Conflict, Displaced, EdgeError, Refusal, Unneeded
 from ._fields import Values
-from ._kind import Entry, Gate, Kind, held_by, is_solver
+from ._kind import Entry, Gate, Kind, are_neighbours, held_by, is_solver
 from ._marker import SOURCE, Marker
 from ._request import KEEPING_CAUSES, Binding, Part, Request, Skip
 from ._values import shown
@@ -91,10 +91,19 @@ class Reconciler:
                 faults.append(self._refused(error, source, f"number {position}" if name is None else shown(name)[1:-1]))
         return sorted(claims, key=self._precedence), faults
 
-    def _precedence(self, claim: Claim) -> tuple[int, bool, bool]:
-        """Holders go before newcomers, and solvers last. What the operator lists is never a newcomer."""
+    def _precedence(self, claim: Claim) -> tuple[int, bool, int]:
+        """Holders, then those whom the saved entry already serves, then newcomers. Solvers come last of all."""
         rank = self.kind.rank(claim.given) if self.kind.rank else 0
-        return rank, is_solver(claim.source), bool(claim.source) and not self._holds(claim)
+        # What the operator lists is never a newcomer.
+        standing = 0 if not claim.source or self._holds(claim) else 1 if self._is_served(claim) else 2
+        return rank, is_solver(claim.source), standing
+
+    def _is_served(self, claim: Claim) -> bool:
+        old = self._by_key.get(claim.key)
+        try:
+            return bool(old and self.is_own(old) and self._build(claim, old).values == old.values)
+        except Refusal:
+            return False
 
     def _holds(self, claim: Claim) -> bool:
         old = self._by_key.get(claim.key)
@@ -148,7 +157,7 @@ class Reconciler:
 
     def _outlasts(self, old: Entry, refused: Claim) -> bool:
         """A refused claim keeps no entry alive that an object of another namespace has let go."""
-        return self.part.state != "overridden" or not self.is_own(old) or _are_neighbours(old.source, refused.source)
+        return self.part.state != "overridden" or not self.is_own(old) or are_neighbours(old.source, refused.source)
 
     def _keep_waiting(self, outcome: Outcome, gate: Gate, waiting: frozenset[str]) -> None:
         """They pass the gate last, so one that is in the way of an object that exists still goes."""
@@ -187,7 +196,7 @@ class Reconciler:
             """Whether the name is passing to a neighbour that is not ready for it."""
             name = label(entry.values)
             heirs = () if (entry.source, name) in still_served else awaited.get(name, ())
-            return any(_are_neighbours(entry.source, heir) for heir in heirs)
+            return any(are_neighbours(entry.source, heir) for heir in heirs)
 
         wanted = {claim.key for claim in claims if not is_solver(claim.source)}
         claimed = {claim.key for claim in claims}
@@ -302,8 +311,3 @@ def _refusal(gate: Gate, entry: Entry) -> Refusal | None:
     except Refusal as error:
         return error
     return None
-
-
-def _are_neighbours(source: str, other: str) -> bool:
-    """Whether two objects are in one namespace. What has no object is everybody's neighbour."""
-    return not source or not other or source.split("/")[1:-1] == other.split("/")[1:-1]

@@ -42,6 +42,13 @@ def test_an_object_that_agreed_on_a_name_cannot_move_it(backup):
     assert names(backup) == {HOST: ("Ingress/shop/app", "192.0.2.70")}
 
 
+def test_a_name_that_is_let_go_passes_to_an_object_that_it_already_serves(backup):
+    sharer = ingress("sharer", (HOST, "/api"), addresses=[FIRST], created="2026-07-01")
+    publish(backup, [holder(FIRST), sharer])
+    publish(backup, [rival(SECOND), sharer])
+    assert names(backup) == {HOST: ("Ingress/shop/sharer", FIRST)}
+
+
 @pytest.mark.parametrize("addresses", [[], ["not a host"]], ids=["pending", "invalid"])
 def test_a_holder_that_is_not_ready_keeps_its_name(backup, addresses):
     publish(backup, [holder(FIRST)])
