@@ -10,6 +10,7 @@ from ._draft import Draft
 from ._fields import Field, Table, Values, set_key
 from ._kind import Entry
 from ._marker import Marker, join_marker, split_marker
+from ._switch import Switch
 from ._tree import Tree, text
 from ._values import Type
 
@@ -51,6 +52,7 @@ class ListStorage:
     finish: Callable[[Tree, Tree], None] | None = None
     # Items for which this is true belong to another kind that shares the list.
     hidden: Callable[[Tree], bool] | None = None
+    switch: Switch | None = None
 
     def entry(self, tree: Tree, draft: Draft) -> Entry:
         values = self.options.read(tree, draft)
@@ -64,6 +66,8 @@ class ListStorage:
         tree = self.options.write(values, before, draft, lambda tree: self.slot.mark(tree, marker))
         if self.finish:
             self.finish(tree, before)
+        if self.switch:
+            self.slot.mark(tree, self.switch.noted(marker, values, tree))
         return self.entry(tree, draft)
 
     def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:

@@ -186,11 +186,10 @@ def test_transparent_mode_is_refused_where_clients_share_the_subnet(firewall):
     assert "usesrc clientip" in firewall.read("/var/etc/haproxy/haproxy.cfg")
 
 
-def test_names_cannot_collide_and_the_oldest_service_gets_a_port(firewall, http_backend):
+def test_names_cannot_collide_and_the_oldest_newcomer_gets_a_port(firewall, http_backend):
     http_backend("older", "192.0.2.52", 5432)
     younger = database("c", namespace="a-b", created="2026-02-01")
     older = database("b-c", status=["192.0.2.52"], namespace="a", created="2026-01-01")
-    balance(firewall, [younger])
     assert [skip[::2] for skip in skips(balance(firewall, [younger, older]))] == [("Service/a-b/c", "conflict")]
     assert {reach(firewall) for _ in range(10)} == {"older"}
     assert [skip[2] for skip in skips(balance(firewall, [older], owner="prod-a"))] == ["conflict"]
@@ -246,3 +245,20 @@ def test_a_declared_frontend_waits_for_a_service_with_no_address(firewall):
     declared[1]["definition"]["backend_serverpool"] = "traefik"
     result = balance(firewall, [service("traefik", [])], services_declarations=declared)
     assert (skips(result), firewall.http("app.example.com")[0]) == ([("", "traefik", "pending")], 503)
+
+
+def test_a_load_balancer_that_was_disabled_in_the_gui_stays_closed(firewall, http_backend):
+    http_backend("db", "192.0.2.51", 5432)
+    objects = [database(), database("other", ports="sql:5433")]
+    balance(firewall, objects)
+    firewall.configure(
+        lambda tree: tree["installedpackages"]["haproxy"]["ha_backends"]["item"][0].update(status="disable")
+    )
+    assert "stays disabled" in balance(firewall, objects)["warnings"][0]
+    wait_for(lambda: (reach(firewall), reach(firewall, 5433)) == (None, "db"))
+
+
+def test_the_port_of_the_guis_redirect_is_refused_though_it_could_be_bound(firewall):
+    firewall.configure(lambda tree: tree["system"]["webgui"].pop("disablehttpredirect"))
+    result = balance(firewall, [database(ports="sql:80")], services_allowed_ports="80")
+    assert ("GUI redirect" in result["skips"][0]["reason"], reach(firewall, 80)) == (True, None)

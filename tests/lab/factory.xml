@@ -24,6 +24,7 @@
 		<webgui>
 			<protocol>https</protocol>
 			<port>10443</port>
+			<disablehttpredirect></disablehttpredirect>
 		</webgui>
 		<ipv6allow></ipv6allow>
 	</system>

@@ -16,13 +16,13 @@ from .._fields import Field, Table, Values, set_key, stored
 from .._kind import Apply, Entry, Gate, Kind, Service
 from .._marker import Marker, join_marker, split_marker
 from .._storage import ListStorage, text_slot
+from .._switch import Switch
 from .._tree import Tree, dig, text
 from .._values import BOOL, NAME, PORT, WORDS, Type, choice, matching, parse_network, parse_text, shown
 from .firewall_rules_order import SEPARATORS, rearrange
 from .firewall_rules_reach import RULES
-from .system import interface_key
+from .system import ALIASES, interface_key
 
-_ALIASES = "aliases/alias"
 _SLOT = text_slot("descr")
 _WITH_PORTS = ("tcp", "udp", "tcp/udp")
 # Above pfSense's built-in trackers, and below the Unix times that the GUI gives out.
@@ -41,7 +41,7 @@ def _put_words(tree: Tree, name: str, description: str | None) -> None:
 
 def _require_alias(name: str, draft: Draft, for_ports: bool, forms: str) -> str:
     # pfSense would leave out a rule whose alias it cannot resolve, and say nothing.
-    types = [text(alias, "type") for alias in draft.rows(_ALIASES) if alias.get("name") == name]
+    types = [text(alias, "type") for alias in draft.rows(ALIASES) if alias.get("name") == name]
     if not types or ("port" in types[0]) != for_ports:
         kind = "a port" if for_ports else "an address"
         raise Refusal(f"{shown(name)} is not {kind} alias of the firewall; add it there, or write {forms}")
@@ -172,7 +172,8 @@ def _finish(tree: Tree, before: Tree) -> None:
     tree.setdefault("ipprotocol", min(_families(tree), default="inet"))
 
 
-_LIST = ListStorage(RULES, OPTIONS, _SLOT, _identity, _finish, hidden=lambda tree: not _SLOT.marker(tree))
+_SWITCH = Switch("pass rule", "disabled", False, True, "disabled", lambda tree: "disabled" in tree, _SLOT.marker)
+_LIST = ListStorage(RULES, OPTIONS, _SLOT, _identity, _finish, lambda tree: not _SLOT.marker(tree), _SWITCH)
 
 
 class _Storage:
@@ -208,6 +209,14 @@ def _new_tracker(seed: str, taken: set[str]) -> str:
 
 
 class _Gate(Gate):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.saved = {_words(tree)[0]: tree for tree in reversed(draft.rows(RULES)) if _SLOT.marker(tree)}
+
+    def prepare(self, values: Values) -> Values:
+        name = _identity(values)
+        return _SWITCH.respect(name, values, self.saved.get(name, {}), self.warnings)
+
     def admit(self, entry: Entry, old: Entry | None) -> None:
         values, tree = entry.values, entry.stored[1]
         if "destination_port" in values and values["protocol"] not in _WITH_PORTS:
@@ -225,7 +234,7 @@ def _brief(values: Values) -> str:
 FILTER = Service(
     name="filter",
     title="Firewall (rules)",
-    paths={RULES: None, SEPARATORS: None, _ALIASES: ("name", "type")},
+    paths={RULES: None, SEPARATORS: None},
     agent=FILTER_AGENT,
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(RULES)],
     apply=lambda draft, owner: Apply("queued for a reload"),

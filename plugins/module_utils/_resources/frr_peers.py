@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from .._agent.frr import FRR_AGENT
 from .._draft import Draft
 from .._errors import Conflict, Refusal
-from .._fields import suggest
+from .._fields import Values, suggest
 from .._kind import Apply, Entry, Kind, Service
 from .._tree import Tree, text
 from . import bgp, frr
 from .frr_filters import OPTION_OF, chosen, filters_of, list_name, unmarked_names
-from .frr_storage import OPTIONS, STORAGE, own_lists, peer_of, uses_kernel_key
+from .frr_storage import OPTIONS, STORAGE, SWITCH, own_lists, peer_of, uses_kernel_key
 
 _TITLE = "FRR"
 
@@ -22,6 +22,11 @@ class _Gate(bgp.PeerGate):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft, STORAGE.load(draft))
         self.foreign_lists = unmarked_names(draft)
+        self.saved = {peer_of(tree): tree for tree in reversed(draft.rows(frr.PEERS))}
+
+    def prepare(self, values: Values) -> Values:
+        name = bgp.identity(values)
+        return SWITCH.respect(name, super().prepare(values), self.saved.get(name, {}), self.warnings)
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         values = entry.values

@@ -13,6 +13,7 @@ from .._fields import Field, Table, Values, set_key, stored
 from .._kind import Entry
 from .._marker import Marker
 from .._storage import ListStorage
+from .._switch import Switch
 from .._tree import Tree, text
 from .._values import NETWORKS, Type, address_or_none, choice, flag, matching, number, parse_text, shown
 from . import bgp
@@ -133,7 +134,10 @@ def _finish(tree: Tree, before: Tree) -> None:
         set_key(tree, "timers_holdtime", str(min(int(keepalive) * 3, 65535)))
 
 
-_LIST = ListStorage(PEERS, OPTIONS, bgp.SLOT, bgp.identity, _finish)
+SWITCH = Switch(
+    "BGP peer", "shutdown", False, True, "shutdown", lambda tree: bool(tree.get("shutdown")), bgp.SLOT.marker
+)
+_LIST = ListStorage(PEERS, OPTIONS, bgp.SLOT, bgp.identity, _finish, switch=SWITCH)
 
 
 class _Storage:

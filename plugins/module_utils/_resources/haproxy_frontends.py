@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from .._draft import Draft
@@ -12,6 +12,7 @@ from .._errors import Conflict, Displaced, Refusal
 from .._fields import Field, Table, Values, nested, set_key, stored
 from .._kind import Entry, Gate, Kind
 from .._storage import ListStorage
+from .._switch import Switch
 from .._tree import Tree, rows, text
 from .._values import (
     ASCII_LINE,
@@ -29,18 +30,15 @@ from .._values import (
 )
 from .haproxy import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backends_of, is_active, is_shared
 from .haproxy_backends import MILLISECONDS
+from .haproxy_ports import Ports, is_tenants
 from .haproxy_rules import PATTERNS_PER_LINE, chunks, holds_routes
 from .haproxy_text import PassThrough
+from .nat_detours import detours, has_detours
+from .sockets import listener_address, literal, port_ranges, sockets_of
 from .system import IPV6_ALLOWED, VIPS, certificate_id, certificate_name, interface_key, interfaces
 
 _LINES = PassThrough("advanced", "\n")
-_WELL_KNOWN = {"any_ipv4": "0.0.0.0", "any_ipv6": "::", "localhost_ipv4": "127.0.0.1", "localhost_ipv6": "::1"}
 _KEYWORD = matching(r"[a-z0-9_-]+", "pfSense's name for it, such as host_matches or use_backend")
-
-
-def _read_address(row: Tree, draft: Draft) -> str:
-    address = text(row, "extaddr")
-    return text(row, "extaddr_custom") if address in ("", "custom") else address
 
 
 def _write_address(row: Tree, address: str, draft: Draft) -> None:
@@ -86,7 +84,14 @@ def _source_lines(networks: list[str]) -> str:
 
 
 LISTENER = Table(
-    Field("address", WORDS, ("extaddr", "extaddr_custom"), _read_address, _write_address, needed=True),
+    Field(
+        "address",
+        WORDS,
+        ("extaddr", "extaddr_custom"),
+        lambda row, draft: listener_address(row),
+        _write_address,
+        needed=True,
+    ),
     stored("port", "extaddr_port", PORT, needed=True),
     stored("tls", "extaddr_ssl", BOOL),
     stored("options", "extaddr_advanced", ASCII_LINE),
@@ -148,11 +153,43 @@ OPTIONS = Table(
 )
 
 
+_SWITCH = Switch(
+    "frontend", "status", "active", "disabled", "status", lambda tree: not is_active(tree), FRONTEND_SLOT.marker
+)
+
+
 class _Gate(Gate):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.layout = Layout(draft)
-        self.listeners: dict[int, list[tuple[str, Entry]]] = {}
+        self.ports = Ports(draft)
+        self.disabled = {name for name, tree in self.layout.frontends.items() if _SWITCH.is_operators(tree)}
+
+    def prepare(self, values: Values) -> Values:
+        name = _identity(values)
+        saved = self.layout.frontends.get(name, {})
+        parent = values.get("parent") or text(values, "extra/primary_frontend")
+        if not parent and "listen" not in values and is_shared(saved):
+            parent = text(saved, "primary_frontend")
+        # An active shared frontend would keep a disabled parent listening, without TLS.
+        values = _SWITCH.respect(name, values, saved, self.warnings, parent if parent in self.disabled else "")
+        if _SWITCH.asks_off(values):
+            self.disabled.add(name)
+        else:
+            self.disabled.discard(name)
+            self._warn_of_detours(values, saved)
+        return values
+
+    def _warn_of_detours(self, values: Values, saved: Tree) -> None:
+        if has_detours(self.draft):
+            with suppress(Refusal):
+                tree = OPTIONS.write(OPTIONS.complete(values, OPTIONS.read(saved, self.draft)), saved, self.draft)
+                sockets = [] if is_shared(tree) else sockets_of(tree, self.draft)
+                self.warnings += detours(_identity(values), sockets, self.draft)
+
+    def expect(self, old: Entry) -> None:
+        if is_active(old.stored) or _SWITCH.is_operators(old.stored):
+            self.ports.reserve(old)
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         tree, values = entry.stored, entry.values
@@ -171,8 +208,9 @@ class _Gate(Gate):
     def add(self, entry: Entry) -> None:
         self.layout.frontends[entry.key] = entry.stored
         self.layout.note_frontend(entry.stored)
-        for address, port in self._sockets(entry):
-            self.listeners.setdefault(port, []).append((address, entry))
+        self.ports.take(entry)
+        if entry.marker and _SWITCH.is_operators(entry.stored):
+            self.ports.reserve(entry)
 
     def _admit_shared(self, values: Values) -> Tree:
         parent = self.layout.parent(values.get("parent", ""))
@@ -194,17 +232,7 @@ class _Gate(Gate):
                 raise Refusal(f"pfSense does not know the listen address {key}; use {_bind_key(key, self.draft)}")
             if is_active(entry.stored) and (lack := self._lack_of_address(key)):
                 raise (Displaced if old else Refusal)(f"{lack}, so pfSense would listen on every address; mend that")
-        had = set(self._sockets(old)) if old else set()
-        for address, port in self._sockets(entry):
-            for taken, other in self.listeners.get(port, []):
-                everywhere = "::" if ":" in address else "0.0.0.0"
-                if (":" in taken) != (":" in address) or (taken != address and everywhere not in (taken, address)):
-                    continue
-                reason = f"the frontend {other.key} already listens on {taken} port {port}; choose another"
-                if (address, port) not in had:
-                    raise Conflict(reason)
-                if other.shares_holder(entry):
-                    raise Displaced(reason)
+        self.ports.require_free(entry, old)
 
     def _lack_of_address(self, key: str) -> str:
         name, _separator, version = key.rpartition("_ipv")
@@ -221,35 +249,14 @@ class _Gate(Gate):
         """The limit `listen` is for Services, and holds texts such as `lan 5000-5099`."""
         if option != "listen":
             return super().may_keep(entry, option, allowed)
-        sockets = set(self._sockets(entry)) if entry.source.startswith("Service/") else set()
+        sockets = set(self.ports.listening(entry)) if is_tenants(entry) else set()
+        if any(map(self.ports.firewalls, sockets)):
+            return False
         for address, _space, ports in (written.rpartition(" ") for written in allowed if sockets):
             with suppress(Refusal):
-                literal = self._literal(address_or_none(address) or _bind_key(address, self.draft))
-                sockets -= {(literal, port) for port in _ports(ports)}
+                place = literal(address_or_none(address) or _bind_key(address, self.draft), self.draft)
+                sockets -= {(place, port) for span in port_ranges(ports, self.draft) for port in span}
         return not sockets
-
-    def _sockets(self, entry: Entry) -> Iterator[tuple[str, int]]:
-        if is_active(entry.stored) and not is_shared(entry.stored):
-            for listener in entry.values.get("listen", []):
-                for port in _ports(str(listener.get("port", ""))):
-                    yield self._literal(listener.get("address", "")), port
-
-    def _literal(self, address: str) -> str:
-        name, _separator, version = address.rpartition("_ipv")
-        configured = text(interfaces(self.draft).get(name), "ipaddrv6" if version == "6" else "ipaddr")
-        literals = (
-            _WELL_KNOWN.get(address),
-            address_or_none(address),
-            address_or_none(name),
-            address_or_none(configured),
-        )
-        return next(filter(None, literals), f"{name}:ipv6" if version == "6" else address)
-
-
-def _ports(written: str) -> Iterator[int]:
-    """The ports of `80`, `80,443` or `8000:8010`. An alias gives none."""
-    for first, last in re.findall(r"(?:^|,)\s*(\d{1,5})(?:[:-](\d{1,5}))?", written):
-        yield from range(int(first), int(last or first) + 1)
 
 
 def _users(draft: Draft) -> Mapping[str, str]:
@@ -279,7 +286,7 @@ HAPROXY_FRONTENDS = Kind(
     noun="frontend",
     service=HAPROXY,
     options=OPTIONS,
-    storage=ListStorage(FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, hidden=holds_routes),
+    storage=ListStorage(FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, hidden=holds_routes, switch=_SWITCH),
     identity=_identity,
     brief=_brief,
     gate=_Gate,

@@ -15,10 +15,12 @@ INTERFACES, CERTIFICATES, VIPS = "interfaces", "cert", "virtualip/vip"
 HOSTNAME, DOMAIN = "system/hostname", "system/domain"
 IPV6_ALLOWED = "system/ipv6allow"
 PACKAGES = "installedpackages/package"
+ALIASES = "aliases/alias"
 SYSTEM_PATHS: dict[str, Sequence[str] | None] = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
     CERTIFICATES: ("refid", "descr"),
     PACKAGES: ("name", "version"),
+    ALIASES: ("name", "type", "address"),
     HOSTNAME: None,
     IPV6_ALLOWED: None,
     DOMAIN: None,

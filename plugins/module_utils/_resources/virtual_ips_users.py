@@ -10,24 +10,31 @@ from .._draft import Draft
 from .._tree import Tree, rows, text
 from .._values import address_or_none
 from .haproxy import FRONTENDS, SECTION
+from .nat_detours import FORWARD_FIELDS, FORWARDS, ONE_TO_ONE, ONE_TO_ONE_FIELDS
+from .own_ports import OPENVPN_FIELDS, OPENVPN_SERVERS, OWN_PORT_PATHS
 from .subnets import attached, fixed_addresses
 from .system import VIPS, interfaces
 
 _GATEWAYS, _HAPROXY_CARP = "gateways/gateway_item", f"{SECTION}/carpdev"
 # By list: what an entry is called, and the fields in which it may name a VIP, by address or as _vip<uniqid>.
 _REFERRERS = {
-    "nat/rule": ("port forward", ("destination/address", "destination/network")),
+    FORWARDS: ("port forward", ("destination/address", "destination/network")),
     "nat/outbound/rule": ("outbound NAT rule", ("target", "targetip")),
-    "nat/onetoone": ("1:1 NAT rule", ("external",)),
-    "openvpn/openvpn-server": ("OpenVPN server", ("interface", "ipaddr")),
+    ONE_TO_ONE: ("1:1 NAT rule", ("external",)),
+    OPENVPN_SERVERS: ("OpenVPN server", ("interface", "ipaddr")),
     "openvpn/openvpn-client": ("OpenVPN client", ("interface", "ipaddr")),
     "ipsec/phase1": ("IPsec tunnel", ("interface",)),
 }
+# A path has one list of fields, so these also have the fields by which frontends are judged.
+_ALSO_READ = {FORWARDS: FORWARD_FIELDS, ONE_TO_ONE: ONE_TO_ONE_FIELDS, OPENVPN_SERVERS: OPENVPN_FIELDS}
 USER_PATHS: dict[str, Sequence[str] | None] = {
     **{
-        path: ("descr", "description", *dict.fromkeys(field.partition("/")[0] for field in fields))
+        path: sorted(
+            {"descr", "description", *(field.partition("/")[0] for field in fields), *_ALSO_READ.get(path, ())}
+        )
         for path, (_noun, fields) in _REFERRERS.items()
     },
+    **OWN_PORT_PATHS,
     _GATEWAYS: ("name", "interface", "gateway"),
     _HAPROXY_CARP: None,
 }
