@@ -11,7 +11,7 @@ from typing import Any
 from ..module_utils._errors import EdgeError
 from ..module_utils._marker import OWNER
 from ..module_utils._tree import dig
-from ..module_utils._values import parse_list
+from ..module_utils._values import parse_list, shown
 from ._kube.documents import parse
 
 _DNS_INGRESSES, _DNS_SERVICES, _DNS_PROXY = (
@@ -25,13 +25,11 @@ _RENAMED = {
     "haproxy-ingress-proxy": {
         "ingressLabelSelector": "ingress_label_selector",
         "ingressFieldSelector": "ingress_field_selector",
-        "defaultEnabled": "ingress_default_enabled",
         "defaultBackend": "ingress_backend",
     },
     _DNS_INGRESSES: {
         "ingressLabelSelector": "dns_label_selector",
         "ingressFieldSelector": "dns_field_selector",
-        "defaultEnabled": "dns_default_enabled",
     },
     _DNS_SERVICES: {
         "serviceLabelSelector": "dns_service_label_selector",
@@ -39,6 +37,7 @@ _RENAMED = {
     },
     _DNS_PROXY: {},
 }
+_DEFAULT_SWITCHES = {"haproxy-ingress-proxy": "ingress_default_enabled", _DNS_INGRESSES: "dns_default_enabled"}
 
 
 def convert(given: Any) -> dict[str, Any]:
@@ -54,9 +53,13 @@ class _Conversion:
         self.config = dict(self._find_config(given))
         plugins = self.config.pop("plugins") or {}
         self.plugins = {
-            name: {key: value for key, value in settings.items() if key != "enabled" and value not in (None, "")}
+            name: {
+                key: value
+                for key, value in settings.items()
+                if key == "defaultEnabled" or (key != "enabled" and value not in (None, ""))
+            }
             for name, settings in plugins.items()
-            if isinstance(settings, Mapping) and settings.get("enabled")
+            if isinstance(settings, Mapping) and _true_in_php(settings.get("enabled"))
         }
 
     def _find_config(self, given: Any) -> Mapping[str, Any]:
@@ -94,6 +97,7 @@ class _Conversion:
             self.variables.update(
                 {new: settings.pop(old) for old, new in _RENAMED.get(name, {}).items() if old in settings}
             )
+        self._default_switches()
         self._bgp()
         self._haproxy()
         self._dns()
@@ -106,6 +110,20 @@ class _Conversion:
             "variables": {f"pfsense_{name}": value for name, value in sorted(self.variables.items())},
             "notes": self.notes,
         }
+
+    def _default_switches(self) -> None:
+        for plugin, variable in _DEFAULT_SWITCHES.items():
+            if "defaultEnabled" not in self.plugins.get(plugin, {}):
+                continue
+            written = self.plugins[plugin].pop("defaultEnabled")
+            self.variables[variable] = _true_in_php(written)
+            if not isinstance(written, bool):
+                said = "blank" if written in (None, "") else shown(written)
+                taken = str(self.variables[variable]).lower()
+                self.notes.append(
+                    f"{plugin}.defaultEnabled is {said}, which kpc takes as {taken}. "
+                    f"Check that pfsense_{variable}: {taken} is what you want."
+                )
 
     def _bgp(self) -> None:
         if "metallb" not in self.plugins:
@@ -146,7 +164,10 @@ class _Conversion:
         sources = {"services" if name == _DNS_SERVICES else "ingresses" for name in enabled}
         self.variables.update(dns_enabled=True, dns_sources=sorted(sources), dns_external_dns=False)
         backends = [self.plugins[name].pop("dnsBackends", {}) for name in enabled]
-        chosen = {tuple(one for one in ("unbound", "dnsmasq") if dig(found, f"{one}/enabled")) for found in backends}
+        chosen = {
+            tuple(one for one in ("unbound", "dnsmasq") if _true_in_php(dig(found, f"{one}/enabled")))
+            for found in backends
+        }
         resolvers = sorted({one for found in chosen for one in found})
         self.variables["dns_resolver"] = resolvers[0] if len(resolvers) == 1 else "both" if resolvers else "auto"
         if len(chosen) > 1:
@@ -171,6 +192,11 @@ class _Conversion:
                 self.notes.append(
                     f"{plugin}.allowedHostRegex has no equivalent. Rewrite pfsense_{variable}, which allows nothing."
                 )
+
+
+def _true_in_php(value: Any) -> bool:
+    """Any text but "" and "0" is true there, even "false". PHP's YAML also reads n and each form of zero as false."""
+    return bool(value) and not re.fullmatch(r"[nN]|[-+]?(0x|0b)?0*\.?0+", str(value))
 
 
 def _python_pattern(php: str) -> str | None:

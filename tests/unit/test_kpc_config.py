@@ -100,6 +100,32 @@ def test_php_patterns_allow_the_same_hosts_or_none(php, allowed):
     assert (pattern == "(?!)") == any("allowedHostRegex" in note for note in result["notes"])
 
 
+@pytest.mark.parametrize(
+    ("plugin", "variable"),
+    [
+        ("haproxy-ingress-proxy", "pfsense_ingress_default_enabled"),
+        ("pfsense-dns-ingresses", "pfsense_dns_default_enabled"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("written", "meaning"),
+    [
+        *((written, False) for written in ("", "~", "null", '""', "0", '"0"', "0.0", "n", "[]", "{}", "off", "false")),
+        *((written, True) for written in ("true", "yes", "1", '"true"', '"false"', "disabled")),
+    ],
+)
+def test_default_enabled_means_what_it_does_to_kpc(plugin, variable, written, meaning):
+    config = f"plugins:\n  {plugin}:\n    enabled: true\n    defaultEnabled: {written}\n"
+    for result in map(kpc_variables, (config, yaml.safe_load(config))):
+        assert result["variables"][variable] is meaning
+        assert any(variable in note for note in result["notes"]) == (written not in ("off", "false", "true", "yes"))
+
+
+def test_a_missing_default_enabled_keeps_the_default():
+    result = kpc_variables({"plugins": {"haproxy-ingress-proxy": {"enabled": True}}})
+    assert "pfsense_ingress_default_enabled" not in result["variables"]
+
+
 def test_something_else_is_refused():
     with pytest.raises(AnsibleFilterError, match="not kpc's config"):
         kpc_variables("kind: Pod")
