@@ -12,3 +12,25 @@ action_groups:
     - transaction
     - unbound_overrides
     - virtual_ips
+plugin_routing:
+  modules:
+    dnsmasq_overrides:
+      action_plugin: pfkube.edge.transaction
+    firewall_rules:
+      action_plugin: pfkube.edge.transaction
+    frr_peers:
+      action_plugin: pfkube.edge.transaction
+    haproxy_backends:
+      action_plugin: pfkube.edge.transaction
+    haproxy_frontends:
+      action_plugin: pfkube.edge.transaction
+    info:
+      action_plugin: pfkube.edge.transaction
+    openbgp_peers:
+      action_plugin: pfkube.edge.transaction
+    transaction:
+      action_plugin: pfkube.edge.transaction
+    unbound_overrides:
+      action_plugin: pfkube.edge.transaction
+    virtual_ips:
+      action_plugin: pfkube.edge.transaction

@@ -10,47 +10,56 @@ options:
   url:
     description:
       - The address of the pfSense GUI, such as V(https://firewall.example.com).
-      - Falls back to E(PFSENSE_URL).
+      - Falls back to the variable C(pfsense_url), then to E(PFSENSE_URL).
     type: str
   username:
     description:
       - A local account that is C(admin) or has the privilege C(System - HA node sync), which amounts to root.
-      - Falls back to E(PFSENSE_USERNAME), then to V(admin).
+      - Falls back to the variable C(pfsense_username), then to E(PFSENSE_USERNAME), then to V(admin).
     type: str
   password:
     description:
       - The account's password. A refused login is never tried again.
-      - Falls back to E(PFSENSE_PASSWORD).
+      - Falls back to the variable C(pfsense_password), then to E(PFSENSE_PASSWORD).
     type: str
   ca_path:
     description:
       - A PEM file, or a hashed folder, with the CA of the GUI's certificate.
-      - Falls back to E(PFSENSE_SSLCAFILE) and E(PFSENSE_SSLCAPATH), then to the system's CAs.
+      - Falls back to the variable C(pfsense_ca_path), then to E(PFSENSE_SSLCAFILE) and E(PFSENSE_SSLCAPATH), then to
+        the system's CAs.
     type: path
   validate_certs:
     description:
-      - Whether to verify the GUI's certificate. It is verified unless this is V(false) or E(PFSENSE_INSECURE) is true.
+      - Whether to verify the GUI's certificate.
+      - Falls back to the variable C(pfsense_validate_certs). With neither, it is verified unless E(PFSENSE_INSECURE) is
+        true.
     type: bool
   secondary_url:
     description:
       - The GUI of the HA secondary, with O(url) as the primary's own address.
       - What pfSense does not copy to it is written to it afterwards, with the same account and CA.
+      - Falls back to the variable C(pfsense_secondary_url).
     type: str
   secondary_password:
-    description: The account's password on the secondary, if it is not O(password).
+    description:
+      - The account's password on the secondary, if it is not O(password).
+      - Falls back to the variable C(pfsense_secondary_password).
     type: str
   timeout:
-    description: Seconds to wait for each reply of the firewall.
+    description: Seconds to wait for each reply of the firewall. Falls back to the variable C(pfsense_timeout).
     type: int
     default: 200
   verify_timeout:
-    description: Seconds to wait for a daemon to confirm a change before the change is undone.
+    description:
+      - Seconds to wait for a daemon to confirm a change before the change is undone.
+      - Falls back to the variable C(pfsense_verify_timeout).
     type: int
     default: 30
   config_file:
     description:
       - A C(config.xml) backup to edit in place. If it is given, no firewall is contacted and no daemon checks the
         result.
+      - Falls back to the variable C(pfsense_config_file), even if the task gives O(url).
     type: path
 attributes:
   check_mode:
@@ -70,6 +79,8 @@ attributes:
 notes:
   - The module runs on the controller, or on any host with Python 3.10 that reaches the GUI. Nothing is installed on the
     firewall.
+  - A task whose O(url) is another firewall than that of the variables never takes their secondary, and takes their
+    account and certificate settings only if it has no password otherwise.
 """
 
     OWNERSHIP = r"""

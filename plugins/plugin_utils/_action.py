@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The base of the action plugins that take their settings from the `pfsense_*` variables."""
+"""The bases of the action plugins that take their settings from the `pfsense_*` variables."""
 
 from __future__ import annotations
 
@@ -21,7 +21,31 @@ from ._features.run import Run
 from ._plain import plain
 
 
-class VariablesAction(ActionBase):
+class ReadsVariables(ActionBase):
+    def warn(self, message: str) -> None:
+        Display().warning(message, formatted=False)
+
+    def _variable(self, variables: Mapping[str, Any], name: str) -> Any:
+        try:
+            return plain(self._templar.template(variables[name])) if name in variables else None
+        except AnsibleError as error:
+            raise EdgeError(f"The variable {name} cannot be evaluated: {error.message}") from None
+
+    @contextmanager
+    def _task_environment(self) -> Iterator[None]:
+        """Honours the `environment` keyword, as a module would."""
+        extra: dict[str, Any] = {}
+        self._compute_environment_string(extra)
+        before = dict(os.environ)
+        os.environ.update({name: str(value) for name, value in extra.items()})
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+class VariablesAction(ReadsVariables):
     """Runs in Ansible's own process: a cluster's objects never pass through Jinja, facts or a module's arguments."""
 
     _requires_connection = False
@@ -61,25 +85,3 @@ class VariablesAction(ActionBase):
             result = work()
             turn.write("refused" if result.get("login_refused") else "")
         return result
-
-    def warn(self, message: str) -> None:
-        Display().warning(message, formatted=False)
-
-    def _variable(self, variables: Mapping[str, Any], name: str) -> Any:
-        try:
-            return plain(self._templar.template(variables[name])) if name in variables else None
-        except AnsibleError as error:
-            raise EdgeError(f"The variable {name} cannot be evaluated: {error.message}") from None
-
-    @contextmanager
-    def _task_environment(self) -> Iterator[None]:
-        """Honours the `environment` keyword, as a module would."""
-        extra: dict[str, Any] = {}
-        self._compute_environment_string(extra)
-        before = dict(os.environ)
-        os.environ.update({name: str(value) for name, value in extra.items()})
-        try:
-            yield
-        finally:
-            os.environ.clear()
-            os.environ.update(before)

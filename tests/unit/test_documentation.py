@@ -68,10 +68,14 @@ def test_each_modules_page_matches_its_argument_spec(module_pages):
 
 
 def test_the_action_group_holds_each_module_that_takes_the_connection(module_pages):
-    group = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["firewall"]
+    runtime = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())
+    group = runtime["action_groups"]["firewall"]
     assert sorted(group) == [
         name for name, page in module_pages.items() if "config_file" in page["doc"].get("options", {})
     ]
+    assert runtime["plugin_routing"]["modules"] == {
+        name: {"action_plugin": "pfkube.edge.transaction"} for name in group
+    }
 
 
 @pytest.mark.parametrize("kind", ["lookup", "filter"])

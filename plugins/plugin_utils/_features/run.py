@@ -90,6 +90,14 @@ def read_variables(variable: Callable[[str], Any], prefix: str, table: Table) ->
     return values
 
 
+def locate(given: str, variable: Callable[[str], Any]) -> str:
+    """A relative path starts from where Ansible was run, or else from the playbook or the inventory."""
+    given = os.path.expanduser(given)
+    folders = [os.getcwd(), variable("playbook_dir"), variable("inventory_dir")]
+    places = [os.path.join(folder, given) for folder in folders if folder]
+    return next(filter(os.path.exists, places), places[0])
+
+
 class Run:
     """`variable` gives a variable's templated value, or None. `task_vars` is for `groups` and `hostvars`."""
 
@@ -108,11 +116,7 @@ class Run:
         return self.read(f"pfsense_{feature.name}", feature.variables)
 
     def path(self, given: str) -> str:
-        """A relative path starts from where Ansible was run, or else from the playbook or the inventory."""
-        given = os.path.expanduser(given)
-        folders = [os.getcwd(), self.variable("playbook_dir"), self.variable("inventory_dir")]
-        places = [os.path.join(folder, given) for folder in folders if folder]
-        return next(filter(os.path.exists, places), places[0])
+        return locate(given, self.variable)
 
     @cached_property
     def cluster(self) -> Source:

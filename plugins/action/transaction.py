@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs a firewall module with the connection that the variables give. meta/runtime.yml routes each of them here."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..module_utils._errors import EdgeError
+from ..module_utils._execute import failure
+from ..plugin_utils._action import ReadsVariables
+from ..plugin_utils._connection import Connection
+
+
+class ActionModule(ReadsVariables):
+    _supports_check_mode = True
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        variables = task_vars or {}
+        result: dict[str, Any] = super().run(tmp, variables)
+        try:
+            with self._task_environment():
+                connection = Connection(self._task.args, lambda name: self._variable(variables, name), os.environ)
+                # A copy: callbacks may print the task's own arguments.
+                arguments = {**self._task.args, **connection.missing_options()}
+        except EdgeError as error:
+            return {**result, **failure(error)}
+        for warning in connection.warnings:
+            self.warn(warning)
+        in_background = bool(self._task.async_val) and not self._connection.has_native_async
+        result.update(self._execute_module(module_args=arguments, task_vars=variables, wrap_async=in_background))
+        if not in_background:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
