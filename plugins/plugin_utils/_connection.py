@@ -35,7 +35,7 @@ class Connection:
             return file
         if not self._names_another_firewall():
             return self._read("url", *_LOGIN, *_TIMEOUTS, *self._secondary_options())
-        if "password" in self.given or self.environ.get("PFSENSE_PASSWORD"):
+        if self._has_own_password():
             return self._read(*_TIMEOUTS)
         options = self._read(*_LOGIN, *_TIMEOUTS)
         if "password" in options:
@@ -56,6 +56,12 @@ class Connection:
         except EdgeError:
             return True
 
+    def _has_own_password(self) -> bool:
+        exported_url = self.environ.get("PFSENSE_URL")
+        return "password" in self.given or (
+            bool(self.environ.get("PFSENSE_PASSWORD")) and (not exported_url or _same(exported_url, self.given["url"]))
+        )
+
     def _secondary_options(self) -> tuple[str, ...]:
         if "secondary_url" not in self.given:
             return ("secondary_url", "secondary_password") if self._read("secondary_url") else ()
@@ -72,4 +78,7 @@ class Connection:
 
 
 def _same(first: object, second: object) -> bool:
-    return bool(first) and base_url(str(first).strip()).lower() == base_url(str(second).strip()).lower()
+    try:
+        return bool(first) and base_url(str(first)).lower() == base_url(str(second)).lower()
+    except EdgeError:
+        return False

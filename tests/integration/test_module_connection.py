@@ -89,17 +89,16 @@ def test_an_option_beats_a_variable_which_beats_the_environment(play, firewall, 
     (tmp_path / "group_vars/all.yml").write_text(f"{yaml.safe_dump(given)}pfsense_password: {secret.strip()}\n")
     (tmp_path / "hosts.ini").write_text("node ansible_connection=local\n")
     unset = dict.fromkeys(("pfsense_url", "pfsense_password"), "")
-    hidden = {"PFSENSE_URL": firewall.url, "PFSENSE_PASSWORD": "{{ lookup('env', 'KEPT') }}"}
     tasks = [
-        publish("variable", {"delegate_to": "localhost"}),
+        publish("variable", {"delegate_to": "localhost", "environment": {"PFSENSE_PASSWORD": "stale"}}),
         publish("background", {"async": 60, "poll": 1}),
         publish("option", {"vars": {"pfsense_url": NOWHERE}}, url=firewall.url),
         publish("refused", {"ignore_errors": True}, state="misspelt"),
         publish("invalid", {"ignore_errors": True, "vars": {"pfsense_timeout": "soon"}}),
-        publish("environment", {"vars": unset, "environment": hidden, "no_log": True}),
+        publish("environment", {"vars": unset, "environment": {"PFSENSE_URL": firewall.url}}),
     ]
-    wrong = {"PFSENSE_URL": NOWHERE, "KEPT": firewall.password, "ANSIBLE_DISPLAY_ARGS_TO_STDOUT": "1"}
-    output = play(tasks, "-i", "hosts.ini", *vault, "-vvvvvv", "--diff", hosts="node", environment=wrong)
+    outer = {"PFSENSE_URL": NOWHERE, "PFSENSE_PASSWORD": firewall.password, "ANSIBLE_DISPLAY_ARGS_TO_STDOUT": "1"}
+    output = play(tasks, "-i", "hosts.ini", *vault, "-vvvvvv", "--diff", hosts="node", environment=outer)
     assert sorted(published(firewall)) == ["background", "environment", "option", "variable"]
     assert firewall.resolve("variable.example.com") == ["192.0.2.20"]
     assert "The variable pfsense_timeout is not valid" in output

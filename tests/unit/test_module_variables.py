@@ -37,6 +37,7 @@ def filled(task, variables, **environ):
         ({"url": OTHER, "password": "own"}, without(ALL, "url"), {"PFSENSE_URL": MAIN}, TIMEOUTS, 0),
         ({"url": STANDBY, "password": "own"}, without(ALL, "url"), {}, TIMEOUTS, 0),
         ({"url": OTHER}, ALL, {}, LOGIN | TIMEOUTS, 1),
+        ({"url": OTHER}, ALL, {"PFSENSE_URL": MAIN, "PFSENSE_PASSWORD": "main's"}, LOGIN | TIMEOUTS, 1),
         ({"secondary_url": OTHER}, ALL, {}, without(ALL, *SECONDARY), 0),
         ({"secondary_url": STANDBY}, ALL, {}, without(ALL, "secondary_url"), 0),
     ],
