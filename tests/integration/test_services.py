@@ -193,8 +193,12 @@ def test_names_cannot_collide_and_the_oldest_newcomer_gets_a_port(firewall, http
     assert [skip[::2] for skip in skips(balance(firewall, [younger, older]))] == [("Service/a-b/c", "conflict")]
     assert {reach(firewall) for _ in range(10)} == {"older"}
     assert [skip[2] for skip in skips(balance(firewall, [older], owner="prod-a"))] == ["conflict"]
-    assert len({pool["name"] for pool in pools(firewall)}) == 3
     assert len(module(firewall, "haproxy_frontends", None, scope="services", state="gathered")["gathered"]) == 1
+    # On other addresses the port is free, and the three have one name but for its digest.
+    elsewhere = {"services_allowed_addresses": "wan,localhost"}
+    balance(firewall, [older, database("c", namespace="a-b", addresses="wan")], **elsewhere)
+    balance(firewall, [database("c", namespace="b", addresses="localhost")], owner="prod-a", **elsewhere)
+    assert len({pool["name"] for pool in pools(firewall)}) == 3
 
 
 @pytest.mark.parametrize(
@@ -262,3 +266,17 @@ def test_the_port_of_the_guis_redirect_is_refused_though_it_could_be_bound(firew
     firewall.configure(lambda tree: tree["system"]["webgui"].pop("disablehttpredirect"))
     result = balance(firewall, [database(ports="sql:80")], services_allowed_ports="80")
     assert ("GUI redirect" in result["skips"][0]["reason"], reach(firewall, 80)) == (True, None)
+
+
+def test_the_node_ports_admit_only_the_clients_in_the_source_ranges(firewall, http_backend):
+    http_backend("n1", "192.0.2.11", 30432)
+    ranges = {"loadBalancerSourceRanges": ["192.0.2.20/30"]}
+    routed = {
+        "ingress_enabled": True,
+        "ingress_controller_service": "shop/db",
+        "ingress_controller_port": "sql",
+        "ingress_create_frontends": [{"name": "http", "listen": [{"address": "lan", "port": 80}]}],
+    }
+    balance(firewall, [NODES[0], database(spec=ranges), ingress("db")], **routed)
+    for port in (5432, 80):
+        assert [reach(firewall, port, source=f"192.0.2.{host}") for host in (22, 30)] == ["n1", None]

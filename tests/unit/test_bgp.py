@@ -246,3 +246,26 @@ def test_inventory_defaults_yield_to_the_operators_group_and_to_doubt(backup):
     assert (result["counts"]["added"], skips(result)) == (3, [("", "nodes", "ignored")])
     both = {"metallb_config": METALLB, "kube_vip_bgp_enabled": True}
     assert warned(from_inventory(backup(**ENABLED, frrbgpneighbors=[THEIRS]), both), "AS 64513 and 65000")
+
+
+@pytest.mark.parametrize("sections", [ENABLED, OPENBGPD], ids=["frr", "openbgpd"])
+@pytest.mark.parametrize(
+    ("address", "options", "far"),
+    [
+        ("198.51.100.130", {}, True),
+        ("203.0.113.11", {}, False),
+        ("198.51.100.130", {"bgp_multihop": 2}, False),
+        ("198.51.100.130", {"bgp_cluster_asn": 64512}, False),
+    ],
+)
+def test_an_ebgp_node_outside_every_subnet_is_reported_in_each_run(backup, sections, address, options, far):
+    path = backup(**sections)
+    for _run in range(2):
+        warnings = peer(path, [node("one", address)], **options)["warnings"]
+        assert any(f"holds the eBGP neighbour {address}" in warning for warning in warnings) == far
+
+
+def test_a_nodes_loopback_or_link_local_address_is_no_peer(backup):
+    path = backup(**ENABLED)
+    peer(path, [node("one", "127.0.0.1"), node("two", "169.254.0.2", "203.0.113.12")])
+    assert list(gathered(path)) == ["nodes", "203.0.113.12"]

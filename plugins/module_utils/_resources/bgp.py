@@ -15,7 +15,8 @@ from .._fields import Field, Values
 from .._kind import Entry, Gate
 from .._storage import text_slot
 from .._tree import Tree, text
-from .._values import BOOL, Type, address_or_none, matching, number, parse_address, parse_text, shown
+from .._values import BOOL, Type, address_or_none, is_unroutable, matching, number, parse_address, parse_text, shown
+from .subnets import attached, firewall_addresses
 from .system import VIPS, interfaces
 
 Interface = ipaddress.IPv4Interface | ipaddress.IPv6Interface
@@ -127,10 +128,9 @@ class PeerGate(Gate):
     def admit(self, entry: Entry, old: Entry | None) -> None:
         if is_group(entry.key):
             return
-        address = ipaddress.ip_address(entry.key)
         if entry.key in self.local:
             raise Refusal("it is an address of the firewall itself; give the neighbour's own address")
-        if address.is_unspecified or address.is_loopback or address.is_multicast or address.is_link_local:
+        if is_unroutable(entry.key):
             raise Refusal("a loopback, link-local or multicast address cannot be a neighbour; give a routable one")
         group = self.groups.get(entry.values.get("peer_group", ""))
         expected = entry.group_as if isinstance(entry, Peer) else None
@@ -205,6 +205,36 @@ def layout_warnings(draft: Draft, before: dict[str, Entry], after: dict[str, Ent
             if pool.network_address in address.network and pool.prefixlen >= address.network.prefixlen
         ]
     return warnings
+
+
+def distance_warnings(
+    draft: Draft, known: dict[str, Entry], before: dict[str, Entry], ours: dict[str, Entry], local_as: str
+) -> list[str]:
+    """eBGP speaks only to adjacent neighbours. Multihop is not set unasked: the node and each router need it too."""
+    subnets = [address.network for address in firewall_addresses(draft)]
+    dynamic = {
+        version
+        for tree in interfaces(draft).values()
+        for version, suffix in ((4, ""), (6, "v6"))
+        if text(tree, f"ipaddr{suffix}") and not attached(tree, f"ipaddr{suffix}", f"subnet{suffix}")
+    }
+    far = []
+    for key, entry in ours.items():
+        group = known.get(entry.values.get("peer_group", ""))
+        values = {**(group.values if group else {}), **entry.values}
+        if is_group(key) or "multihop" in values or str(values.get("remote_as")) in ("internal", local_as):
+            continue
+        address = ipaddress.ip_address(key)
+        # It may be in a subnet that the config does not show, such as one from DHCP, so then it is said only once.
+        if not any(address in subnet for subnet in subnets) and not (key in before and address.version in dynamic):
+            far.append(key)
+    listed = ", ".join(far[:5]) + (f" and {len(far) - 5} more" if far[5:] else "")
+    warning = (
+        f"No fixed subnet of the firewall holds the eBGP neighbour {listed}, so its session will not come up. Give the "
+        "firewall an interface in that subnet, or set pfsense_bgp_multihop (module option multihop), and multihop on "
+        "the node too; see 'Nodes behind a router' in docs/bgp.md."
+    )
+    return [warning] if far else []
 
 
 def stopped_warnings(draft: Draft, service: str, title: str) -> list[str]:

@@ -169,6 +169,7 @@ def _review(draft: Draft, owner: str) -> list[str]:
         group = bgp.require_group(entry, known)
         _require_workable(entry, group, draft)
         warnings += _policy_warning(entry, group, draft)
+    warnings += bgp.distance_warnings(draft, known, before, ours, draft.text(frr.LOCAL_AS))
     return [*dict.fromkeys(warnings), *_doubled_as(known, ours, before), *bgp.layout_warnings(draft, before, ours)]
 
 

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 from .._draft import Draft
 from .._fields import Field, Table, Values
-from .._tree import Tree, rows, text
-from .._values import BOOL, MAPPING, NETWORKS, WORDS, Type, address_or_none, list_of
+from .._tree import Tree
+from .._values import BOOL, MAPPING, NETWORKS, WORDS, Type, address_or_none, is_unroutable, list_of
 from .haproxy import BACKENDS
 from .haproxy_rules import PATTERNS_PER_LINE, chunks
 from .subnets import fixed_addresses
 from .system import interfaces
 
+_Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _FALLBACK = Table(
     # The backend's options for the way through the nodes, if there is one.
     Field("options", MAPPING),
@@ -34,14 +35,20 @@ def choose_servers(given: Values, options: Table, draft: Draft, warnings: list[s
     if not fallback and not backend.get("keep_servers"):
         return backend
     saved: Tree = next((tree for tree in draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
-    earlier = {text(row, "name") for row in rows(saved, "ha_servers/item")}
     nodes = options.parse({"name": backend["name"], **fallback.get("options", {})})
-    ranges, awaited = fallback.get("source_ranges", []), fallback.get("awaited")
+    ranges, awaited = fallback.get("source_ranges", []), fallback.get("awaited", [])
+    servers = (options.read(saved, draft) if backend.get("keep_servers") else backend).get("servers", [])
+    usable = [one for one in servers if not (one.get("name") in awaited and is_unroutable(one.get("address", "")))]
+    if usable != servers:
+        backend.update(servers=usable, keep_servers=False)
     # A status that goes blank usually comes back, and its address works meanwhile.
-    stands_in = bool(awaited and earlier.isdisjoint(awaited))
-    kept = options.read(saved, draft) if backend.get("keep_servers") else backend
+    stands_in = bool(awaited) and not any(server.get("name") in awaited for server in usable)
+    both_ways = {server["name"] for server in nodes.get("servers", [])}
+    direct = _addresses([server for server in usable if server.get("name") not in both_ways])
     # In transparent mode the Service sees the client's own address.
-    shut_out = not backend.get("transparent_interface") and _shut_out(draft, ranges, kept, nodes)
+    shut_out = not backend.get("transparent_interface") and _shut_out(
+        draft, ranges, direct, _addresses(nodes.get("servers", []))
+    )
     if nodes.get("servers") and (stands_in or shut_out):
         backend = {**backend, **nodes, "keep_servers": False}
         # Node ports admit everybody.
@@ -52,7 +59,7 @@ def choose_servers(given: Values, options: Table, draft: Draft, warnings: list[s
             f"The source ranges of {fallback.get('service')} leave out the firewall, so the cluster drops the "
             f"connections of the backend {backend['name']}. Add the firewall's address to them, or use node ports."
         )
-    if backend.get("keep_servers") and not earlier:
+    if not usable and not backend.get("servers"):
         warnings.append(
             f"The backend {backend['name']} has no servers, so nothing that is sent to it gets an answer. "
             "Give its Service an address or node ports."
@@ -60,20 +67,19 @@ def choose_servers(given: Values, options: Table, draft: Draft, warnings: list[s
     return backend
 
 
-def _addresses(backend: Values) -> list[ipaddress.IPv4Address | ipaddress.IPv6Address]:
-    literals = (address_or_none(server.get("address", "")) for server in backend.get("servers", []))
+def _addresses(servers: list[Values]) -> list[_Address]:
+    literals = (address_or_none(server.get("address", "")) for server in servers)
     return [ipaddress.ip_address(literal) for literal in literals if literal]
 
 
-def _shut_out(draft: Draft, ranges: Sequence[str], direct: Values, nodes: Values) -> bool:
+def _shut_out(draft: Draft, ranges: Sequence[str], direct: list[_Address], nodes: list[_Address]) -> bool:
     """Whether the ranges may lack an address from which the firewall connects to the Service."""
     networks = [ipaddress.ip_network(network) for network in ranges]
     if not networks:
         return False
     own = [address for tree in interfaces(draft).values() for address in fixed_addresses(tree)]
-    node_addresses = _addresses(nodes)
-    facing_nodes = [address for address in own if any(node in address.network for node in node_addresses)]
-    for server in _addresses(direct) or node_addresses:
+    facing_nodes = [address for address in own if any(node in address.network for node in nodes)]
+    for server in direct or nodes:
         # kube-proxy looks at the ranges of each family alone.
         allowed = [network for network in networks if network.version == server.version]
         if not allowed or any(network.prefixlen == 0 for network in allowed):

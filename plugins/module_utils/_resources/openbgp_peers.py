@@ -125,6 +125,7 @@ def _review(draft: Draft, owner: str) -> list[str]:
             "The OpenBGPD package has no inbound policy and cannot enforce pfsense_bgp_prefixes: a node may announce "
             "any route, a default route too. FRR can filter them."
         )
+    warnings += bgp.distance_warnings(draft, known, before, ours, draft.text(LOCAL_AS))
     return warnings + bgp.layout_warnings(draft, before, ours)
 
 

@@ -89,7 +89,7 @@ def _neighbors(run: Run, settings: Values, skips: Skips) -> Iterator[Values]:
         if not chosen:
             kind = f"{' or '.join(families)} " if addresses else ""
             remedy = "; set ip or access_ip for the host" if settings["node_groups"] else ""
-            reason = f"it has no {kind}address yet, so any earlier peer stays{remedy}"
+            reason = f"it has no {kind}address yet that the firewall can reach, so any earlier peer stays{remedy}"
             skips.append({"source": source, "cause": "pending", "reason": reason})
         yield from ({"peer": address, "source": source} for address in chosen)
 

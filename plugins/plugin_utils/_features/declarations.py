@@ -11,7 +11,7 @@ from .._kube.records import Resource
 from .._kube.source import Selection
 from .definitions import backend_from, frontend_from, server_from
 from .run import Run, Skips, oldest_first
-from .service_backends import Endpoints
+from .service_backends import Endpoints, needs_fallback, restriction
 
 _FROM_VARIABLES = "pfsense_services_declarations"
 
@@ -39,21 +39,48 @@ def declared_entries(
             continue
         backend = {**backend_from(definition), "source": source}
         try:
-            backends.append({**backend, "servers": _servers(resource, endpoints)})
+            options, pending = _servers(resource, endpoints)
         except Refusal as error:
             skips.note(source, error.cause, error, str(definition["name"]))
-            backends += [{**backend, "keep_servers": True}] if isinstance(error, Pending) else []
+            continue
+        backends.append({**backend, **options})
+        if pending:
+            skips.note(source, pending.cause, pending, str(definition["name"]))
     return backends, frontends
 
 
-def _servers(resource: Resource, endpoints: Endpoints) -> list[Values]:
-    servers = []
-    for server in resource["ha_servers"]:
-        if server["type"] == "node-static":
-            servers.append(server_from(server["definition"]))
-            continue
-        service = endpoints.service(server["serviceNamespace"], server["serviceName"])
-        port = endpoints.port(service, server["servicePort"])
-        found = endpoints.servers(service, port, via_nodes=service["type"] != "LoadBalancer")
+def _servers(resource: Resource, endpoints: Endpoints) -> tuple[Values, Pending | None]:
+    """A backend's options for its servers, and what it is waiting for."""
+    services = {
+        number: endpoints.service(server["serviceNamespace"], server["serviceName"])
+        for number, server in enumerate(resource["ha_servers"])
+        if server["type"] != "node-static"
+    }
+    # One Service's source ranges cannot be put on a backend that it shares with another.
+    alone = len({service["source"] for service in services.values()}) == 1
+    servers, others, awaited, pending = [], [], [], None
+    fallback: Values = {}
+    is_whole = True
+    for number, server in enumerate(resource["ha_servers"]):
+        service = services.get(number)
+        found: list[Values] = [{}]
+        instead = found
+        if service:
+            port = endpoints.port(service, server["servicePort"])
+            try:
+                found = instead = endpoints.servers(service, port, via_nodes=service["type"] != "LoadBalancer")
+            except Pending as error:
+                found, instead, pending = [], [], error
+                awaited.append(service["name"])
+            if needs_fallback(service) and (alone or not service["source_ranges"]):
+                instead = endpoints.node_ports(service, port)
+                fallback = restriction(service)
+        is_whole = is_whole and bool(instead)
         servers += [server_from(server["definition"], **fixed) for fixed in found]
-    return servers
+        others += [server_from(server["definition"], **fixed) for fixed in instead]
+    options: Values = {"keep_servers": True} if pending else {"servers": servers}
+    if fallback:
+        # The nodes would be listed twice for two Services, and a server's name must be unique.
+        usable = is_whole and len({server["name"] for server in others}) == len(others)
+        options["fallback"] = {**fallback, "awaited": awaited, "options": {"servers": others} if usable else {}}
+    return options, pending

@@ -133,6 +133,10 @@ class LoadBalancers:
             "proxy_protocol": self._annotation(service, "proxy-protocol", choice("v1", "v2")),
             "source": service["source"],
         }
+        if "fallback" in backend:
+            backend["fallback"]["frontend_checks_sources"] = True
+            if targets == "status":
+                del backend["fallback"]["options"]
         if not self._annotation(service, "transparent", _FLAG):
             return backend
         # With no source ranges, the clients are taken to be the neighbours of the addresses that it listens on.

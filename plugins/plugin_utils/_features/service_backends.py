@@ -3,15 +3,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 
 from ...module_utils._errors import Pending, Refusal, Unneeded
 from ...module_utils._fields import Values
 from ...module_utils._marker import digest
-from ...module_utils._values import shown
+from ...module_utils._values import is_unroutable, parse_network, shown
 from .._kube import records
 from .._kube.records import Node, Service, ServicePort
 from .._kube.source import Selection
+from .._kube.transport import StatusError
 from .run import Run, Skips
 
 # pfSense's own 30 seconds would end an idle WebSocket or database connection.
@@ -21,6 +23,30 @@ IDLE_TIMEOUT_MS = 3_600_000
 def unique_name(*parts: str) -> str:
     """Readable, and never the same for other parts: `a-b`, `c` differs from `a`, `b-c`."""
     return "-".join([*(part[:40] for part in parts), digest(*parts)])
+
+
+def _status_addresses(service: Service) -> list[str]:
+    return [address for address in service["addresses"] if not is_unroutable(address)]
+
+
+def needs_fallback(service: Service) -> bool:
+    """Whether a LoadBalancer may be out of the firewall's reach at its status addresses."""
+    return service["type"] == "LoadBalancer" and bool(service["source_ranges"] or not _status_addresses(service))
+
+
+def restriction(service: Service) -> Values:
+    """The part of a backend's `fallback` that says who may connect. kube-proxy passes over a bad range."""
+    ranges = []
+    for written in service["source_ranges"]:
+        with suppress(Refusal):
+            ranges.append(parse_network(written))
+    return {"service": service["source"], "source_ranges": ranges}
+
+
+def _node_checks(service: Service) -> Values:
+    if service["external_traffic_policy"] != "Local" or not service["health_check_node_port"]:
+        return {}
+    return {"check": "http", "check_path": "/healthz", "check_port": service["health_check_node_port"]}
 
 
 class Endpoints:
@@ -59,7 +85,7 @@ class Endpoints:
         return tcp[0]
 
     def backend(self, service: Service, wanted_port: object, skips: Skips, via_nodes: bool = False) -> Values:
-        """The options of a backend for one port. While the Service is pending, its servers stay as they are."""
+        """The options of a backend for one port. The planner chooses between its `servers` and its `fallback`."""
         port = self.port(service, wanted_port)
         via_nodes = via_nodes or service["type"] != "LoadBalancer"
         options: Values = {
@@ -73,24 +99,40 @@ class Endpoints:
         except Pending as error:
             skips.add(service, error.cause, error)
             options["keep_servers"] = True
-        if via_nodes and service["external_traffic_policy"] == "Local" and service["health_check_node_port"]:
-            return {
-                **options,
-                "check": "http",
-                "check_path": "/healthz",
-                "check_port": service["health_check_node_port"],
-            }
-        return options
+        if via_nodes:
+            return {**options, **_node_checks(service)}
+        if not needs_fallback(service):
+            return options
+        nodes = {"servers": self.node_ports(service, port), **_node_checks(service)}
+        awaited = [] if "servers" in options else [service["name"]]
+        return {**options, "fallback": {"options": nodes, "awaited": awaited, **restriction(service)}}
+
+    def node_ports(self, service: Service, port: ServicePort) -> list[Values]:
+        """The servers that could stand in for a LoadBalancer's status addresses, if there are any."""
+        try:
+            return self.servers(service, port, via_nodes=True)
+        except Pending:
+            return []
+        except StatusError as error:
+            # A LoadBalancer needs no right to list the nodes.
+            if error.status != 403:
+                raise
+            return []
 
     def servers(self, service: Service, port: ServicePort, via_nodes: bool) -> list[Values]:
         if service["type"] not in ("LoadBalancer", "NodePort"):
             raise Refusal(f"{service['source']} has type {service['type']}; make it NodePort or LoadBalancer")
         if not via_nodes:
-            if not service["addresses"]:
-                raise Pending(f"{service['source']} has no address yet, so any earlier servers stay")
+            addresses = _status_addresses(service)
+            if not addresses:
+                lack = "no address yet"
+                if service["addresses"]:
+                    lack = f"only the address {service['addresses'][0]}, which names no other machine"
+                instead = "; without any, its node ports are used" if port["node_port"] else ""
+                raise Pending(f"{service['source']} has {lack}, so any earlier servers stay{instead}")
             return [
                 {"name": service["name"] + (f"_{number}" if number else ""), "address": address, "port": port["port"]}
-                for number, address in enumerate(service["addresses"])
+                for number, address in enumerate(addresses)
             ]
         if not port["node_port"]:
             raise Pending(f"port {port['port']} of {service['source']} has no node port, so any earlier servers stay")

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._values import is_unroutable
 from .base import Source
 from .fields import Field, Record, common
 from .kinds import NODE, Raw
@@ -36,7 +37,8 @@ def _record(raw: Raw) -> Node:
     internal, external = _addresses(status, "InternalIP"), _addresses(status, "ExternalIP")
     first_of_family: dict[bool, str] = {}
     for address in internal + external:
-        first_of_family.setdefault(":" in address, address)
+        if not is_unroutable(address):
+            first_of_family.setdefault(":" in address, address)
     addresses = [address for _ipv6, address in sorted(first_of_family.items())]
     conditions = {entry["type"].text(): entry["status"].text() for entry in status["conditions"].each()}
     taints = [taint["key"].text() for taint in spec["taints"].each()]
