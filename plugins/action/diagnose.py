@@ -11,7 +11,8 @@ from ..module_utils._execute import examine
 from ..module_utils._findings import Finding, finding, from_error, lines
 from ..module_utils._marker import UNKNOWN_CLUSTER, cluster_tag
 from ..plugin_utils._action import VariablesAction
-from ..plugin_utils._features.catalog import firewall_options, misspelt_variables
+from ..plugin_utils._features.catalog import SWITCHES, firewall_options, misspelt_variables
+from ..plugin_utils._features.dns import DNS
 from ..plugin_utils._features.run import Run
 from ..plugin_utils._kube import records
 from ..plugin_utils._kube.source import Selection, Source
@@ -32,10 +33,22 @@ class ActionModule(VariablesAction):
         result = self.one_at_a_time(options, lambda: examine(options))
         if result.get("failed"):
             return result
-        findings = [*result["findings"], *_cluster(run, result["owners"])]
+        findings = [*result["findings"], *_cluster(run, result["owners"]), *_domains(run, result["owners"])]
         findings += [finding("warning", "variables", *text.split(". ", 1)) for text in misspelt_variables(run)]
         errors = sum(one["level"] == "error" for one in findings)
         return {**result, "findings": findings, "summary": lines(findings), "errors": errors}
+
+
+def _domains(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
+    has_names = any(row["scope"] == DNS.name and run.owner in ("", row["owner"]) for row in owners)
+    try:
+        unlimited = (has_names or run.read("pfsense", SWITCHES)["dns_enabled"]) and not run.settings(DNS)["domains"]
+    except EdgeError as error:
+        yield from_error("variables", error)
+        return
+    if unlimited:
+        found = "pfsense_dns_domains is empty, so any tenant can redirect any domain for the whole LAN"
+        yield finding("warning", "DNS", found, "List the cluster's domains there.")
 
 
 def _cluster(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:

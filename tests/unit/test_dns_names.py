@@ -6,8 +6,10 @@ import time
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils import _engine
 
-from tests.driving import changes, module, skips, sync
-from tests.manifests import identity, ingress, service
+from tests.checkout import ROOT
+from tests.driving import changes, module, playbook, skips, sync, variables
+from tests.manifests import PROXY, identity, ingress, service
+from tests.unit.kube.objects import gateway, route
 
 HOSTNAME, ENABLED = "dns.pfsense.org/hostname", "dns.pfsense.org/enabled"
 OLD, NEW = "external-dns.alpha.kubernetes.io/", "external-dns.kubernetes.io/"
@@ -219,3 +221,102 @@ def test_a_faulty_object_does_not_keep_a_name_that_is_now_excluded(backup):
     faulty = ingress("app", "a.example.com", "b.example.com", annotations={HOSTNAME: "not a name"})
     publish(backup, [faulty], dns_exclude_domains="b.example.com")
     assert names(backup) == {"a": AT}
+
+
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1", "::1", "169.254.1.1", "fe80::1", "224.0.0.251", "ff02::1", "0.0.0.0", "::ffff:127.0.0.1"]
+)
+def test_an_address_that_names_no_other_machine_is_not_published(backup, monkeypatch, address):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **options: [(0, 0, 0, "", (address, 0))])
+    objects = [
+        ingress("status", addresses=[address]),
+        ingress("target", annotations={f"{NEW}target": address}),
+        ingress("resolved", addresses=[f"lb-{address.encode().hex()}.example.net"]),
+        ingress("mixed", addresses=[address, *AT]),
+        gateway(addresses=[{"value": address}]),
+        route(),
+    ]
+    result = publish(backup, objects, dns_resolve_hostnames=True)
+    assert names(backup) == {"mixed": AT}
+    assert ["dns.pfsense.org/target" in skip["reason"] for skip in result["skips"]] == [True] * 5
+
+
+def test_a_faulty_object_keeps_only_the_records_that_it_may_have(backup):
+    saved = {"app.example.com": AT, "loop.example.com": ["127.0.0.1"], "wpad.example.com": AT}
+    config = [{"name": name, "addresses": found, "source": "Ingress/shop/app"} for name, found in saved.items()]
+    module(backup, "unbound_overrides", config, scope="dns")
+    publish(backup, [ingress("app", *saved, annotations={ENABLED: "maybe"})])
+    assert names(backup) == {"app": AT}
+
+
+def test_an_oversized_target_on_a_gateway_holds_only_its_routes(backup):
+    publish(backup, [gateway(), route()])
+    crowd = {"annotations": {f"{NEW}target": ",".join(f"2001:db8::{number:x}" for number in range(1, 5000))}}
+    result = publish(backup, [gateway(metadata=crowd), route(), ingress("new")])
+    assert [(source, cause) for source, _name, cause in skips(result)] == [("HTTPRoute/shop/web", "invalid")]
+    assert names(backup) == {"web": ["192.0.2.80"], "new": AT}
+
+
+FRONT = ["192.0.2.1"]
+PROXIED = {
+    "ingress_frontends": "lan-http",
+    "ingress_backend": "web",
+    "dns_frontends": [{"frontend": "lan-http", "addresses": FRONT}],
+}
+
+
+@pytest.fixture
+def proxy(backup):
+    servers = [{"name": "one", "address": "192.0.2.20", "port": 80}]
+    module(backup, "haproxy_backends", [{"name": "web", "servers": servers}], owner="operator")
+    return backup
+
+
+@pytest.mark.parametrize("only", [False, True])
+def test_a_misspelt_frontend_repoints_nothing(proxy, only):
+    publish(proxy, [ingress("app")], ingress_enabled=True, **PROXIED)
+    options = {**PROXIED, "dns_frontends": [{"frontend": "lan-htp", "addresses": FRONT}], "dns_proxied_only": only}
+    assert "did you mean lan-http?" in publish(proxy, [ingress("app")], fails=True, **options)
+    assert names(proxy) == {"app": FRONT}
+
+
+def test_a_frontend_that_is_yet_to_be_created_is_no_mistake(proxy):
+    options = {
+        "ingress_backend": "web",
+        "ingress_create_frontends": [{"name": "new", "listen": [{"address": "wan", "port": 8080}]}],
+        "dns_frontends": [{"frontend": "new", "addresses": FRONT}],
+    }
+    publish(proxy, [ingress("app")], **options)
+    assert names(proxy) == {"app": AT}
+    publish(proxy, [ingress("app")], ingress_enabled=True, **options)
+    assert names(proxy) == {"app": FRONT}
+
+
+@pytest.mark.parametrize("alone", [False, True])
+@pytest.mark.parametrize("only", [False, True])
+def test_a_host_without_its_route_does_not_resolve_to_the_frontend(proxy, alone, only):
+    sync(proxy, [ingress("taken"), ingress("bare")], owner="other", ingress_enabled=True, **PROXIED)
+    earlier = [{"name": "bare.example.com", "addresses": FRONT, "source": "Ingress/shop/bare"}]
+    module(proxy, "unbound_overrides", earlier, scope="dns")
+    objects = [
+        ingress("app"),
+        ingress("taken"),
+        ingress("bare", addresses=[]),
+        ingress("broken", annotations={f"{PROXY}backend": "gone"}),
+    ]
+    options = {**PROXIED, "ingress_allowed_backends": "gone", "dns_proxied_only": only}
+    if alone:
+        sync(proxy, objects, ingress_enabled=True, **options)
+    for changed in (True, False):
+        assert publish(proxy, objects, ingress_enabled=not alone, **options)["changed"] == changed
+    assert names(proxy) == {"app": FRONT, **({} if only else {"taken": AT, "broken": AT})}
+
+
+def test_doctor_warns_while_any_domain_can_be_redirected(backup):
+    def warns(**options):
+        given = variables(backup, manifests=str(ROOT / "examples/demo/manifests"), **options)
+        return "warning: DNS: pfsense_dns_domains is empty" in playbook("pfkube.edge.doctor", given).text
+
+    assert (warns(), warns(dns_enabled=True)) == (False, True)
+    publish(backup, [ingress("app")])
+    assert (warns(), warns(dns_domains="example.com")) == (True, False)

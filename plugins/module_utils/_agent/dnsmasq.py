@@ -10,7 +10,7 @@ class PfkubeDnsmasq extends PfkubeResolver {
     function title() { return 'dnsmasq'; }
     function unapplied_edits() { return is_subsystem_dirty('hosts'); }
     // Its hosts file has no syntax that a valid name and address could break.
-    function check() {}
+    function check() { $this->refuse_taken_names(); }
 
     function needs() {
         return array_merge(parent::needs(), ['get_interface_ip', 'sigkillbypid', 'system_hosts_generate']);
@@ -22,14 +22,65 @@ class PfkubeDnsmasq extends PfkubeResolver {
         return ($address ?: '127.0.0.1') . ':' . (pfkube_get('dnsmasq/port') ?: 53);
     }
 
-    function drift() { return $this->differing() ?? []; }
+    function drift() { return $this->without_lost($this->differing() ?? []); }
+
+    // DHCP leases follow pfSense's own lines in the file.
+    private static function leases() {
+        return explode("\n", (string) strstr(pfkube_read('/etc/hosts'), '# dhcpleases'));
+    }
+
+    protected function conflicts($wanted) {
+        $claims = new PfkubeClaims($wanted, $this->override_records());
+        $this->tell_of_hosts($claims);
+        self::tell_of_lines($claims, self::leases(), self::DHCP);
+        $custom = pfkube_get('dnsmasq/custom_options') ?: '';
+        // Plain before pfSense 2.7.
+        foreach (preg_split('/\s+/', base64_decode($custom, true) ?: $custom) as $option) {
+            self::follow($claims, $option);
+        }
+        return $claims->conflicts();
+    }
+
+    private static function tell_of_lines($claims, $lines, $place) {
+        foreach ($lines as $line) {
+            $words = preg_split('/\s+/', trim(explode('#', $line)[0]));
+            foreach (array_slice($words, 1) as $name) {
+                $claims->record(self::name($name), self::address_record($words[0]), $place);
+            }
+        }
+    }
+
+    // Reads the files that an option names.
+    private static function follow($claims, $option, $depth = 0) {
+        if (!preg_match('/^\s*(addn-hosts|hostsdir|conf-file|conf-dir)=([^,\s]+)/', $option, $found)) return;
+        $own_domains = array_flip(PfkubeClaims::lineage(self::name(pfkube_get('system/domain'))));
+        foreach (is_dir($found[2]) ? glob("{$found[2]}/*") : [$found[2]] as $file) {
+            if (strpos($found[1], 'hosts') !== false) {
+                self::tell_of_lines($claims, pfkube_lines($file), $file);
+                continue;
+            }
+            foreach (pfkube_lines($file) as $line) {
+                if (!preg_match('~^\s*(address|local|server)=/(\S+)/([^/\s]*)\s*$~', $line, $rule)) {
+                    if ($depth < 4) self::follow($claims, $line, $depth + 1);
+                    continue;
+                }
+                // With a real address it is the operator's wildcard or forwarder, below which a name may lie.
+                $blocks = preg_match($rule[1] === 'address' ? '/^(#|0\.0\.0\.0|127\..*|::1?)?$/' : '/^$/', $rule[3]);
+                foreach (array_map([self::class, 'name'], explode('/', $rule[2])) as $zone) {
+                    foreach (isset($own_domains[$zone]) ? [] : $claims->within($zone) as $name) {
+                        if ($claims->from_cluster($name) && ($blocks || ($rule[1] === 'address' && $name === $zone))) {
+                            $claims->reasons[$name] = "{$file} blocks {$zone}; take it off that list";
+                        }
+                    }
+                }
+            }
+        }
+    }
 
     // Our names that are answered otherwise than they are saved; null if there are no answers.
     private function differing() {
         $wanted = $this->our_records();
-        // DHCP leases follow pfSense's own lines in the file.
-        $leases = (string) strstr(pfkube_read('/etc/hosts'), '# dhcpleases');
-        preg_match_all('/^([^#\s]+)\s+(\S+)/m', $leases, $lines, PREG_SET_ORDER);
+        preg_match_all('/^([^#\s]+)\s+(\S+)/m', implode("\n", self::leases()), $lines, PREG_SET_ORDER);
         foreach ($lines as [, $address, $name]) {
             if (isset($wanted[self::name($name)])) $wanted[self::name($name)][self::address_record($address)] = true;
         }
@@ -67,7 +118,10 @@ class PfkubeDnsmasq extends PfkubeResolver {
         }
         if ($this->state() !== 'running') return;
         sigkillbypid('/var/run/dnsmasq.pid', 'HUP');
-        $confirmed = $this->wait_for(function () use (&$differing) { return !($differing = $this->differing()); });
+        $confirmed = $this->wait_for(function () use (&$differing) {
+            $differing = $this->differing();
+            return !$differing || !($differing = $this->without_lost($differing));
+        });
         if (!$confirmed) $this->fail_for($differing);
         if ($differing === null && $this->state() !== 'running') {
             throw new PfkubeFailure('dnsmasq has stopped. See its log.');

@@ -4,15 +4,74 @@
 from __future__ import annotations
 
 RESOLVER = r"""
+// Finds which of some names and wildcards are spoken for. It is told one line at a time, as a blocklist is large.
+class PfkubeClaims {
+    public $reasons = [];
+    private $wanted, $records, $within = [], $held = [];
+
+    // $wanted: name => whether a cluster asks for it. $zones: those of our own config, which end the way up.
+    function __construct($wanted, $records, $zones = []) {
+        [$this->wanted, $this->records] = [$wanted, $records];
+        foreach (array_keys($wanted) as $key) {
+            $apex = self::apex($key);
+            foreach (self::lineage($apex) as $zone) {
+                $this->within[$zone][] = (string) $key;
+                if (isset($zones[$zone])) break;
+            }
+        }
+    }
+
+    static function apex($key) { return preg_replace('/^\*\./', '', (string) $key); }
+
+    static function lineage($name) {
+        for ($names = []; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) $names[] = $name;
+        return $names;
+    }
+
+    // The wanted names and wildcards at or below a zone.
+    function within($zone) { return $this->within[$zone] ?? []; }
+
+    function from_cluster($key) { return !empty($this->wanted[$key]); }
+
+    // Another source has this record for a name; null stands for one that is no address.
+    function record($name, $record, $place) {
+        foreach ([$name, "*.{$name}"] as $key) {
+            if (isset($this->wanted[$key])) $this->held[$key][$record ?? 'other'] = $place;
+        }
+    }
+
+    // The operator may add an address to a name. A cluster may only repeat the answer.
+    function conflicts() {
+        $reasons = $this->reasons;
+        foreach ($this->held as $key => $theirs) {
+            $name = self::apex($key);
+            $ours = $this->records[$key] ?? [];
+            if (array_diff_key($theirs, $ours) || ($this->from_cluster($key) && array_diff_key($ours, $theirs))) {
+                $reasons[$key] = reset($theirs) . " has the name {$name}; remove it there, or choose another name";
+            }
+        }
+        return $reasons;
+    }
+}
+
 // Record sets are arrays: name => ["A 192.0.2.1" => true, ...], with names in lower case and no final dot.
 abstract class PfkubeResolver extends PfkubeService {
     const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
     const AUTHORITATIVE = 0x0400;
 
+    const DHCP = 'a DHCP host or VPN client';
+    // Saved names that something else has come to define, each with the reason.
+    protected $lost = [];
+
+    // Why each of these names or wildcards, given as name => whether a cluster asks for it, cannot be ours.
+    abstract protected function conflicts($wanted);
+
     // The "host:port" on which the daemon answers this machine.
     abstract protected function listener();
 
     function needs() { return ['is_subsystem_dirty', 'isvalidpid', 'system_hosts_entries']; }
+
+    function details() { return ['lost' => $this->lost]; }
 
     function state() {
         if (pfkube_get("{$this->name}/enable") === null) return 'disabled';
@@ -24,6 +83,38 @@ abstract class PfkubeResolver extends PfkubeService {
     static function address_record($address) {
         $packed = @inet_pton(trim($address));
         return $packed ? (strlen($packed) === 4 ? 'A ' : 'AAAA ') . inet_ntop($packed) : null;
+    }
+
+    // The records that the overrides alone give, by name.
+    protected function override_records() {
+        $records = [];
+        foreach (pfkube_rows(pfkube_get("{$this->name}/hosts")) as $host) {
+            $own = array_map([$this, 'address_record'], explode(',', $host['ip'] ?? ''));
+            $own = array_fill_keys(array_filter($own), true);
+            foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
+                $name = self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''));
+                $records[$name] = isset($records[$name]) ? $records[$name] + $own : $own;
+            }
+        }
+        return $records;
+    }
+
+    // Tells of the hosts that pfSense serves besides the overrides: its own name and static DHCP mappings.
+    protected function tell_of_hosts($claims) {
+        foreach (system_hosts_entries(['hosts' => []] + (array) pfkube_get($this->name)) as $entry) {
+            $claims->record(self::name($entry['fqdn']), self::address_record($entry['ipaddr']), self::DHCP);
+        }
+    }
+
+    protected function refuse_taken_names() {
+        $reasons = $this->job['added'] ? $this->conflicts($this->job['added']) : [];
+        if ($reasons) throw new PfkubeRefusal("{$this->name}_overrides", 'conflict', $reasons);
+    }
+
+    // Of names that are answered otherwise than saved, those that a repair would not take from somebody else.
+    protected function without_lost($names) {
+        $this->lost = $names ? $this->conflicts(array_fill_keys($names, false)) : [];
+        return array_values(array_diff($names, array_keys($this->lost)));
     }
 
     // The records that pfSense derives from the config in memory, for the names of this owner.

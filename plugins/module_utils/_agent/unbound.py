@@ -5,75 +5,7 @@ from __future__ import annotations
 
 from .resolver import RESOLVER
 from .unbound_control import UNBOUND_CONTROL
-
-_FILES = r"""
-// What Unbound would load from some files: its zones, and its records by name.
-class PfkubeUnboundData {
-    public $zones = [], $records = [], $other = [];
-
-    function __construct($texts) {
-        $pattern = '/^[ \t]*(?:server:[ \t]*)?local-(zone|data|data-ptr):[ \t]*'
-            . '(?|"([^"\n]*)"|\'([^\'\n]*)\'|(\S+))[ \t]*(\w*)/m';
-        foreach ($texts as $text) {
-            // Match by match: all matches at once would take several times the memory.
-            $offset = 0;
-            while (preg_match($pattern, $text, $found, PREG_OFFSET_CAPTURE, $offset)) {
-                $this->add($found[1][0], trim($found[2][0]), $found[3][0]);
-                $offset = $found[0][1] + strlen($found[0][0]);
-            }
-        }
-    }
-
-    private function add($directive, $value, $zone_type) {
-        $words = preg_split('/\s+/', $value);
-        $name = PfkubeResolver::name($words[0]);
-        $last = end($words);
-        if ($directive === 'zone') {
-            $this->zones[$name] = $zone_type;
-        } elseif ($directive === 'data-ptr') {
-            if (@inet_pton($words[0])) {
-                $this->records[self::reverse($words[0])]['PTR ' . PfkubeResolver::name($last)] = true;
-            }
-        } elseif (preg_match('/\s(A|AAAA)\s+\S+$/i', $value) && @inet_pton($last)) {
-            $this->records[$name][PfkubeResolver::address_record($last)] = true;
-        } elseif (preg_match('/\sPTR\s+\S+$/i', $value)) {
-            $this->records[$name]['PTR ' . PfkubeResolver::name($last)] = true;
-        } else {
-            $this->other[$name][] = $value;
-        }
-    }
-
-    static function reverse($address) {
-        $packed = inet_pton($address);
-        if (strlen($packed) === 4) return implode('.', array_reverse(unpack('C*', $packed))) . '.in-addr.arpa';
-        return implode('.', array_reverse(str_split(bin2hex($packed)))) . '.ip6.arpa';
-    }
-
-    function lines($name) {
-        $lines = $this->other[$name] ?? [];
-        foreach (array_keys($this->records[$name] ?? []) as $record) $lines[] = "{$name}. {$record}";
-        return $lines;
-    }
-
-    function names_that_differ($other) {
-        $names = [];
-        foreach (array_keys($this->records + $other->records) as $name) {
-            if ($name !== '' && ($this->records[$name] ?? []) != ($other->records[$name] ?? [])) {
-                $names[] = (string) $name;
-            }
-        }
-        return $names;
-    }
-
-    // The closest of the zones at or above a name, or null.
-    static function zone_of($name, $zones) {
-        for (; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) {
-            if (isset($zones[$name])) return $name;
-        }
-        return null;
-    }
-}
-"""
+from .unbound_files import UNBOUND_FILES
 
 _UNBOUND = r"""
 class PfkubeUnbound extends PfkubeResolver {
@@ -83,14 +15,17 @@ class PfkubeUnbound extends PfkubeResolver {
     const BLOCK = '/# BEGIN pfkube1 wildcards.*?# END pfkube1 wildcards/s';
     // With more changed names than this, several share one swap, which lengthens their moment without a record.
     const MAX_SWAPS = 200;
-    private $journal = [], $lost_zone = false;
+    private $journal = [], $lost_zone = false, $planned = null;
 
     function title() { return 'Unbound'; }
     function load() { return pfkube_include('unbound.inc'); }
     function needs() { return array_merge(parent::needs(), ['unbound_add_host_entries', 'unbound_generate_config']); }
     function unapplied_edits() { return is_subsystem_dirty('unbound'); }
     function journal() { return $this->journal; }
-    function details() { return ['reload' => $this->lost_zone || !empty($this->unfinished()['zones'])]; }
+
+    function details() {
+        return parent::details() + ['reload' => $this->lost_zone || !empty($this->unfinished()['zones'])];
+    }
 
     protected function listener() {
         $main = pfkube_read(self::MAIN);
@@ -121,7 +56,7 @@ class PfkubeUnbound extends PfkubeResolver {
     // The files of leases and VPN clients share names with ours, and a removal would drop their records too.
     private static function data($main, $hosts) {
         $main = self::without_views($main);
-        $leases = preg_grep('~/(dhcpleases_entries|leases/[^/]*|openvpn\.[^/]*)\.conf$~', self::included_files($main));
+        $leases = preg_grep(PfkubeUnboundIncludes::LEASES, self::included_files($main));
         return new PfkubeUnboundData(array_merge([$main, $hosts], array_map('pfkube_read', $leases)));
     }
 
@@ -160,17 +95,19 @@ class PfkubeUnbound extends PfkubeResolver {
         }
         $disk = self::on_disk()->records;
         $answers = $this->ask(self::questions(array_merge(array_keys($wanted), array_values($probes))));
-        $drift = [];
+        $drift = $gone = [];
         foreach ($wanted as $name => $records) {
             $records += $others[$name] ?? [];
             $lost = $answers && isset($probes[$name])
                 && (!$answers[$name] || $answers[$probes[$name]] != $answers[$name]);
-            $this->lost_zone = $this->lost_zone || $lost;
+            if ($lost) $gone[] = $probes[$name];
             if ($lost || $records != ($disk[$name] ?? []) || ($answers && $records != $answers[$name])) {
-                $drift[] = (string) $name;
+                $drift[] = $probes[$name] ?? (string) $name;
             }
         }
-        return $drift;
+        $drift = $this->without_lost($drift);
+        $this->lost_zone = (bool) array_intersect($gone, $drift);
+        return array_map(['PfkubeClaims', 'apex'], $drift);
     }
 
     function check() {
@@ -181,7 +118,8 @@ class PfkubeUnbound extends PfkubeResolver {
             unbound_add_host_entries('/pfkube');
             $planned = self::with_saved_block($main);
             $new = self::data($planned, pfkube_read("{$scratch}/host_entries.conf"));
-            $this->refuse_unservable(self::without_views($main), $new);
+            $this->planned = $new;
+            $this->refuse_taken_names();
             $trial = "{$scratch}/unbound.conf";
             // The check would run the Python script beside the daemon, and a blocker's loads all of its lists.
             $planned = preg_replace('/^(\s*module-config:.*?)python /m', '$1', $planned);
@@ -199,42 +137,30 @@ class PfkubeUnbound extends PfkubeResolver {
         ];
     }
 
-    // New names that clash with what only the firewall knows: DHCP hosts, and the zones of an included blocklist.
-    private function refuse_unservable($main, $new) {
-        $reasons = $above = [];
-        $added = array_fill_keys($this->job['added'], []);
-        foreach (pfkube_rows(pfkube_get('unbound/hosts')) as $host) {
-            $name = self::name(($host['host'] ?? '') . '.' . ($host['domain'] ?? ''));
-            if (!isset($added[$name])) continue;
-            $own = array_fill_keys(array_map([$this, 'address_record'], explode(',', $host['ip'])), true);
-            if (array_diff_key($new->records[$name] ?? [], $own)) {
-                $reasons[$name] = 'a DHCP host or VPN client has that name; rename one of them';
-            }
-            for ($zone = $name; $zone !== ''; $zone = (string) substr((string) strstr($zone, '.'), 1)) {
-                $above[$zone][] = $name;
-                if (isset($new->zones[$zone])) break;
+    // Clashes with what only the firewall knows: DHCP hosts, and included files such as a blocklist.
+    protected function conflicts($wanted) {
+        $main = pfkube_read(self::MAIN);
+        $data = $this->planned ?? self::on_disk();
+        $records = $this->override_records();
+        $block = new PfkubeUnboundData([self::saved_block()]);
+        foreach ($block->records as $zone => $found) $records["*.{$zone}"] = $found;
+        $redirects = [];
+        foreach (array_keys($wanted) as $key) {
+            $apex = PfkubeClaims::apex($key);
+            if (($data->zones[$apex] ?? '') === 'redirect') $redirects[$apex] = (string) $key;
+        }
+        // The zones that come with our names do not take a name off a blocklist; one of the operator's does.
+        $zones = array_diff_key($data->zones, $block->zones, $redirects);
+        $claims = new PfkubeClaims($wanted, $records, $zones);
+        $this->tell_of_hosts($claims);
+        (new PfkubeUnboundIncludes($main))->tell($claims, $data, $redirects);
+        foreach ($redirects ? array_keys($data->records) : [] as $name) {
+            $zone = PfkubeUnboundData::zone_of((string) $name, $data->zones);
+            if (isset($redirects[$zone ?? '']) && $zone !== (string) $name) {
+                $claims->reasons[$redirects[$zone]] = self::DHCP . " has the name {$name}; rename one of them";
             }
         }
-        $wildcards = array_fill_keys($this->job['new_wildcards'], true);
-        $blocking = '/^\s*local-zone:\s*"?([^"\s]+?)\.?"?\s+(\w*redirect|always_\w+)/';
-        $covered = '';
-        foreach ($above || $wildcards ? array_diff(self::included_files($main), [self::HOSTS]) : [] as $file) {
-            foreach (pfkube_lines($file) as $line) {
-                foreach (preg_match($blocking, $line, $zone) ? $above[strtolower($zone[1])] ?? [] : [] as $name) {
-                    $reasons[$name] = "it lies in the {$zone[2]} zone {$zone[1]} of {$file}; take it off that list";
-                }
-                foreach ($wildcards as $apex => $wanted) $covered .= stripos($line, $apex) ? "{$line}\n" : '';
-            }
-        }
-        // Unbound does not start with data below a wildcard, unless that has a zone of its own.
-        $included = new PfkubeUnboundData([$covered]);
-        foreach (array_keys($new->records + $included->records + $included->other + $included->zones) as $name) {
-            $zone = PfkubeUnboundData::zone_of((string) $name, $new->zones + $included->zones);
-            if (isset($wildcards[$zone ?? '']) && ($zone !== $name || isset($included->zones[$zone]))) {
-                $reasons["*.{$zone}"] = "DHCP or a file that Unbound includes defines {$name}; remove it there";
-            }
-        }
-        if ($reasons) throw new PfkubeRefusal('unbound_overrides', 'conflict', $reasons);
+        return $claims->conflicts();
     }
 
     function apply() {
@@ -283,6 +209,14 @@ class PfkubeUnbound extends PfkubeResolver {
             $names[] = (string) $zone;
         }
         $live = $this->ask(self::questions($names)) ?? $old->records;
+        // A name is dropped with all its records, so those that an included file gives it must be put back.
+        $dropping = array_flip(array_filter($names, function ($name) use ($live, $new) {
+            return !$new->lines($name) || array_diff_key($live[$name] ?? [], $new->records[$name] ?? []);
+        }));
+        $includes = new PfkubeUnboundIncludes(pfkube_read(self::MAIN));
+        foreach ($dropping ? $includes->each() : [] as [, $kind, $name, $value]) {
+            if ($kind === 'data' && isset($dropping[$name])) $new->add($kind, $value, '');
+        }
         $additions = $swaps = $removals = [];
         foreach (array_unique($names) as $name) {
             $lines = $new->lines($name);
@@ -330,4 +264,4 @@ class PfkubeUnbound extends PfkubeResolver {
 PfkubeAgent::$services['unbound'] = new PfkubeUnbound();
 """
 
-UNBOUND_AGENT = (RESOLVER, UNBOUND_CONTROL, _FILES, _UNBOUND)
+UNBOUND_AGENT = (RESOLVER, UNBOUND_CONTROL, UNBOUND_FILES, _UNBOUND)

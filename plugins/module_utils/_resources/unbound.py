@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from .._agent.unbound import UNBOUND_AGENT
 from .._draft import Draft
 from .._errors import Conflict, Displaced, Refusal, Unneeded
@@ -11,12 +13,15 @@ from .._kind import Apply, Entry, Kind, Service
 from .._marker import Marker
 from .._tree import from_base64, to_base64
 from . import dns_hosts
+from .dns_reserved import RESERVED_PATHS, lineage
 from .system import DOMAIN
-from .unbound_zones import CustomOptions, lineage, wildcard
+from .unbound_zones import CustomOptions, exceptions, wildcard
 
 ENABLE, PORT, HOSTS, CUSTOM = "unbound/enable", "unbound/port", "unbound/hosts", "unbound/custom_options"
 ZONE_TYPE = "unbound/system_domain_local_zone_type"
 _TITLE = "Unbound"
+# Zone types that serve their data and nothing else: a domain of the operator's, or else a blocked one.
+_CLOSED = ("static", "refuse", "deny", "inform_deny")
 
 
 def _split(name: str, draft: Draft) -> tuple[str, str]:
@@ -34,6 +39,10 @@ def _custom(draft: Draft) -> CustomOptions:
 
 def _is_wildcard(name: str) -> bool:
     return name.startswith("*.")
+
+
+def _blocks(zone_type: str) -> bool:
+    return zone_type.endswith("redirect") or zone_type.startswith(("always_", "block_"))
 
 
 def _host_names(draft: Draft) -> set[str]:
@@ -62,14 +71,37 @@ class _Storage:
 class _Gate(dns_hosts.HostGate):
     """Also keeps out whatever would stop Unbound from starting, or would never be answered."""
 
-    path = HOSTS
+    service, path = "unbound", HOSTS
 
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         theirs = _custom(draft).operators_part()
         self.their_zones, self.their_names = theirs.zones(), theirs.names()
         self.domain = draft.text(DOMAIN).lower()
+        self.inhabited = {zone for name in (self.domain, *self.their_names) for zone in lineage(name)}
         self.domain_redirects = draft.text(ZONE_TYPE) == "redirect"
+
+    def saved_addresses(self, name: str) -> list[str]:
+        if not _is_wildcard(name):
+            return super().saved_addresses(name)
+        found = (entry.values.get("addresses", []) for entry in _custom(self.draft).wildcards() if entry.key == name)
+        return next(found, [])
+
+    def require_allowed(self, name: str, domains: Collection[str]) -> None:
+        super().require_allowed(name, domains)
+        apex = name.removeprefix("*.")
+        if name != apex and apex not in lineage(self.domain):
+            self.reserved.require_unsearched(apex, domains)
+        zone, kind = self._their_zone_of(apex)
+        named = any(domain in domains and zone in lineage(domain) for domain in lineage(apex))
+        if kind in _CLOSED and zone not in self.inhabited and not named:
+            raise Displaced(
+                f"the resolver's custom options block it with the {kind} zone {zone}; remove that, or, if the "
+                f"zone is your own, add {zone} to pfsense_dns_domains"
+            )
+
+    def _their_zone_of(self, name: str) -> tuple[str, str]:
+        return next(((zone, self.their_zones[zone]) for zone in lineage(name) if zone in self.their_zones), ("", ""))
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         super().admit(entry, old)
@@ -85,11 +117,15 @@ class _Gate(dns_hosts.HostGate):
             raise Displaced(f"the resolver's custom options already define {zone}; remove it there")
         if zone in lineage(self.domain) or "." not in zone:
             raise Conflict("a wildcard may not cover the firewall's own domain or a top-level one; use a subdomain")
+        above, kind = self._their_zone_of(zone)
+        if entry.source and _blocks(kind):
+            raise Displaced(f"it lies in the {kind} zone {above} of the resolver's custom options; choose another name")
         self._require_agreement(entry, self.holders.get(zone))
 
     def _admit_name(self, name: str, entry: Entry, old: Entry | None) -> None:
-        if name in self.their_names and not old:
-            raise Conflict(f"the resolver's custom options already define {name}; remove it there")
+        if name in self.their_names and (entry.source or not old):
+            reason = f"the resolver's custom options already define {name}; remove it there"
+            raise (Displaced if entry.source else Conflict)(reason)
         self._require_agreement(entry, self.holders.get(f"*.{name}"))
         if self.domain_redirects and self.domain in lineage(name.partition(".")[2].partition(".")[2]):
             raise Displaced(f"it lies too deep in {self.domain}, whose zone type is Redirect; change that type")
@@ -100,7 +136,7 @@ class _Gate(dns_hosts.HostGate):
                     raise Unneeded(f"the wildcard {above.key} already gives this answer")
                 return
             kind = self.their_zones.get(zone, "")
-            if kind.endswith("redirect") or kind.startswith("always_"):
+            if _blocks(kind):
                 raise Displaced(
                     f"it lies in the {kind} zone {zone} of the resolver's custom options, where Unbound cannot serve "
                     f'it; add local-zone: "{name}." transparent there, or choose another name'
@@ -114,7 +150,8 @@ class _Gate(dns_hosts.HostGate):
             return False
         zone = above.key.removeprefix("*.")
         between = (name for name in lineage(entry.key) if len(name) > len(zone))
-        hidden = any(name in self.holders or name in self.their_names for name in between)
+        apart = (self.holders, self.their_names, self.their_zones, exceptions(above))
+        hidden = any(name in names for name in between for names in apart)
         return not hidden and above.values.get("addresses") == entry.values.get("addresses")
 
     def _require_agreement(self, entry: Entry, other: Entry | None) -> None:
@@ -133,18 +170,41 @@ def _zones(draft: Draft) -> set[tuple[str, str]]:
     return zones
 
 
+def _added(draft: Draft) -> dict[str, bool]:
+    return dns_hosts.added(_Storage().load(draft), _Storage().load(draft.original()))
+
+
+def _review(draft: Draft, owner: str) -> list[str]:
+    warnings = dns_hosts.state_warnings(draft, "unbound", _TITLE, draft.has(ENABLE))
+    custom = _custom(draft)
+    saved = {entry.key for entry in _custom(draft.original()).wildcards()}
+    if new := [entry.key for entry in custom.wildcards() if entry.key not in saved]:
+        warnings.append(
+            f"The new wildcard {dns_hosts.some(new)} hides the public MX, TXT and other records of its domain and of "
+            "the names below it from this resolver's clients. Only _acme-challenge directly below it is passed on. "
+            "For other DNS-01 checks, give cert-manager --dns01-recursive-nameservers-only and a public resolver."
+        )
+    views = custom.closed_views()
+    if views and any(entry.marker and entry.marker.is_of(owner) for entry in _Storage().load(draft)):
+        warnings.append(
+            f"Clients of Unbound's view {dns_hosts.some(views)} get no host override, and so none of these names. "
+            "Add view-first: yes to the view in the resolver's custom options."
+        )
+    return warnings
+
+
 def _apply(draft: Draft, owner: str) -> Apply:
     status = draft.status("unbound")
     names = _host_names(draft)
     known = names | set(_custom(draft).zones())
     job = {
-        "added": sorted(names - _host_names(draft.original())),
-        "new_wildcards": sorted(zone for zone, kind in _zones(draft) - _zones(draft.original()) if kind == "redirect"),
+        "added": _added(draft),
         "drift": [name for name in status.drift if name in known],
     }
     if status.state != "running":
         return Apply("saved only, as it is not running", job)
-    added = sorted(zone for zone, _kind in _zones(draft) - _zones(draft.original()))
+    new = _zones(draft) - _zones(draft.original())
+    added = [zone for zone, kind in sorted(new) if kind == "redirect"] or sorted(zone for zone, _kind in new)
     if not added and not status.details.get("reload"):
         return Apply("updated while running", job)
     cause = f"the new zone {', '.join(added[:3])}" if added else "a zone that it has lost"
@@ -155,11 +215,11 @@ def _apply(draft: Draft, owner: str) -> Apply:
 UNBOUND = Service(
     name="unbound",
     title=_TITLE,
-    paths=dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, ZONE_TYPE)),
+    paths={**dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, ZONE_TYPE, "unbound/regdhcpstatic")), **RESERVED_PATHS},
     agent=UNBOUND_AGENT,
     live_view=lambda draft: (dns_hosts.served(draft.rows(HOSTS)), _custom(draft).directives()),
     apply=_apply,
-    review=lambda draft, owner: dns_hosts.state_warnings(draft, "unbound", _TITLE, draft.has(ENABLE)),
+    review=_review,
 )
 
 UNBOUND_OVERRIDES = Kind(

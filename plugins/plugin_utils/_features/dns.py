@@ -6,10 +6,14 @@ from __future__ import annotations
 import re
 import socket
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from ...module_utils._errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._fields import Field, Table, Values, list_of_rows
+from ...module_utils._resources.dns_hosts import KEEP_DOMAINS
+from ...module_utils._resources.dns_policy import POLICY, Policy
+from ...module_utils._resources.dns_reserved import require_harmless
 from ...module_utils._values import (
     ADDRESSES,
     BOOL,
@@ -18,6 +22,7 @@ from ...module_utils._values import (
     WORDS,
     address_or_none,
     choice,
+    is_unroutable,
     list_of,
     number,
     parse_host,
@@ -65,19 +70,25 @@ class _Names:
         for chosen in settings["frontends"]:
             if bool(chosen.get("addresses")) == bool(chosen.get("same_as")):
                 raise EdgeError(f"pfsense_dns_frontends: give {chosen['frontend']} either addresses or same_as.")
-        self.proxied, self.unsettled = (
-            proxied_hosts(run, run.settings(INGRESS)) if settings["frontends"] else ({}, set())
-        )
+        proxy = run.settings(INGRESS) if settings["frontends"] else {}
+        self.proxied, self.unsettled = proxied_hosts(run, proxy) if proxy else ({}, set())
+        coming = frozenset(str(frontend.get("name")) for frontend in proxy.get("create_frontends", []))
+        self.policy = Policy(run.owner, frozenset(settings["domains"]), settings["frontends"], coming)
 
     def entries(self) -> Iterator[Values]:
         found = {item.record["source"]: item for item in self._objects()}
         for record in oldest_first(item.record for item in found.values()):
+            # By the identity of their targets, so that names which share these are answered once.
+            answers: dict[tuple[int, ...], list[str] | Refusal] = {}
             for typed, targets in self._hosts(found[record["source"]]).items():
                 name = typed
                 try:
                     name = parse_host(typed, wildcard=True)
                     self._require_wanted(name, record["kind"])
-                    yield {"name": name, **self._answer(name, record, targets), "source": record["source"]}
+                    key = tuple(map(id, targets))
+                    if key not in answers:
+                        answers[key] = self._own_answer(record, targets)
+                    yield {"name": name, **self._answer(name, record, answers[key]), "source": record["source"]}
                 except Refusal as error:
                     self.skips.add(record, error.cause, error, name)
 
@@ -109,7 +120,7 @@ class _Names:
         only = self._annotation(
             annotations, f"{'ingress' if item.record['kind'] == 'Ingress' else 'gateway'}-hostname-source"
         )
-        hosts = {} if only == ["annotation-only"] else dict(item.hosts)
+        hosts = {} if only == ["annotation-only"] else {name: list(targets) for name, targets in item.hosts.items()}
         for name in [] if only == ["defined-hosts-only"] else self._annotation(annotations, "hostname"):
             for target in item.targets:
                 accepted = (
@@ -118,7 +129,7 @@ class _Names:
                     else name
                 )
                 if accepted:
-                    hosts[accepted] = [*hosts.get(accepted, []), target]
+                    hosts.setdefault(accepted, []).append(target)
         return hosts
 
     def _require_wanted(self, name: str, kind: str) -> None:
@@ -136,23 +147,46 @@ class _Names:
             raise Unneeded(f"it does not match pfsense_dns_{pattern}")
         if name.startswith("*.") and not self.settings["wildcards"]:
             raise Unneeded("it is a wildcard; set pfsense_dns_wildcards to publish it")
+        require_harmless(name, self.policy.domains)
 
-    def _answer(self, name: str, record: Record, targets: list[Target]) -> Values:
-        for chosen in self.settings["frontends"]:
-            if chosen["frontend"] in self.proxied.get(name, ()):
-                return {option: value for option, value in chosen.items() if option != "frontend"}
-            if record["source"] in self.unsettled:
-                raise Pending("its routes are not settled, so any earlier record stays")
+    def _answer(self, name: str, record: Record, own: list[str] | Refusal) -> Values:
+        """Only the plan shows whether a route is granted, so a proxied name leaves the choice to the planner."""
+        proxied = any(chosen["frontend"] in self.proxied.get(name, ()) for chosen in self.settings["frontends"])
+        if not proxied and record["source"] in self.unsettled:
+            raise Pending("its routes are not settled, so any earlier record stays")
+        if not isinstance(own, Refusal):
+            return {"addresses": own, POLICY: replace(self.policy, proxied=True) if proxied else self.policy}
+        if not proxied:
+            raise type(own)(str(own))
+        return {POLICY: replace(self.policy, proxied=True, otherwise=(type(own), str(own)))}
+
+    def _own_answer(self, record: Record, targets: list[Target]) -> list[str] | Refusal:
+        """The addresses of a name that no frontend routes, or why it has none."""
         if self.settings["proxied_only"] and record["kind"] != "Service":
-            raise Unneeded("it is not routed on one of pfsense_dns_frontends")
-        given = [
-            value
-            for target in targets
-            for value in self._annotation(target.annotations, "target") or target.addresses or target.hostnames
-        ]
+            return Unneeded("it is not routed on one of pfsense_dns_frontends")
+        try:
+            addresses = self._addresses(list(dict.fromkeys(value for one in targets for value in self._given(one))))
+        except Refusal as error:
+            return error
+        usable = [address for address in addresses if not is_unroutable(address)]
+        if len(usable) < len(addresses):
+            reason = (
+                f"its address {next(filter(is_unroutable, addresses))} is loopback, link-local, multicast or "
+                "unspecified, so no client reaches the cluster there; have the controller publish a real address, "
+                f"or give one in the annotation {_OURS}target"
+            )
+            if not usable:
+                return Refusal(reason)
+            self.skips.add(record, "ignored", reason)
+        return usable
+
+    def _given(self, target: Target) -> list[str]:
+        return self._annotation(target.annotations, "target") or target.addresses or target.hostnames
+
+    def _addresses(self, given: list[str]) -> list[str]:
         addresses = [address for address in map(address_or_none, given) if address]
         if addresses:
-            return {"addresses": addresses}
+            return addresses
         if not given:
             raise Pending("it has no address yet, so any earlier record stays")
         hostnames = sorted({parse_host(value) for value in given})
@@ -165,7 +199,7 @@ class _Names:
         for hostname, found in resolved.items():
             if not found:
                 raise Pending(f"its host name {hostname} does not resolve, so any earlier record stays")
-        return {"addresses": [address for found in resolved.values() for address in found]}
+        return [address for found in resolved.values() for address in found]
 
 
 @lru_cache(maxsize=1024)
@@ -186,6 +220,7 @@ def _build(run: Run, settings: Values) -> Values:
     return {
         **dns_lists(settings["resolver"], list(names.entries())),
         "skipped": names.skips,
+        "keep_only": {KEEP_DOMAINS: settings["domains"]},
         "flap_limit": settings["flap_limit"],
         "flap_window": settings["flap_window"],
     }

@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The agent's readers of Unbound's files: what it would load, and what others have put into them."""
+
+from __future__ import annotations
+
+UNBOUND_FILES = r"""
+// What Unbound would load from some files: its zones, and its records by name.
+class PfkubeUnboundData {
+    public $zones = [], $records = [], $other = [];
+
+    function __construct($texts) {
+        $pattern = '/^[ \t]*(?:server:[ \t]*)?local-(zone|data|data-ptr):[ \t]*'
+            . '(?|"([^"\n]*)"|\'([^\'\n]*)\'|(\S+))[ \t]*(\w*)/m';
+        foreach ($texts as $text) {
+            // Match by match: all matches at once would take several times the memory.
+            $offset = 0;
+            while (preg_match($pattern, $text, $found, PREG_OFFSET_CAPTURE, $offset)) {
+                $this->add($found[1][0], trim($found[2][0]), $found[3][0]);
+                $offset = $found[0][1] + strlen($found[0][0]);
+            }
+        }
+    }
+
+    function add($directive, $value, $zone_type) {
+        $words = preg_split('/\s+/', $value);
+        $name = PfkubeResolver::name($words[0]);
+        $last = end($words);
+        if ($directive === 'zone') {
+            $this->zones[$name] = $zone_type;
+        } elseif ($directive === 'data-ptr') {
+            if (@inet_pton($words[0])) {
+                $this->records[self::reverse($words[0])]['PTR ' . PfkubeResolver::name($last)] = true;
+            }
+        } elseif (preg_match('/\s(A|AAAA)\s+\S+$/i', $value) && @inet_pton($last)) {
+            $this->records[$name][PfkubeResolver::address_record($last)] = true;
+        } elseif (preg_match('/\sPTR\s+\S+$/i', $value)) {
+            $this->records[$name]['PTR ' . PfkubeResolver::name($last)] = true;
+        } else {
+            $this->other[$name][] = $value;
+        }
+    }
+
+    static function reverse($address) {
+        $packed = inet_pton($address);
+        if (strlen($packed) === 4) return implode('.', array_reverse(unpack('C*', $packed))) . '.in-addr.arpa';
+        return implode('.', array_reverse(str_split(bin2hex($packed)))) . '.ip6.arpa';
+    }
+
+    function lines($name) {
+        $lines = $this->other[$name] ?? [];
+        foreach (array_keys($this->records[$name] ?? []) as $record) $lines[] = "{$name}. {$record}";
+        return $lines;
+    }
+
+    function names_that_differ($other) {
+        $names = [];
+        foreach (array_keys($this->records + $other->records) as $name) {
+            if ($name !== '' && ($this->records[$name] ?? []) != ($other->records[$name] ?? [])) {
+                $names[] = (string) $name;
+            }
+        }
+        return $names;
+    }
+
+    // The closest of the zones at or above a name, or null.
+    static function zone_of($name, $zones) {
+        for (; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) {
+            if (isset($zones[$name])) return $name;
+        }
+        return null;
+    }
+}
+
+// The files that Unbound includes besides pfSense's host entries: leases, VPN clients and blocklists.
+class PfkubeUnboundIncludes {
+    const FOLDER = '/var/unbound';
+    const LEASES = '~/(dhcpleases_entries|leases/[^/]*|openvpn\.[^/]*)\.conf$~';
+    const DIRECTIVE = '/(local-zone|local-data|include|include-toplevel):\s*(?|"([^"]*)"|\'([^\']*)\'|(\S+))[ \t"]*'
+        . '(\w*)(?![\w:-])/';
+    private $main;
+
+    function __construct($main) { $this->main = $main; }
+
+    static function files($pattern) {
+        return glob($pattern[0] === '/' ? $pattern : self::FOLDER . "/{$pattern}") ?: [];
+    }
+
+    // Each zone and record as [file, 'zone' or 'data', name, the zone's type or the whole record].
+    function each($lines = null, $file = '', $depth = 0) {
+        $in_view = false;
+        foreach ($lines ?? explode("\n", $this->main) as $line) {
+            if (preg_match('/^\s*(view|server):/', $line, $clause)) $in_view = $clause[1] === 'view';
+            // pfBlockerNG puts a zone and its record on one line.
+            if ($in_view || !preg_match_all(self::DIRECTIVE, explode('#', $line)[0], $found, PREG_SET_ORDER)) continue;
+            foreach ($found as [, $directive, $value, $type]) {
+                if ($directive[0] === 'i') {
+                    foreach ($value !== '' && $depth < 4 ? self::files($value) : [] as $inner) {
+                        if ($inner === self::FOLDER . '/host_entries.conf') continue;
+                        yield from $this->each(pfkube_lines($inner), $inner, $depth + 1);
+                    }
+                } elseif ($file !== '') {
+                    $name = PfkubeResolver::name((string) strtok($value, " \t"));
+                    yield $directive === 'local-zone' ? [$file, 'zone', $name, $type] : [$file, 'data', $name, $value];
+                }
+            }
+        }
+    }
+
+    // pfBlockerNG's Python mode keeps its lists apart, and Unbound asks it only for names that have no local data.
+    private function python_lists() {
+        if (!preg_match('/^\s*python-script:.*pfb_unbound/m', $this->main)) return;
+        foreach (['data' => 'name', 'zone' => 'zone'] as $list => $kind) {
+            $file = self::FOLDER . "/pfb_py_{$list}.txt";
+            foreach (pfkube_lines($file) as $line) yield [$file, $kind, strtolower(explode(',', $line)[1] ?? '')];
+        }
+    }
+
+    // $data is what the other files hold. $redirects: zone => the wanted name or wildcard that makes it a redirect.
+    function tell($claims, $data, $redirects) {
+        $closed = $inhabited = $below = $own_zones = [];
+        foreach ($this->each() as [$file, $kind, $name, $value]) {
+            $place = preg_match(self::LEASES, $file) ? PfkubeResolver::DHCP : $file;
+            if ($kind === 'data') {
+                if ($claims->within($name) && preg_match('/\s(A|AAAA|CNAME)\s+(\S+)\s*$/i', $value, $found)) {
+                    $claims->record($name, PfkubeResolver::address_record($found[2]), $place);
+                }
+                foreach (PfkubeClaims::lineage($name) as $zone) {
+                    if ($claims->within($zone)) $inhabited[$zone] = true;
+                }
+            } elseif (preg_match('/redirect$|^always_|^block_/', $value)) {
+                foreach ($claims->within($name) as $key) {
+                    $claims->reasons[$key] = "it lies in the {$value} zone {$name} of {$file}; take it off that list";
+                }
+            } elseif (preg_match('/^(static|refuse|deny|inform_deny)$/', $value) && $claims->within($name)) {
+                $closed[$name] = [$value, $file];
+            }
+            $zone = $redirects ? PfkubeUnboundData::zone_of($name, $data->zones) : null;
+            if (!isset($redirects[$zone ?? '']) || ($kind === 'data' && $name === $zone)) continue;
+            $reason = "{$place} has the name {$name}; remove it there, or choose another name";
+            if ($name === $zone || $claims->from_cluster($redirects[$zone])) {
+                $claims->reasons[$redirects[$zone]] = $reason;
+            } elseif ($kind === 'zone') {
+                $own_zones[$name] = true;
+            } else {
+                $below[$name] = [$redirects[$zone], $reason];
+            }
+        }
+        // Unbound does not start with data below a wildcard, unless that has a zone of its own.
+        foreach ($below as $name => [$key, $reason]) {
+            if (PfkubeUnboundData::zone_of((string) $name, $own_zones) === null) $claims->reasons[$key] = $reason;
+        }
+        // Such a zone with no data is how some lists block a domain. With data, it is a domain of the operator's.
+        $inhabited += array_flip(PfkubeClaims::lineage(PfkubeResolver::name(pfkube_get('system/domain'))));
+        foreach (array_diff_key($closed, $inhabited) as $zone => [$type, $file]) {
+            foreach (array_filter($claims->within($zone), [$claims, 'from_cluster']) as $key) {
+                $claims->reasons[$key] = "it lies in the {$type} zone {$zone} of {$file}; take it off that list";
+            }
+        }
+        foreach ($this->python_lists() as [$file, $kind, $name]) {
+            $keys = $kind === 'zone' ? $claims->within($name) : [$name];
+            $zone = $redirects ? PfkubeUnboundData::zone_of($name, $data->zones) : null;
+            if (isset($redirects[$zone ?? ''])) $keys[] = $redirects[$zone];
+            foreach (array_filter($keys, [$claims, 'from_cluster']) as $key) {
+                $claims->reasons[$key] = "{$file} blocks {$name}; take it off that list";
+            }
+        }
+    }
+}
+"""
