@@ -10,6 +10,7 @@ data:
     pfsense_owner: prod
     pfsense_in_cluster: true
     pfsense_dns_enabled: true
+    pfsense_dns_domains: [example.com]
 ---
 apiVersion: batch/v1
 kind: CronJob

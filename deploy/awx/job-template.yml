@@ -54,10 +54,10 @@ job_templates:
             default: "True"
           - variable: pfsense_dns_domains
             question_name: Domains
-            question_description: Comma-separated. Empty means all
+            question_description: Comma-separated. If empty, any tenant can redirect any domain
             type: text
             required: false
-            default: ""
+            default: example.com
           - variable: pfsense_strict
             question_name: Fail on a conflict or a faulty object
             question_description: Otherwise it is skipped and reported

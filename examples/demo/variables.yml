@@ -2,6 +2,7 @@
 pfsense_owner: demo
 
 pfsense_dns_enabled: true
+pfsense_dns_domains: [example.com]
 
 pfsense_ingress_enabled: true
 pfsense_ingress_frontends: [lan-http]

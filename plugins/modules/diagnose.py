@@ -11,6 +11,7 @@ version_added: 0.1.0
 author: The pfkube.edge maintainers
 description:
   - Does as M(pfkube.edge.info) with the C(pfsense_*) variables of the roles, and also tries to read the cluster.
+  - It warns while names are published and C(pfsense_dns_domains) is empty.
   - It changes nothing, always runs on the controller, and is what the playbook C(pfkube.edge.doctor) runs.
 options: {}
 attributes:

@@ -5,6 +5,8 @@ import base64
 import dns.message
 import dns.query
 import pytest
+from ansible_collections.pfkube.edge.plugins.module_utils._targets.live import LiveTarget
+from ansible_collections.pfkube.edge.plugins.module_utils._targets.xmlrpc import Login
 
 from tests.driving import skips, sync
 from tests.integration.test_resolvers import RESOLVERS, disturbances, set_custom_options, use
@@ -109,3 +111,13 @@ def test_a_view_that_hides_the_names_from_its_clients_is_reported(firewall, firs
     query = dns.message.make_query("app.example.com", "A", flags=0)
     answered = bool(dns.query.udp(query, firewall.address, timeout=10).answer)
     assert (warned, answered) == (first == "no", first == "yes")
+
+
+def test_a_static_mapping_keeps_its_name_and_its_key_stays_on_the_firewall(firewall):
+    mapping = {"hostname": "printer", "ipaddr": "192.0.2.9", "ddnsdomainkey": "mapping-key"}
+    server = {"enable": "", "ddnsdomainkey": "server-key", "staticmap": [mapping]}
+    firewall.configure(lambda tree: tree.update(dhcpd={"lan": server}))
+    assert_refused(firewall, "printer.home.arpa", "*.printer.home.arpa")
+    target = LiveTarget(Login(firewall.url, firewall.username, firewall.password, (firewall.ca_path,), True, 200))
+    read = str(target.read([], "prod").values)
+    assert ("printer" in read, "mapping-key" in read, "server-key" in read) == (True, False, False)

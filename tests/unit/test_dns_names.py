@@ -87,6 +87,7 @@ def names(backup):
             {"dns_service_field_selector": "metadata.name=a"},
             {"a": AT},
         ),
+        ([ingress("a", annotations={f"{NEW}target": "0.0.0.0, ::"})], {}, {}),
         ([ingress("a", "*.apps.example.com")], {}, {}),
         ([ingress("a", "*.apps.example.com", "*.home.arpa", "*.com")], {"dns_wildcards": True}, {"*.apps": AT}),
     ],
@@ -224,7 +225,7 @@ def test_a_faulty_object_does_not_keep_a_name_that_is_now_excluded(backup):
 
 
 @pytest.mark.parametrize(
-    "address", ["127.0.0.1", "::1", "169.254.1.1", "fe80::1", "224.0.0.251", "ff02::1", "0.0.0.0", "::ffff:127.0.0.1"]
+    "address", ["127.0.0.1", "::1", "169.254.1.1", "fe80::1", "224.0.0.251", "ff02::1", "0.0.0.1", "::ffff:127.0.0.1"]
 )
 def test_an_address_that_names_no_other_machine_is_not_published(backup, monkeypatch, address):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **options: [(0, 0, 0, "", (address, 0))])

@@ -24,7 +24,7 @@ class Policy:
     # The items of pfsense_dns_frontends, and the frontends that the proxy's role may have yet to create.
     frontends: Sequence[Values] = ()
     coming: frozenset[str] = frozenset()
-    # Whether the cluster asks for a route for this name on one of them.
+    # Whether the cluster asks for a route for this name.
     proxied: bool = False
     # For a proxied name with no address of its own: the refusal that holds if it gets no route.
     otherwise: tuple[type[Refusal], str] | None = None

@@ -151,7 +151,7 @@ class _Names:
 
     def _answer(self, name: str, record: Record, own: list[str] | Refusal) -> Values:
         """Only the plan shows whether a route is granted, so a proxied name leaves the choice to the planner."""
-        proxied = any(chosen["frontend"] in self.proxied.get(name, ()) for chosen in self.settings["frontends"])
+        proxied = name in self.proxied
         if not proxied and record["source"] in self.unsettled:
             raise Pending("its routes are not settled, so any earlier record stays")
         if not isinstance(own, Refusal):

@@ -48,7 +48,9 @@ argument_specs:
         description: Replaces O(pfsense_dns_allowed_hosts) for Services.
         type: str
       pfsense_dns_domains:
-        description: Only names in these domains are published. If empty, all.
+        description: >-
+          Only names in these domains are published. If empty, all, so any tenant can redirect any domain. A C(wpad) or
+          C(isatap) name, or one of pfSense's update domains, is published only if it is listed itself.
         type: list
         elements: str
       pfsense_dns_exclude_domains:
@@ -70,7 +72,8 @@ argument_specs:
       pfsense_dns_frontends:
         description: >-
           Hosts that are routed on a C(frontend) resolve to its C(addresses), or to those of the host override
-          C(same_as). For a host on several, the first in this list counts.
+          C(same_as). For a host on several, the first in this list counts. The route must be on the firewall, so
+          run the role C(pfkube.edge.pfsense_ingress) first.
         type: list
         elements: raw
       pfsense_dns_proxied_only:

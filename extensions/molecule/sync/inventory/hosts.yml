@@ -7,6 +7,7 @@ kube_control_plane:
     loadbalancer_apiserver: {address: 192.0.2.100, port: 6443}
     apiserver_loadbalancer_domain_name: k8s.example.com
     pfsense_owner: prod
+    pfsense_dns_domains: [example.com]
     pfsense_haproxy_enable: true
     pfsense_apiserver_interface: lan
     pfsense_services_addresses: [lan]
