@@ -94,8 +94,12 @@ class Reconciler:
     def _precedence(self, claim: Claim) -> tuple[int, bool, int]:
         """Holders, then those whom the saved entry already serves, then newcomers. Solvers come last of all."""
         rank = self.kind.rank(claim.given) if self.kind.rank else 0
-        # What the operator lists is never a newcomer.
-        standing = 0 if not claim.source or self._holds(claim) else 1 if self._is_served(claim) else 2
+        if self._holds(claim):
+            # A name that is saved beside its wildcard was there first, as the wildcard would have answered for it.
+            standing = int(self.kind.label_of(claim.given).startswith("*."))
+        else:
+            # What the operator lists is never a newcomer.
+            standing = 0 if not claim.source else 2 if self._is_served(claim) else 3
         return rank, is_solver(claim.source), standing
 
     def _is_served(self, claim: Claim) -> bool:

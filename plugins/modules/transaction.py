@@ -11,6 +11,8 @@ version_added: 0.1.0
 author: The pfkube.edge maintainers
 description:
   - Plans all lists together, saves once, and applies each changed service once.
+  - If the deletion guard makes removals wait, the other changes are made. The task then fails, and also returns all
+    that it returns on success.
   - If a daemon rejects the result, nothing is saved. If one fails to take it, the previous config is restored for all.
 extends_documentation_fragment:
   - pfkube.edge.firewall
@@ -19,7 +21,7 @@ options:
   remove_scopes:
     description:
       - In place of O(config), removes every entry of the owner in these scopes, or with V(*) in all.
-      - The deletion guard does not apply.
+      - The deletion guard does not apply. The scope V(apiserver) holds a cluster's API address, and removing that warns.
     type: list
     elements: str
   config:
@@ -122,7 +124,10 @@ options:
             description: The name that it wanted.
             type: str
           cause:
-            description: With V(pending), the default, or V(invalid), entries with that source or name are not removed.
+            description:
+              - With V(pending), the default, or V(invalid), entries with that source are not removed. Nor are those
+                with that name, unless their source is in another namespace.
+              - With any cause, the deletion guard does not count the object as gone.
             type: str
             choices: [pending, invalid, conflict, denied, ignored]
           reason:

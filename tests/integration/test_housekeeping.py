@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._execute import examine
 
-from tests.driving import connection, module, playbook, variables
-from tests.manifests import ingress
+from tests.driving import connection, module, playbook, sync, variables
+from tests.manifests import ingress, node
 from tests.site import FIREWALL_ASN, OBJECTS, sync_all, without_revision
 
 
@@ -81,6 +81,29 @@ def test_doctor_finds_what_is_wrong_changes_nothing_and_is_safe_to_paste(any_fir
         assert private not in played.output
     assert running.counts() == {"requests": 1}
     assert running.resolve("app.example.com") == []
+
+
+@pytest.mark.parametrize(("service", "title"), [("haproxy", "HAProxy"), ("unbound", "Unbound"), ("frr", "FRR")])
+def test_a_stopped_service_fails_strict_mode_and_is_an_error_for_doctor(running, service, title):
+    def levels(owner):
+        found = examine({**connection(running), "owner": owner})["findings"]
+        return [one["level"] for one in found if one["subject"] == title]
+
+    sync_all(running, strict=True)
+    running.stop(service)
+    assert not sync_all(running)["changed"]
+    assert f"{title} is stopped" in sync_all(running, strict=True, fails=True)
+    assert (levels("prod"), levels("other")) == (["error"], ["warning"])
+    # A change starts a package's daemon, and never a resolver.
+    more = [*OBJECTS, ingress("new"), node("n2", "192.0.2.12")]
+    sync_all(running, more, strict=True, fails=service == "unbound")
+    assert levels("prod") == ["error" if service == "unbound" else "ok"]
+
+
+def test_a_disabled_service_fails_strict_mode_once_it_has_entries(firewall):
+    options = {"dns_enabled": True, "dns_resolver": "dnsmasq", "strict": True}
+    sync(firewall, [], **options)
+    assert "is disabled" in sync(firewall, [ingress("app")], fails=True, **options)
 
 
 def test_a_firewall_that_cannot_be_read_is_a_finding_without_its_address(firewall):

@@ -49,6 +49,18 @@ def test_a_name_that_is_let_go_passes_to_an_object_that_it_already_serves(backup
     assert names(backup) == {HOST: ("Ingress/shop/sharer", FIRST)}
 
 
+@pytest.mark.parametrize(("own", "theirs"), [(FIRST, SECOND), (SECOND, FIRST)])
+def test_a_wildcard_that_agreed_with_a_name_neither_moves_nor_pins_it(backup, own, theirs):
+    def wildcard(address):
+        return ingress("all", f"*.{HOST}", namespace="other", addresses=[address], created=OLD)
+
+    publish(backup, [holder(FIRST)])
+    publish(backup, [holder(FIRST), wildcard(FIRST)], dns_wildcards=True)
+    assert set(names(backup)) == {HOST, f"*.{HOST}"}
+    publish(backup, [holder(own), wildcard(theirs)], dns_wildcards=True)
+    assert names(backup) == {HOST: ("Ingress/shop/app", own)}
+
+
 @pytest.mark.parametrize("addresses", [[], ["not a host"]], ids=["pending", "invalid"])
 def test_a_holder_that_is_not_ready_keeps_its_name(backup, addresses):
     publish(backup, [holder(FIRST)])
