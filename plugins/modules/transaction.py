@@ -21,7 +21,7 @@ options:
   remove_scopes:
     description:
       - In place of O(config), removes every entry of the owner in these scopes, or with V(*) in all.
-      - The deletion guard does not apply. The scope V(apiserver) holds a cluster's API address, and removing that warns.
+      - The deletion guard does not apply. Removing the scope V(apiserver) warns that the API address goes.
     type: list
     elements: str
   config:
