@@ -62,7 +62,10 @@ TOO_LARGE = {
         *(node(f"m{number}", address) for number, address in enumerate(addresses(25))),
     ],
     "1,003 names": routed(hosts=1003),
-    "257 Gateway listeners": routed(listeners=257),
+    "258 Gateway listeners": [
+        *(routed(listeners=129, name=name)[0] for name in "ab"),
+        route({"name": "a"}, {"name": "b"}, name="big"),
+    ],
     "503 addresses": routed(metadata={"annotations": {TARGET: ",".join(addresses(503))}}),
     "Gateway/shop/edge's annotation": routed(metadata={"annotations": {TARGET: ",".join(addresses(9000))}}),
     "501 resources": [declared(501, 0)],
@@ -116,6 +119,24 @@ def test_records_that_show_only_once_a_name_is_resolved_count_too(backup, monkey
     objects = [named_service(10, addresses=["lb.example.net"]), ingress("a")]
     result = sync(backup, objects, dns_enabled=True, dns_resolve_hostnames=True)
     assert (skips(result), changes(result)) == ([("Service/shop/big", "", "invalid")], [("added", "a.example.com")])
+
+
+def test_the_text_of_routes_counts_on_each_frontend(backup):
+    objects = [*SURROUNDINGS, ingress("big", *((name, "/" + "p" * 900) for name in names(300)))]
+    second = [{"name": "second", "listen": [{"address": "lan", "port": 8080}]}]
+    assert sync(backup, objects, ingress_create_frontends=second, **FEATURES)["skips"] == []
+    result = sync(
+        backup, objects, ingress_create_frontends=second, **FEATURES | {"ingress_frontends": "lan-http,second"}
+    )
+    assert (skips(result), result["changes"]) == ([("Ingress/shop/big", "", "invalid")], [])
+
+
+def test_a_gateway_with_too_many_listeners_holds_its_routes(backup):
+    assert sync(backup, routed(), dns_enabled=True)["changed"]
+    result = sync(backup, routed(hosts=16, listeners=257), dns_enabled=True)
+    assert not result["changed"]
+    assert {skip["cause"] for skip in result["skips"]} == {"pending"}
+    assert "spec.listeners has 257 entries" in result["skips"][0]["reason"]
 
 
 def test_the_message_for_an_object_with_many_faults_is_short(backup):

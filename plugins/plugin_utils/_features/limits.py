@@ -22,6 +22,7 @@ MAX_ADDRESSES = 500
 MAX_RECORDS = 5000
 MAX_PATHS = 1000
 MAX_ROUTES = 2000
+MAX_ROUTE_TEXT = 500_000
 MAX_ATTACHMENTS = 256
 MAX_PORTS = 200
 MAX_SPEC_PORTS = 5000
@@ -37,13 +38,14 @@ _EXTERNAL_DNS = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.i
 _NAME_KEYS = (
     f"{_DNS}hostname",
     *(prefix + name for prefix in _EXTERNAL_DNS for name in ("hostname", "internal-hostname")),
-    "nginx.ingress.kubernetes.io/server-alias",
 )
+_ALIAS_KEYS = ("nginx.ingress.kubernetes.io/server-alias", "haproxy-ingress.github.io/server-alias")
 _EXTERNAL_TARGETS = tuple(f"{prefix}target" for prefix in _EXTERNAL_DNS)
 _READ_KEYS = sorted(
     {
         *KNOWN,
         *_NAME_KEYS,
+        *_ALIAS_KEYS,
         *_EXTERNAL_TARGETS,
         *(f"{prefix}{kind}-hostname-source" for prefix in _EXTERNAL_DNS for kind in ("ingress", "gateway")),
     }
@@ -59,16 +61,26 @@ def excess(record: Mapping[str, Any]) -> str:
 
 
 def excess_of_entries(part: Values) -> dict[str, str]:
-    """The same by source, for sizes that the object alone does not tell: nodes, and what a name resolves to."""
+    """The same by source, for sizes that rest on more than the object: on nodes, frontends and resolved names."""
     found = {}
-    for what, option, limit in (("DNS records", "addresses", MAX_RECORDS), ("servers", "servers", MAX_SERVERS)):
-        for entries in (value for value in part.values() if isinstance(value, list)):
-            counts: Counter[str] = Counter()
-            for entry in entries:
-                if isinstance(entry, dict) and entry.get("source"):
-                    counts[entry["source"]] += len(entry.get(option) or ())
-            found.update({source: _too_many(what, count, limit) for source, count in counts.items() if count > limit})
+    for entries in (value for value in part.values() if isinstance(value, list)):
+        totals: Counter[tuple[str, str, int]] = Counter()
+        for entry in entries:
+            for what, count, limit in _entry_sizes(entry) if entry.get("source") else ():
+                totals[entry["source"], what, limit] += count
+        for (source, what, limit), count in totals.items():
+            if count > limit:
+                found[source] = _too_many(what, count, limit)
     return found
+
+
+def _entry_sizes(entry: Values) -> Iterator[Size]:
+    if entry.get("addresses"):
+        yield "DNS records", len(entry["addresses"]), MAX_RECORDS
+    if entry.get("servers"):
+        yield "servers", len(entry["servers"]), MAX_SERVERS
+    if entry.get("path"):
+        yield "characters in its routes' hosts and paths", len(entry["host"] + entry["path"]), MAX_ROUTE_TEXT
 
 
 def _too_many(what: str, count: int, limit: int) -> str:
@@ -101,7 +113,10 @@ def _listed(annotations: Mapping[str, str], key: str) -> list[str]:
 
 
 def _names(record: Mapping[str, Any], hosts: list[str]) -> int:
-    return len({*hosts, *(name for key in _NAME_KEYS for name in _listed(record["annotations"], key))})
+    annotations = record["annotations"]
+    listed = (name for key in _NAME_KEYS for name in _listed(annotations, key))
+    aliases = (name for key in _ALIAS_KEYS for name in annotations.get(key, "").replace(",", " ").split())
+    return len({*hosts, *listed, *aliases})
 
 
 def _addresses(status: Mapping[str, Any], annotations: Mapping[str, str]) -> int:

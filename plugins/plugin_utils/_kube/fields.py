@@ -120,6 +120,12 @@ class Field:
             self.complain("is missing")
         return self
 
+    def at_most(self, limit: int) -> Field:
+        """For a list whose length multiplies the work on another."""
+        if isinstance(self.value, list) and len(self.value) > limit:
+            self.complain(f"has {len(self.value):,} entries, and the limit is {limit:,}")
+        return self
+
     def mapping(self) -> Raw:
         if isinstance(self.value, dict):
             return self.value

@@ -11,6 +11,8 @@ from .kinds import GATEWAY, GATEWAY_GROUP, LISTENER_SET, NAMESPACE, Kind, Raw
 from .selection import LabelTerm, all_match
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
+# Each is tried for each route. An API server allows 64, but a manifest can hold any number.
+_MAX_LISTENERS = 256
 _ROUTE_KINDS = {"HTTP": ("HTTPRoute", "GRPCRoute"), "HTTPS": ("HTTPRoute", "GRPCRoute"), "TLS": ("TLSRoute",)}
 
 
@@ -133,7 +135,7 @@ def _gateway(root: Field) -> Parent:
 
 def _listeners(root: Field, namespace: str) -> list[Listener]:
     listeners = []
-    for entry in root["spec"]["listeners"].required().each():
+    for entry in root["spec"]["listeners"].required().at_most(_MAX_LISTENERS).each():
         # A faulty listener holds up only the routes that could use it.
         entry.problems = []
         protocol = entry["protocol"].required().text()
