@@ -3,8 +3,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import difflib
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from ansible.utils.display import Display
 
 from ..module_utils._execute import execute
 from ..module_utils._marker import SOURCE
@@ -44,8 +47,15 @@ class ActionModule(VariablesAction):
         finally:
             for warning in run.warnings:
                 self.warn(warning)
-        # A run can fail after making its other changes.
+        # A run can fail after making its other changes, and Ansible shows no diff for a task that fails.
+        if result.get("failed") and result.get("diff") and not self._task.no_log:
+            Display().display("".join(line for part in result["diff"] for line in _diff_lines(part)))
         return {**result, "artifact": {run.owner: _artifact(result)}} if "summary" in result else result
+
+
+def _diff_lines(part: Mapping[str, str]) -> Iterator[str]:
+    before, after = (part[side].splitlines(keepends=True) for side in ("before", "after"))
+    return difflib.unified_diff(before, after, f"before: {part['before_header']}", f"after: {part['after_header']}")
 
 
 def _artifact(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -124,11 +124,11 @@ class _Rounds:
             try:
                 plan = _plan(snapshot, self.request)
             except EdgeError:
-                # A guard may have taken the entries of a newer run for ones to remove.
+                # What a newer run has saved can trip a guard.
                 if self._may_be_stale and self._refresh():
                     continue
                 raise
-            if not (self._may_be_stale and plan.changed and self._refresh()):
+            if not (self._may_be_stale and (plan.changed or plan.failures) and self._refresh()):
                 return plan
 
     def _read(self) -> Snapshot:

@@ -100,6 +100,7 @@ class PfkubeAgent {
         $saved_at = (int) pfkube_get('revision/time');
         $reply['age'] = $saved_at ? microtime(true) - $saved_at - 1 : 0;
         $reply['facts']['memory_used'] = (string) memory_get_usage();
+        $reply['facts']['config_bytes'] = (string) (int) @filesize('/conf/config.xml');
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
             $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));
