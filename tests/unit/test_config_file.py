@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ansible_collections.pfkube.edge.plugins.module_utils._targets.config_xml import Document
 
 from tests.checkout import ROOT
 from tests.driving import module
@@ -23,8 +24,12 @@ PART = {"unbound_overrides": ENTRY, "haproxy_backends": [{"name": "app", "extra"
         lambda text: text.replace("\t", "  ").replace("<enable></enable>", "<enable />").encode(),
         lambda text: text.replace("\t", "").replace("\n", "").encode(),
         lambda text: text.replace("<hosts>", "<!-- <b>note</b> -->\n\t\t<hosts kept='a>b'>").encode(),
+        lambda text: text.replace("<hosts>", "<?note <a> ?><!-- <!DOCTYPE --><hosts>").encode(),
+        lambda text: text.replace(
+            "<hosts>", "<a/><b></b><c>&quot;&#233;<![CDATA[</unbound>]]></c ><hosts>", 1
+        ).encode(),
     ],
-    ids=["plain", "crlf-bom", "utf-16", "reformatted", "one-line", "comments"],
+    ids=["plain", "crlf-bom", "utf-16", "reformatted", "one-line", "comments", "instruction", "spellings"],
 )
 def test_adding_and_removing_gives_back_the_same_bytes(backup, saved):
     original = saved(backup.read_text())
@@ -50,6 +55,47 @@ def test_a_change_only_adds_lines_and_says_that_no_daemon_saw_it(backup):
         tag for tag, *_ in difflib.SequenceMatcher(None, before, backup.read_text().splitlines()).get_opcodes()
     } == {"equal", "insert"}
     assert (result["checked_by_daemons"], "no daemon" in result["summary"][-1]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("stored", "read"),
+    [
+        ("<![CDATA[a &amp; caf&eacute; &copy=1]]>", "a & caf\u00e9 &copy=1"),
+        ("a &amp;amp; b", "a &amp; b"),
+        ("\n\t<![CDATA[a]]>\n\t&lt;<!-- note -->b\n", "a<b"),
+        ("  ", ""),
+        ("x" * 11_000_000, "x" * 11_000_000),
+    ],
+    ids=["cdata", "plain", "mixed", "blank", "long"],
+)
+def test_text_is_read_as_pfsense_reads_it(stored, read):
+    assert Document(f"<pfsense><Descr>{stored}</Descr></pfsense>".encode(), "A file").value("descr") == read
+
+
+def test_an_empty_element_in_a_list_does_not_take_an_entrys_place(backup):
+    original = backup.read_text()
+    backup.write_text(original.replace("<hosts>", "<hosts/>\n\t\t<hosts>", 1))
+    module(backup, "unbound_overrides", ENTRY)
+    module(backup, "transaction", None, remove_scopes=["*"])
+    assert backup.read_text() == original
+
+
+def test_a_message_does_not_quote_the_file(backup):
+    backup.write_text("<pfsense><password><![CDATA[hunter2 and more")
+    message = module(backup, "unbound_overrides", ENTRY, fails=True)
+    assert "is cut off" in message
+    assert "hunter2" not in message
+
+
+def test_only_a_config_file_needs_lxml(backup):
+    program = f"""
+import pathlib, sys
+sys.modules["lxml"] = None
+import tests.conftest
+from tests.driving import module
+print(module(pathlib.Path({str(backup)!r}), "unbound_overrides", [], fails=True))
+"""
+    assert "pip install lxml" in subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
 
 
 def test_a_link_stays_a_link(backup):
@@ -81,6 +127,8 @@ def test_owners_that_write_at_the_same_moment_lose_nothing(backup):
         (lambda text: text.replace("</unbound>", "</unbound><unbound/>"), "<unbound> twice"),
         (lambda text: text.replace("haproxy>", "other>").replace(">haproxy<", ">other<"), "not installed"),
         (lambda text: "<pfsense>" + "<a>" * 5000, "nested more than 64"),
+        (lambda text: "<pfsense>" + "<a>" * 64 + "</a>" * 64 + "</pfsense>", "nested more than 64"),
+        (lambda text: '<!-- a --><!DOCTYPE pfsense SYSTEM "absent.dtd"><pfsense/>', "has a DOCTYPE"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named_with_the_cause_and_left_alone(backup, damage, words):

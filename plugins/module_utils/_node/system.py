@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
-import stat
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+
+from .atomic import replace_file
 
 Result = TypeVar("Result")
 
@@ -86,23 +85,7 @@ def read(path: Path) -> str:
 
 
 def write(path: Path, text: str, mode: int = 0o600) -> None:
-    """Replaces the file by a rename, through any link, keeping its owner and mode. `mode` is for a new file."""
-    path = path.resolve()
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            if path.exists():
-                before = path.stat()
-                os.fchown(handle, before.st_uid, before.st_gid)
-                mode = stat.S_IMODE(before.st_mode)
-            os.fchmod(handle, mode)
-            file.write(text.encode(errors="surrogateescape"))
-            file.flush()
-            os.fsync(handle)
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
+    replace_file(path, text.encode(errors="surrogateescape"), mode)
 
 
 def wait(action: Callable[[], Result], seconds: float) -> Result:

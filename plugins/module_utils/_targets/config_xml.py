@@ -1,126 +1,88 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A config.xml as pfSense reads it, edited so that every byte outside the edits stays as it was."""
+"""A config.xml as pfSense reads it, within limits of size and depth."""
 
 from __future__ import annotations
 
 import html
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any
-from xml.parsers import expat
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from .._draft import Edit
 from .._errors import EdgeError
-from .._tree import CDATA_PREFIXES, LIST_TAGS
+from .._tree import LIST_TAGS
+from .xml_layout import NOT_TAGS, Layout
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+try:
+    from lxml import etree
+except ImportError as error:
+    LXML_ERROR: ImportError | None = error
+else:
+    LXML_ERROR = None
 
 MAX_DEPTH = 64
 MAX_ELEMENTS = 1_000_000
 
-_OPENING_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)]]>", re.DOTALL)
 _ENTITY = re.compile(r"&#?\w+;")
-
-
-@dataclass(slots=True)
-class _Element:
-    """`lead` is what stands before it. `raw` is its bytes, until an edit reaches into it."""
-
-    tag: str
-    lead: bytes
-    raw: bytes | memoryview | None = None
-    opening: bytes = b""
-    tail: bytes = b""
-    text: str = ""
-    children: list[_Element] = field(default_factory=list)
 
 
 class Document:
     def __init__(self, data: bytes, name: str) -> None:
-        self._name = name
-        self._newline = next((ending for ending in (b"\r\n", b"\n") if ending in data[:4096]), b"")
-        self._root, self._epilogue = _parse(data, name)
-        self._unit = _indent(self._root.children[0].lead) if self._root.children else b"\t"
+        self._data, self._name = data, name
+        self._root = _parse(data, name)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self._data)
 
     @property
     def root_tag(self) -> str:
-        return self._root.tag
+        return str(self._root.tag).lower()
 
     def value(self, path: str) -> Any:
-        *steps, last = _steps(path)
-        parent: _Element | None = self._root
-        for step in steps:
-            parent = parent and self._child(parent, step)
-        if parent is None:
-            return None
-        if last in LIST_TAGS:
-            return _values([child for child in parent.children if child.tag == last]) or None
-        element = self._child(parent, last)
-        return element and _value(element)
+        steps = _steps(path)
+        found = self._find(steps)
+        if steps[-1] in LIST_TAGS:
+            return [value for value in map(_value, found) if value != ""] or None
+        return _value(found[0]) if found else None
 
     def apply(self, edit: Edit, lasting: Collection[str] = ()) -> None:
         """An element that the edit leaves empty goes too, unless it is a top-level section or among `lasting`."""
-        self._set(edit)
+        self._set(_steps(edit.path), edit.value)
         above = edit.path.rpartition("/")[0].removesuffix("/0")
         if edit.value is None and "/" in above and above not in lasting and not self.value(above):
             self.apply(Edit(above, None), lasting)
 
-    def _set(self, edit: Edit) -> None:
-        *steps, last = _steps(edit.path)
-        parent = self._root
-        for step in steps:
-            child = self._child(parent, step) or self._append(parent, step)
-            parent.raw, parent = None, child
-        parent.raw = None
-        old = [child for child in parent.children if child.tag == last]
-        indent = _indent(parent.children[0].lead) if parent.children else _indent(parent.lead) + self._unit
-        listed = [child for child in old if _value(child) != ""]
-        items = edit.value if isinstance(edit.value, list) else [] if edit.value is None else [edit.value]
-        new = [
-            listed[item]
-            if isinstance(item, int)
-            else _Element(last, self._newline + indent, self._xml(last, item, indent))
-            for item in items
-        ]
-        position = parent.children.index(old[0]) if old else len(parent.children)
-        others = [child for child in parent.children if child.tag != last]
-        if not parent.children:
-            parent.tail = self._newline + _indent(parent.lead)
-        parent.children = others[:position] + new + others[position:]
-        if not parent.children and not parent.tail.strip():
-            parent.tail = b""
-        # A comment above an entry that goes is still the operator's text.
-        kept = {id(child) for child in new}
-        parent.tail = b"".join(child.lead.rstrip() for child in old if id(child) not in kept) + parent.tail
-
     def to_bytes(self) -> bytes:
-        return _serialise(self._root) + self._epilogue
+        return self._data
 
-    def _child(self, parent: _Element, tag: str) -> _Element | None:
-        found = [child for child in parent.children if child.tag == tag]
-        if len(found) > 1 and tag not in LIST_TAGS:
-            raise EdgeError(f"{self._name} has <{tag}> twice in <{parent.tag}>, which pfSense refuses. Remove one.")
-        return found[0] if found else None
+    def _set(self, steps: list[str], value: Any) -> None:
+        items = value if isinstance(value, list) else [value]
+        # An edit's numbers count the entries of a list, and pfSense takes no empty element for one.
+        entries = [place for place, element in enumerate(self._find(steps)) if len(element) or _text(element)]
+        self._layout.put(
+            steps, [entries[item] if isinstance(item, int) else item for item in items if item is not None]
+        )
+        self._data = self._layout.to_bytes()
+        self._root = _parse(self._data, self._name)
 
-    def _append(self, parent: _Element, tag: str) -> _Element:
-        indent = _indent(parent.children[0].lead) if parent.children else _indent(parent.lead) + self._unit
-        if not parent.children:
-            parent.tail = self._newline + _indent(parent.lead)
-        parent.children.append(_Element(tag, self._newline + indent, opening=f"<{tag}>".encode()))
-        return parent.children[-1]
-
-    def _xml(self, tag: str, value: Any, indent: bytes) -> bytes:
-        if isinstance(value, dict):
-            deeper = indent + self._unit
-            items = [
-                (key, item) for key, inner in value.items() for item in (inner if isinstance(inner, list) else [inner])
-            ]
-            content = b"".join(self._newline + deeper + self._xml(key, item, deeper) for key, item in items)
-            content += self._newline + indent if items else b""
-        else:
-            content = html.escape(value, quote=False).replace('"', "&quot;").encode()
-            if content and tag.startswith(CDATA_PREFIXES):
-                content = b"<![CDATA[" + content + b"]]>"
-        return b"<%s>%s</%s>" % (tag.encode(), content, tag.encode())
+    def _find(self, steps: list[str]) -> list[Element]:
+        found = [self._root]
+        for tag in steps:
+            if not found:
+                break
+            parent = found[0]
+            found = [child for child in parent if child.tag.lower() == tag]
+            if len(found) > 1 and tag not in LIST_TAGS:
+                raise EdgeError(
+                    f"{self._name} has <{tag}> twice in <{parent.tag.lower()}>, which pfSense refuses. Remove one."
+                )
+        return found
 
 
 def _steps(path: str) -> list[str]:
@@ -128,85 +90,74 @@ def _steps(path: str) -> list[str]:
     return [step for step in path.split("/") if step != "0"]
 
 
-def _indent(lead: bytes) -> bytes:
-    last_line = lead.rpartition(b"\n")[2]
-    return b"" if last_line.strip() else last_line
-
-
-def _value(element: _Element) -> Any:
-    if not element.children:
-        return element.text if element.text.strip() else ""
+def _value(element: Element) -> Any:
+    if not len(element):
+        return _text(element)
     tree: dict[str, Any] = {}
-    for child in element.children:
-        if child.tag in LIST_TAGS:
-            tree.setdefault(child.tag, []).extend(_values([child]))
+    for child in element:
+        tag, value = child.tag.lower(), _value(child)
+        if tag in LIST_TAGS:
+            tree.setdefault(tag, []).extend([value] if value != "" else [])
         else:
-            tree[child.tag] = _value(child)
+            tree[tag] = value
     return tree
 
 
-def _values(elements: list[_Element]) -> list[Any]:
-    return [value for value in map(_value, elements) if value != ""]
+def _text(element: Element) -> str:
+    """pfSense decodes entities inside CDATA too, and trims tabs and line breaks on both sides of its borders."""
+    text = element.text or ""
+    if "&" in text or not text.isprintable():
+        # lxml shows the borders only in markup. The pieces lie outside and inside CDATA by turns.
+        markup = etree.tostring(element, encoding="unicode", with_tail=False)
+        pieces = _CDATA.split(markup[markup.index(">") + 1 : markup.rindex("<")])
+        pieces[0::2] = [html.unescape(piece).strip("\t\r\n") for piece in pieces[0::2]]
+        pieces[1::2] = [_without_entities(piece.strip("\t\r\n")) for piece in pieces[1::2]]
+        text = "".join(pieces)
+    return text if text.strip() else ""
 
 
-def _serialise(element: _Element) -> bytes:
-    if element.raw is not None:
-        return element.lead + element.raw
-    opening = re.sub(rb"\s*/>$", b">", element.opening)
-    closing = b"</" + re.split(rb"[\s>]", opening[1:])[0] + b">"
-    return b"".join([element.lead, opening, *map(_serialise, element.children), element.tail, closing])
+def _without_entities(text: str) -> str:
+    # html.unescape alone would also take the "&copy" of "?a&copy=1" for one.
+    return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
 
 
-def _parse(data: bytes, name: str) -> tuple[_Element, bytes]:
-    # expat, because it tells the byte offset of each tag.
-    parser = expat.ParserCreate("utf-8")
-    view = memoryview(data)
-    stack = [(_Element("", b""), 0)]
-    cursor = count = 0
-    in_cdata = False
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal cursor, count
-        count += 1
-        if count > MAX_ELEMENTS:
-            raise EdgeError(f"{name} has more than {MAX_ELEMENTS:,} elements, which no pfSense config has.")
-        if len(stack) > MAX_DEPTH:
-            raise EdgeError(f"{name} is nested more than {MAX_DEPTH} levels deep, which no pfSense config is.")
-        position = parser.CurrentByteIndex
-        opening = _OPENING_TAG.match(data, position)
-        element = _Element(tag.lower(), data[cursor:position], opening=opening[0] if opening else b"")
-        stack[-1][0].children.append(element)
-        stack.append((element, position))
-        cursor = position + len(element.opening)
-
-    def end(tag: str) -> None:
-        nonlocal cursor
-        element, position = stack.pop()
-        if not element.opening.endswith(b"/>"):
-            element.tail = data[cursor : parser.CurrentByteIndex]
-            cursor = data.index(b">", parser.CurrentByteIndex) + 1
-        element.raw = view[position:cursor]
-
-    def characters(chunk: str) -> None:
-        element = stack[-1][0]
-        if not element.children:
-            chunk = chunk.strip("\t\r\n")
-            element.text += _ENTITY.sub(lambda found: html.unescape(found[0]), chunk) if in_cdata else chunk
-
-    def cdata(inside: bool) -> None:
-        nonlocal in_cdata
-        in_cdata = inside
-
-    def doctype(*declaration: object) -> None:
+def _parse(data: bytes, name: str) -> Element:
+    if LXML_ERROR:
+        raise EdgeError(
+            f"{name} cannot be read without the Python package lxml ({LXML_ERROR}). "
+            "Install it for the Python that runs this task: pip install lxml"
+        )
+    if b"<!DOCTYPE" in data and b"<!DOCTYPE" in NOT_TAGS.sub(b"", data):
         raise EdgeError(f"{name} has a DOCTYPE, which no pfSense config has, so it is not read. Use a fresh backup.")
-
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, characters
-    parser.StartCdataSectionHandler, parser.EndCdataSectionHandler = lambda: cdata(True), lambda: cdata(False)
-    parser.StartDoctypeDeclHandler = doctype
+    # Estimates, so that the refusal comes before the memory is spent. Attributes and CDATA take as much as elements.
+    elements = data.count(b"<") - data.count(b"</") - data.count(b"<!") - data.count(b"<?")
+    if max(elements, data.count(b'="') + data.count(b"='"), data.count(b"<![")) > MAX_ELEMENTS:
+        raise EdgeError(f"{name} has more than {MAX_ELEMENTS:,} elements, which no pfSense config has.")
+    too_deep = EdgeError(f"{name} is nested more than {MAX_DEPTH} levels deep, which no pfSense config is.")
+    parser = etree.XMLParser(
+        encoding="utf-8",
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        strip_cdata=False,
+        # A backup's RRD data or captive portal files can pass lxml's own limit of 10 MB for one text.
+        huge_tree=True,
+    )
     try:
-        parser.Parse(data, True)
-    except expat.ExpatError as error:
-        cause = "is cut off" if len(stack) > 1 and b"</pfsense>" not in data else "is not well-formed XML"
-        raise EdgeError(f"{name} {cause} ({error}). Download the backup again.") from None
-    return stack[0][0].children[0], data[cursor:]
+        root = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError:
+        fault = next(iter(parser.error_log.filter_from_errors()))
+        # With huge_tree, depth is the only limit of libxml2's own that a file of this size can reach.
+        if fault.type_name == "ERR_RESOURCE_LIMIT":
+            raise too_deep from None
+        is_cut = data.lstrip().startswith(b"<") and b"</pfsense>" not in data
+        # Not lxml's message, which can quote a password.
+        words = fault.type_name.removeprefix("ERR_").replace("_", " ").lower()
+        raise EdgeError(
+            f"{name} {'is cut off' if is_cut else 'is not well-formed XML'} "
+            f"({words}: line {fault.line}, column {fault.column}). Download the backup again."
+        ) from None
+    if root.xpath("/*" * (MAX_DEPTH + 1)):
+        raise too_deep
+    return root

@@ -5,16 +5,14 @@ from __future__ import annotations
 
 import fcntl
 import os
-import stat
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from .._draft import Snapshot, Status
 from .._engine import Receipt
 from .._errors import EdgeError, RaceLost
 from .._kind import Service
+from .._node.atomic import replace_file
 from .._request import Plan, Request
 from .._resources.catalog import PATHS
 from .._resources.system import PACKAGES
@@ -82,19 +80,7 @@ class FileTarget:
             fcntl.flock(folder, fcntl.LOCK_EX)
             if self._load() != self._data:
                 raise RaceLost
-            found = self.path.stat()
-            handle, scratch = tempfile.mkstemp(dir=self.path.parent, prefix=f".{self.path.name}.")
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    file.write(data)
-                    file.flush()
-                    with suppress(PermissionError):
-                        os.fchown(handle, found.st_uid, found.st_gid)
-                    os.fchmod(handle, stat.S_IMODE(found.st_mode))
-                    os.fsync(handle)
-                os.replace(scratch, self.path)
-            finally:
-                Path(scratch).unlink(missing_ok=True)
+            replace_file(self.path, data)
         finally:
             os.close(folder)
 
