@@ -106,6 +106,7 @@ def _within(host: str, network: str) -> bool:
 
 def _proxy(url: str, host: str, access: Access, endpoint: Endpoint, environ: Mapping[str, str]) -> str:
     """As for kubectl, a proxy named for this cluster comes before the general one, which spares loopback."""
+    # The client's own choice sends loopback through the proxy, and knows no exception such as *.example.com.
     proxy, exceptions = access.proxy or endpoint.proxy, access.no_proxy or ""
     if not proxy and not _is_loopback(host):
         variable = f"{urlsplit(url).scheme}_proxy"

@@ -3,15 +3,17 @@
 
 from __future__ import annotations
 
+import base64
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 import yaml
 
 from ...module_utils._errors import EdgeError
+from ...module_utils._node.atomic import replace_file
 from .access import Access
 from .documents import parse, read_text
 from .endpoint import Endpoint, read_file
@@ -19,7 +21,8 @@ from .exec_plugin import run_plugin
 from .fields import Field, as_text, dig, shown
 from .kinds import Raw
 
-_PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_PEM_KEYS = ("certificate-authority", "client-certificate", "client-key")
+_PATH_KEYS = (*_PEM_KEYS, "tokenFile")
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,7 @@ class _Entry:
 
     def save(self) -> None:
         # An OIDC refresh token works once, so kubectl needs the new one too.
-        path = os.path.realpath(self.path)
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=os.path.dirname(path), delete=False) as file:
-            yaml.safe_dump(self.document, file)
-        os.replace(file.name, path)
+        replace_file(Path(self.path), yaml.safe_dump(self.document).encode())
 
 
 def from_kubeconfig(access: Access, environ: Mapping[str, str]) -> Endpoint:
@@ -110,7 +110,7 @@ def _merge(paths: list[str]) -> tuple[dict[str, dict[str, _Entry]], str]:
 def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> Endpoint:
     try:
         # Imported late: it takes longer than reading a thousand objects.
-        from kubernetes.config import kube_config
+        from kubernetes.config.kube_config import KubeConfigLoader
     except ImportError:
         raise EdgeError(
             "Reading a kubeconfig needs the Python package kubernetes. "
@@ -119,30 +119,25 @@ def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> Endpoint:
     if not cluster.get("server"):
         raise EdgeError(f"The cluster of {origin} has no server. Check it with 'kubectl config view'.")
     given = {**cluster, **settings}
-    for name in _PATH_KEYS:
-        # Here, a missing file gets a message that names it.
-        if f"{name}-data" not in given:
-            read_file(given.get(name), name)
+    # Read here, so that a missing file gets a message that names it.
+    files = {name: read_file(given.get(name), name) for name in _PATH_KEYS if f"{name}-data" not in given}
+    # The client gets no PEM data. It would keep it in files until exit handlers run, which Ansible's workers skip.
+    login = {key: value for key, value in settings.items() if not key.startswith(_PEM_KEYS)}
     config = {
-        "clusters": [{"name": "chosen", "cluster": cluster}],
-        "users": [{"name": "chosen", "user": settings}] if settings else [],
+        "clusters": [{"name": "chosen", "cluster": {"server": cluster["server"]}}],
+        "users": [{"name": "chosen", "user": login}] if login else [],
         "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
     }
-    loaded = SimpleNamespace(api_key={}, ssl_ca_cert=None, cert_file=None, key_file=None)
-    # The client leaves keys in temporary files until exit handlers run, and in Ansible's workers they never do.
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            loader = kube_config.KubeConfigLoader(config, "chosen", config_persister=user.save, temp_file_path=folder)
-            loader.load_and_set(loaded)
-            ca, cert, key = (read_file(path, "PEM") for path in (loaded.ssl_ca_cert, loaded.cert_file, loaded.key_file))
-        except Exception as error:
-            # Its messages can quote credentials.
-            raise EdgeError(
-                f"The certificates or credentials of {origin} cannot be loaded ({type(error).__name__}). "
-                "Check that kubectl works with that context, and log in again if it asks."
-            ) from None
-        finally:
-            kube_config._cleanup_temp_files()
+    loaded = SimpleNamespace(api_key={})
+    try:
+        KubeConfigLoader(config, "chosen", config_persister=user.save).load_and_set(loaded)
+        ca, cert, key = (files[name] if name in files else _pem(given[f"{name}-data"]) for name in _PEM_KEYS)
+    except Exception as error:
+        # The client's messages can quote credentials.
+        raise EdgeError(
+            f"The certificates or credentials of {origin} cannot be loaded ({type(error).__name__}). "
+            "Check that kubectl works with that context, and log in again if it asks."
+        ) from None
     authorization = next(iter(loaded.api_key.values()), "").strip()
     if "auth-provider" in settings and not authorization:
         raise EdgeError(
@@ -162,3 +157,10 @@ def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> Endpoint:
         proxy=str(cluster.get("proxy-url", "")),
         impersonation=(("Impersonate-User", str(settings["as"])), *groups) if "as" in settings else (),
     )
+
+
+def _pem(data: str) -> bytes:
+    pem = base64.b64decode(data)
+    if not pem.strip():
+        raise ValueError("empty")
+    return pem

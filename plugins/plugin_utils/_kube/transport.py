@@ -34,6 +34,7 @@ class Transport:
         try:
             # Imported late, so that reading manifests does not pay for it.
             import urllib3
+            from kubernetes import client
         except ImportError:
             raise EdgeError(
                 "Reading a cluster needs the Python packages kubernetes and urllib3. "
@@ -45,7 +46,7 @@ class Transport:
         self._timeout = timeout
         self._server = f"The Kubernetes API server at {endpoint.url}"
         self._headers = self._make_headers()
-        self._pool = self._make_pool()
+        self._pool = self._make_pool(client)
 
     def get(self, path: str, kind: str, action: str, query: Mapping[str, str] | None = None) -> Raw:
         """The reply, which must be an object of this kind. `action` completes "the request to ..." in messages."""
@@ -118,31 +119,31 @@ class Transport:
             )
         return self._urllib3.response.HTTPHeaderDict(pairs)
 
-    def _make_pool(self) -> Any:
-        endpoint, urllib3 = self._endpoint, self._urllib3
-        options: Raw = {"retries": False, "timeout": float(self._timeout)}
+    def _make_pool(self, client: Any) -> Any:
+        """The client's connections. Its typed calls take 130 ms for 1,000 Ingresses, where plain JSON takes 20."""
+        endpoint = self._endpoint
+        settings = client.Configuration(host=endpoint.url)
+        settings.retries = False
+        settings.proxy, settings.no_proxy = endpoint.proxy, ""
+        options: Raw = {"timeout": float(self._timeout)}
         if endpoint.url.lower().startswith("https:"):
-            options["ssl_context"] = _tls_context(endpoint)
-            options["cert_reqs"] = options["ssl_context"].verify_mode
-            options["server_hostname"] = endpoint.server_name or None
-            options["assert_hostname"] = endpoint.verify and (endpoint.server_name or urlsplit(endpoint.url).hostname)
-        if not endpoint.proxy:
-            return urllib3.PoolManager(**options)
+            settings.verify_ssl, settings.tls_server_name = endpoint.verify, endpoint.server_name
+            name = endpoint.server_name or urlsplit(endpoint.url).hostname
+            settings.assert_hostname = name if endpoint.verify else False
+            # The client takes a key only as a file that stays, and its older versions add CAs of their own.
+            options |= {"ssl_context": _tls_context(endpoint), "ca_certs": None}
         try:
-            if endpoint.proxy.startswith("socks"):
-                import socks  # type: ignore[import-untyped,import-not-found,unused-ignore]  # noqa: F401
-                from urllib3.contrib.socks import SOCKSProxyManager
-
-                return SOCKSProxyManager(endpoint.proxy, **options)
             login = unquote(urlsplit(endpoint.proxy).netloc.rpartition("@")[0])
-            headers = urllib3.make_headers(proxy_basic_auth=login or None)
-            return urllib3.ProxyManager(endpoint.proxy, proxy_headers=headers, **options)
+            settings.proxy_headers = self._urllib3.make_headers(proxy_basic_auth=login or None)
+            pool = client.ApiClient(settings).rest_client.pool_manager
         except ImportError:
             raise EdgeError("A SOCKS proxy needs the Python package PySocks: pip install PySocks") from None
         except ValueError:
             raise EdgeError(
                 f"The proxy for {self.url} is not a valid URL. Write it like http://proxy.example.com:3128."
             ) from None
+        pool.connection_pool_kw.update(options)
+        return pool
 
     def _send(self, url: str, action: str) -> Any:
         with self._explaining_failures(action):

@@ -130,6 +130,14 @@ def test_an_untrusted_server_gets_no_token(api, pki, connect):
     assert api.requests == []
 
 
+def test_the_client_takes_no_proxy_from_the_environment_by_itself(connect, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{unused.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        assert names(connect(page("a"))) == ["a"]
+
+
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS")
 def test_verification_can_be_turned_off(connect):
     assert names(connect(page("a"), ca_cert=None, validate_certs=False)) == ["a"]

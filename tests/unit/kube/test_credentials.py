@@ -201,6 +201,7 @@ def test_an_exec_plugin_cannot_hang_the_run(tmp_path, first_request):
     [
         ({"auth-provider": {"name": "retired"}}, "gave no token"),
         ({"client-key-data": SECRET}, "cannot be loaded"),
+        ({"client-certificate-data": "!"}, "cannot be loaded"),
         ({"tokenFile": "absent"}, "absent cannot be read"),
         ([SECRET], "user must be a mapping"),
     ],
