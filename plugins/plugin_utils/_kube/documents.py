@@ -5,7 +5,8 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -21,9 +22,10 @@ MAX_VALUES = 4_000_000
 MIN_ALIAS_ALLOWANCE = 4 * MIB
 _VALUE_WEIGHT = 16
 
-_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MERGE = object()
-_NO_KEY = object()
+# A value, and its weight and height with all aliases written out.
+_Built = tuple[Any, int, int]
+_BaseLoader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NO_ANCHOR = "an alias has no finished anchor before it (quote a value that starts with *)"
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WORDS: dict[str, bool | None] = {
     spelling: value
@@ -31,7 +33,8 @@ _WORDS: dict[str, bool | None] = {
     for spelling in (word, word.upper(), word.title())
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "null")}
+_UNQUOTED = "?"
+_TYPED_TAGS = {_UNQUOTED, *(f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "null"))}
 _SPACE = re.compile(r"\s*")
 
 
@@ -61,7 +64,9 @@ def parse(text: str, what: str) -> list[Any]:
             # It may still be YAML in flow style.
             json_fault = f"is not valid JSON at line {error.lineno}: {error.msg}"
     try:
-        return _Builder(text, what).documents()
+        return _parse_yaml(text, what)
+    except RecursionError:
+        raise _too_deep(what) from None
     except yaml.YAMLError as error:
         fault = json_fault or _yaml_fault(error)
     if re.search(r"^ *\t|\xa0", text, re.MULTILINE) and not json_fault:
@@ -112,112 +117,139 @@ def _plain_scalar(text: str) -> object:
     return int(text) if _INTEGER.fullmatch(text) else text
 
 
-@dataclass(slots=True)
-class _Open:
-    """A list or mapping whose end has not been read yet."""
-
-    value: Any
-    anchor: str | None = None
-    weight_before: int = 0
-    height: int = 1
-    key: Any = _NO_KEY
-    # Those that may not be repeated. Keys that << brought in do not count.
-    own_keys: tuple[str, ...] = ()
+def _parse_yaml(text: str, what: str) -> list[Any]:
+    try:
+        return _Loader(text, what).documents()
+    except yaml.composer.ComposerError:
+        return _AnchorReusingLoader(text, what).documents()
 
 
-class _Builder:
-    """Builds values from libyaml's events.
+def _fault(problem: str, place: Any) -> yaml.YAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
 
-    PyYAML's own loader is slower, overflows the C stack on deep nesting and puts no bound on aliases.
+
+class _Loader(_BaseLoader):
+    """PyYAML's C loader, which by itself limits neither depth nor aliases.
+
+    The values are made here: for a List of 10,000 Ingresses, CSafeLoader takes 8.1 s and 285 MB, and this
+    2.4 s and 76 MB. It also reads 1.10 and 12:30 as numbers.
     """
 
     def __init__(self, text: str, what: str) -> None:
-        self._parser = _Parser(text)
+        super().__init__(text)
         self._what = what
-        self._stack = [_Open([])]
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._weight = 0
+        self._depth = self._nodes = 0
         self._allowance = max(MIN_ALIAS_ALLOWANCE, 10 * len(text))
 
     def documents(self) -> list[Any]:
-        next_event: Any = self._parser.get_event
-        for _count in range(2 * MAX_VALUES):
-            event = next_event()
-            kind = type(event)
-            if kind is yaml.ScalarEvent:
-                self._scalar(event)
-            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                if len(self._stack) > MAX_DEPTH:
-                    raise _too_deep(self._what)
-                self._stack.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor, self._weight))
-                self._weight += _VALUE_WEIGHT
-            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-                done = self._stack.pop()
-                if done.anchor:
-                    self._anchors[done.anchor] = (done.value, self._weight - done.weight_before, done.height)
-                self._add(done.value, done.height, event)
-            elif kind is yaml.AliasEvent:
-                self._alias(event)
-            elif kind is yaml.StreamEndEvent:
-                return list(self._stack[0].value)
-        raise _too_many(self._what)
+        roots = []
+        while self.check_node():
+            roots.append(root := self.get_node())
+            _refuse_joined_objects(root)
+            self._build(root)
+        return self._values(roots, 0)[0]
 
-    def _scalar(self, event: Any) -> None:
-        value = event.value
-        weight = _VALUE_WEIGHT + len(value)
-        self._weight += weight
-        parent = self._stack[-1]
-        plain = event.tag is None and not event.style
-        if parent.key is _NO_KEY and type(parent.value) is dict:
-            parent.key = _MERGE if value == "<<" and plain else value
-            # Deeper down the last value wins, as in kubectl. Here it would swallow a whole object.
-            if len(self._stack) == 2 and value in ("kind", "resources"):
-                if value in parent.own_keys:
-                    raise self._fault(f"the key {value} is repeated, so a '---' line may be missing", event)
-                parent.own_keys += (value,)
-        else:
-            if plain or event.tag in _TYPED_TAGS:
-                value = _plain_scalar(value)
-            self._add(value, 0, event)
-        if event.anchor:
-            self._anchors[event.anchor] = (value, weight, 0)
+    def resolve(self, kind: type, value: str | None, implicit: Any) -> str:
+        return _UNQUOTED if kind is yaml.ScalarNode and implicit[0] else ""
 
-    def _alias(self, event: Any) -> None:
-        if event.anchor not in self._anchors:
-            raise self._fault("an alias has no finished anchor before it (quote a value that starts with *)", event)
-        value, weight, height = self._anchors[event.anchor]
-        self._weight += weight
-        self._allowance -= weight
-        if self._allowance < 0:
-            raise EdgeError(
-                f"{self._what} has aliases that expand beyond the limit, at line {event.start_mark.line + 1}. "
-                "Write the repeated parts out."
-            )
-        if len(self._stack) - 1 + height > MAX_DEPTH:
+    def descend_resolver(self, parent: Any, index: Any) -> None:
+        """PyYAML calls this before each node, so the limits hold before its C stack or the memory runs out."""
+        self._depth += 1
+        self._nodes += 1
+        if self._depth > MAX_DEPTH + 1:
             raise _too_deep(self._what)
-        self._add(value, height, event)
+        if self._nodes > 2 * MAX_VALUES:
+            raise _too_many(self._what)
+        if type(index) is int and index > 0:
+            # Nodes take far more memory than values, so those of a list's finished item go at once.
+            self._build(parent.value[-1])
 
-    def _add(self, value: Any, height: int, event: Any) -> None:
-        parent = self._stack[-1]
-        if height >= parent.height:
-            parent.height = height + 1
-        if type(parent.value) is list:
-            parent.value.append(value)
-            return
-        key, parent.key = parent.key, _NO_KEY
-        if key is _NO_KEY:
-            if not isinstance(value, str):
-                raise self._fault("a key is not a string", event)
-            parent.key = value
-        elif key is _MERGE:
-            for defaults in value if isinstance(value, list) else [value]:
-                if not isinstance(defaults, dict):
-                    raise self._fault("<< takes a mapping or a list of mappings", event)
-                for name, default in defaults.items():
-                    parent.value.setdefault(name, default)
-        else:
-            parent.value[key] = value
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
 
-    @staticmethod
-    def _fault(problem: str, event: Any) -> yaml.YAMLError:
-        return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+    def _build(self, node: Any) -> _Built:
+        if type(node) is yaml.ScalarNode:
+            value = _plain_scalar(node.value) if node.tag in _TYPED_TAGS else node.value
+            return value, _VALUE_WEIGHT + len(node.value), 0
+        if node.end_mark is None or node.value is None:
+            raise _fault(_NO_ANCHOR, node)
+        if type(node.value) is list:
+            # The result takes the place of the children, where an alias finds it. Until then, None shows a loop.
+            children, node.value = node.value, None
+            is_list = type(node) is yaml.SequenceNode
+            values, weight, height = self._values(children if is_list else chain(*children), node.start_mark.index)
+            if height >= MAX_DEPTH:
+                raise _too_deep(self._what)
+            node.value = values if is_list else _mapping(children, values[1::2]), _VALUE_WEIGHT + weight, height + 1
+        built: _Built = node.value
+        return built
+
+    def _values(self, nodes: Iterable[Any], position: int) -> tuple[list[Any], int, int]:
+        """With their total weight and greatest height. `position` is where their parent starts in the text."""
+        values, total, highest = [], 0, 0
+        for node in nodes:
+            value, weight, height = self._build(node)
+            values.append(value)
+            total += weight
+            if height > highest:
+                highest = height
+            if node.start_mark.index >= position:
+                position = node.end_mark.index
+                continue
+            # For an alias PyYAML gives the anchor's node, which lies further back.
+            self._allowance -= weight
+            if self._allowance < 0:
+                raise EdgeError(
+                    f"{self._what} has aliases that expand beyond the limit, at line {node.start_mark.line + 1}. "
+                    "Write the repeated parts out."
+                )
+        return values, total, highest
+
+
+class _AnchorReusingLoader(_Loader, yaml.composer.Composer):
+    """YAML lets an anchor be defined again. The C loader does not, so such a text takes PyYAML's slower way."""
+
+    def __init__(self, text: str, what: str) -> None:
+        super().__init__(text, what)
+        self.anchors = {}
+
+    def check_node(self) -> bool:
+        while self.check_event(yaml.StreamStartEvent, yaml.DocumentStartEvent, yaml.DocumentEndEvent):
+            self.get_event()
+        return not self.check_event(yaml.StreamEndEvent)
+
+    def get_node(self) -> Any:
+        return self.compose_node(None, None)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)
+        elif event.anchor not in self.anchors:
+            raise _fault(_NO_ANCHOR, event)
+        return super().compose_node(parent, index)
+
+
+def _mapping(pairs: list[tuple[Any, Any]], values: list[Any]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for (key, _node), value in zip(pairs, values, strict=True):
+        if type(key) is not yaml.ScalarNode:
+            raise _fault("a key is not a string", key)
+        if key.value != "<<" or key.tag != _UNQUOTED:
+            mapping[key.value] = value
+            continue
+        for defaults in value if isinstance(value, list) else [value]:
+            if not isinstance(defaults, dict):
+                raise _fault("<< takes a mapping or a list of mappings", key)
+            for name, default in defaults.items():
+                mapping.setdefault(name, default)
+    return mapping
+
+
+def _refuse_joined_objects(root: Any) -> None:
+    """Deeper down the last value of a key wins, as in kubectl. At the top it would swallow a whole object."""
+    if type(root) is yaml.MappingNode and type(root.value) is list:
+        for name in ("kind", "resources"):
+            keys = [key for key, _node in root.value if key.value == name]
+            if len(keys) > 1:
+                raise _fault(f"the key {name} is repeated, so a '---' line may be missing", keys[1])

@@ -68,6 +68,7 @@ SAVED = {
     "typed list": json.dumps({"apiVersion": "networking.k8s.io/v1", "kind": "IngressList", "items": [BARE]}).encode(),
     "helm": HELM.encode(),
     "anchors": ANCHORS.encode(),
+    "anchor defined again": ANCHORS.replace("metadata:", "earlier: &name other\nmetadata:").encode(),
     "same object twice": f"{WEB}---\n\ufeff{WEB}".encode(),
 }
 DAMAGED = {
@@ -93,7 +94,12 @@ DAMAGED = {
     ),
     "alias bomb": (BOMB, "aliases that expand"),
     "text bomb": (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]\n", "aliases that expand"),
+    "merge bomb": (
+        f"a: &a {{{', '.join(f'k{n}: x' for n in range(1000))}}}\nb: [{'{<<: *a}, ' * 1000}]\n",
+        "aliases that expand",
+    ),
     "alias loop": ("a: &a [*a]\n", "no finished anchor"),
+    "alias loop in an earlier item": ("a: &a [1, [*a], 2]\n", "no finished anchor"),
     "alias chain": (ALIAS_CHAIN, "nested deeper"),
     "deep yaml": ("a: " + "[" * 101 + "]" * 101, "nested deeper"),
     "very deep yaml": ("a: " + "[" * 100_000, "nested deeper|nesting depth"),
