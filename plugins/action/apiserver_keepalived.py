@@ -3,13 +3,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from ..plugin_utils._nodes.action import NodeAction
-from ..plugin_utils._nodes.keepalived import module_arguments
+from ..plugin_utils._nodes.keepalived import serve
 from ..plugin_utils._nodes.play import Play
 
 
 class ActionModule(NodeAction):
     def act_on_host(self, play: Play) -> dict[str, Any]:
-        return self.run_module("pfkube.edge.apiserver_keepalived", module_arguments(play))
+        return serve(play, partial(self.run_module, "pfkube.edge.apiserver_keepalived"))

@@ -17,7 +17,7 @@ requirements:
   - Python 3.8, systemd, iproute2, HAProxy 2 and keepalived 2 on the host
 options:
   settings:
-    description: Filled in with the endpoint, the API servers, and the host's paths and commands.
+    description: Filled in with the endpoint, the text of both files, and the host's paths and commands.
     type: dict
 attributes:
   check_mode:

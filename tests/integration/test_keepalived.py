@@ -6,17 +6,37 @@ that are bound to their hosts' own addresses.
 
 import contextlib
 import json
+import shutil
 
 import pytest
+from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import keepalived
 
+from tests.checkout import ROOT
 from tests.integration.traffic import Traffic
 from tests.lab import LabError, network, wait_for
 from tests.lab.host import system_program
 from tests.lab.kubeadm import CONFIG, KubeadmCluster, Node
-from tests.nodes import Inventory, balance, molecule, step
+from tests.nodes import _CALL, Inventory, molecule, step
 
 VIP, NAME = "192.0.2.100", "api.example.com"
 HAPROXY, KEEPALIVED = "/etc/haproxy/haproxy.cfg", "/etc/keepalived/keepalived.conf"
+
+
+def balance(inventory, node, *, check=False, fails=False, **options):
+    """The role on one node. Returns its result, or with `fails` its message."""
+
+    def run_module(arguments):
+        shutil.copytree(ROOT / "plugins/module_utils/_node", node.path("/opt/_node"), dirs_exist_ok=True)
+        call = json.dumps(["balancer", {**arguments, "check_mode": check}])
+        return json.loads(node.run(["python3", "-S", "-c", _CALL], call, check=True).stdout)
+
+    try:
+        result = keepalived.serve(inventory.play(node.name, "apiserver_keepalived", options), run_module)
+    except EdgeError as error:
+        result = {"failed": True, "msg": str(error)}
+    assert bool(result.get("failed")) == fails, result
+    return result["msg"] if fails else result
 
 
 def inventory_of(control_plane, workers=(), vip=VIP):

@@ -12,10 +12,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .balancer_config import MARKER, Balancer, haproxy_config, keepalived_config
 from .system import NodeError, Report, attempt, program, read, run, wait, write
 
+MARKER = "# Written by pfkube.edge.apiserver_keepalived for"
 _START_SECONDS = 20
+
+
+@dataclass
+class Balancer:
+    """Every value has been validated on the controller. `texts` has each daemon's file, once it is rendered."""
+
+    address: str
+    listener: str
+    interface: str
+    allow_change: bool
+    take_over: bool
+    haproxy_config: str
+    keepalived_config: str
+    systemctl: str
+    texts: dict[str, str] | None = None
 
 
 @dataclass
@@ -36,19 +51,23 @@ class Daemon:
 
 
 def execute(settings: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    report = Report(check_mode)
-    return report.result_of(lambda: _converge(Balancer(**settings), report))
+    """Without texts, it changes nothing and returns as `host` what the templates need to know."""
+    balancer, report = Balancer(**settings), Report(check_mode)
+    texts = balancer.texts
+    if texts:
+        return report.result_of(lambda: _converge(balancer, texts, report))
+    host: dict[str, Any] = {}
+    result = report.result_of(lambda: host.update(_network(balancer), systemctl=program(balancer.systemctl)))
+    return {**result, "host": host} if host else result
 
 
-def _converge(balancer: Balancer, report: Report) -> None:
-    interface, own_addresses = _network(balancer)
-    keepalived = keepalived_config(balancer, interface, own_addresses, program(balancer.systemctl))
+def _converge(balancer: Balancer, texts: Mapping[str, str], report: Report) -> None:
     # HAProxy comes first, so that the VIP never arrives before its listener.
     daemons = [
         Daemon(
             "haproxy",
             Path(balancer.haproxy_config),
-            haproxy_config(balancer),
+            texts["haproxy"],
             ("-c", "-f"),
             "frontend|listen",
             lambda: _check_listener(balancer),
@@ -56,7 +75,7 @@ def _converge(balancer: Balancer, report: Report) -> None:
         Daemon(
             "keepalived",
             Path(balancer.keepalived_config),
-            keepalived,
+            texts["keepalived"],
             ("-t", "-f"),
             "vrrp_instance|virtual_server|include",
             lambda: _check_active(balancer, "keepalived"),
@@ -77,7 +96,7 @@ def _converge(balancer: Balancer, report: Report) -> None:
         raise NodeError(f"{error} The previous configuration is back. See the daemon's log, then run again.") from None
 
 
-def _network(balancer: Balancer) -> tuple[str, list[str]]:
+def _network(balancer: Balancer) -> dict[str, Any]:
     """The interface for the VIP, and this host's other addresses."""
     vip = ipaddress.ip_address(balancer.address)
     links = json.loads(run(["ip", "-json", "address", "show"]))
@@ -97,7 +116,8 @@ def _network(balancer: Balancer) -> tuple[str, list[str]]:
             f"{len(beside)} interfaces of this host are in the network of the VIP {vip}. "
             "Correct the address, or set apiserver_keepalived_interface."
         )
-    return balancer.interface or beside[0], [str(own.ip) for _name, own in held if own.ip != vip]
+    addresses = [str(own.ip) for _name, own in held if own.ip != vip]
+    return {"interface": balancer.interface or beside[0], "addresses": addresses}
 
 
 def _check_ownership(balancer: Balancer, daemon: Daemon) -> None:
@@ -148,8 +168,13 @@ def _check_listener(balancer: Balancer) -> None:
 
 def _apply(balancer: Balancer, daemon: Daemon, active: bool, report: Report) -> None:
     differs = daemon.text != daemon.before
-    verbs = [] if active and not differs and not daemon.pending.exists() else ["reload" if active else "start"]
-    verbs += [] if _is(balancer, "enabled", daemon.name) else ["enable"]
+    verbs = []
+    if not active:
+        verbs.append("start")
+    elif differs or daemon.pending.exists():
+        verbs.append("reload")
+    if not _is(balancer, "enabled", daemon.name):
+        verbs.append("enable")
     if not report.check_mode:
         if differs:
             daemon.path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,8 +17,12 @@ def normal(host: str) -> str:
         return host.lower()
 
 
+def host_and_port(host: str, port: object) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def join(host: str, port: object) -> str:
-    return f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    return f"https://{host_and_port(host, port)}"
 
 
 def split(url: str, default_port: int = 443) -> tuple[str, int]:

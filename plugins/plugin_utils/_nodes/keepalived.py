@@ -5,9 +5,15 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from collections.abc import Callable
+from pathlib import Path
+
+import jinja2
 
 from ...module_utils._errors import EdgeError
 from ...module_utils._fields import Field, Table, Values
+from ...module_utils._node.balancer import MARKER
+from ...module_utils._node.urls import host_and_port
 from ...module_utils._values import ADDRESS, ADDRESSES, BOOL, NETWORKS, address_or_none, choice, matching, number
 from .._kubespray import inventory
 from .play import ENDPOINT, PATH, PROGRAM, Play
@@ -27,9 +33,46 @@ VARIABLES = Table(
     Field("keepalived_config", PATH, default="/etc/keepalived/keepalived.conf"),
     Field("systemctl", PROGRAM, default="systemctl"),
 )
+_TEMPLATES = Path(__file__).parents[3] / "roles" / "apiserver_keepalived" / "templates"
+_FOR_THE_HOST = (
+    "address",
+    "listener",
+    "interface",
+    "allow_change",
+    "take_over",
+    "haproxy_config",
+    "keepalived_config",
+    "systemctl",
+)
 
 
-def module_arguments(play: Play) -> Values:
+def serve(play: Play, run_module: Callable[[Values], Values]) -> Values:
+    """A host has no Jinja, so it is first asked about itself, and then given its files."""
+    values = read_settings(play)
+    settings = {name: values[name] for name in _FOR_THE_HOST}
+    found = run_module({"settings": settings})
+    if found.get("failed"):
+        return found
+    return run_module({"settings": {**settings, "texts": render(values, found["host"])}})
+
+
+def render(values: Values, host: Values) -> dict[str, str]:
+    # Not Ansible's templar: its settings and its version must not change a byte, since a change reloads a daemon.
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    variables = {**values, "host": host, "marker": MARKER, "host_and_port": host_and_port}
+    return {
+        "haproxy": templates.get_template("haproxy.cfg.j2").render(variables),
+        "keepalived": templates.get_template("keepalived.conf.j2").render(variables),
+    }
+
+
+def read_settings(play: Play) -> Values:
     values = play.read("apiserver_keepalived", VARIABLES)
     endpoint = play.endpoint(values)
     vip = ipaddress.ip_address(endpoint["address"])
@@ -38,16 +81,18 @@ def module_arguments(play: Play) -> Values:
     for peer in values["peers"]:
         if ipaddress.ip_address(peer).version != vip.version:
             raise EdgeError(f"The peer {peer} in apiserver_keepalived_peers is not IPv{vip.version}, as the VIP is.")
-    ranges = values["allowed_sources"] and [*values["allowed_sources"], str(vip), *_node_addresses(play, vip.version)]
+    ranges = list(values["allowed_sources"])
+    if ranges:
+        ranges += [str(vip), *_node_addresses(play, vip.version)]
     computed = {
         "address": str(vip),
-        "port": endpoint["port"],
+        "listener": host_and_port(str(vip), endpoint["port"]),
         "backends": [{**each, "name": re.sub(r"[^A-Za-z0-9_.-]", "_", each["name"])} for each in backends],
         # The same on every host, and different for the VIPs of a /24.
         "router_id": values["router_id"] or vip.packed[-1] or 255,
         "allowed_sources": list(dict.fromkeys(ranges)),
     }
-    return {"settings": {**values, **computed}}
+    return {**values, **computed}
 
 
 def _refuse_rivals(play: Play, endpoint: inventory.Endpoint) -> None:
