@@ -83,11 +83,12 @@ class Api:
 
     def edit(self, path: str, change: Callable[[dict[str, Any]], bool], dry_run: bool) -> bool:
         """Saves the object if `change` alters it and says so. If another writer comes between, it starts again."""
+        target = f"{path}?dryRun=All" if dry_run else path
         for _attempt in range(_WRITE_ATTEMPTS):
             found = self.get(path)
             if found is None or not change(found):
                 return False
-            if self._request("PUT", path + "?dryRun=All" * dry_run, (200, 409), found)[0] == 200:
+            if self._request("PUT", target, (200, 409), found)[0] == 200:
                 return True
         raise NodeError(f"{path} keeps changing. Wait until the other writer has finished, then run again.")
 

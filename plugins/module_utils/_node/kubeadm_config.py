@@ -80,7 +80,7 @@ class ClusterConfiguration:
         value = self.get(ENDPOINT)
         if value.count(":") > 1 and not value.startswith("["):
             value = f"[{value}]"
-        return value and urls.join(*urls.split(f"https://{value}", _DEFAULT_PORT))
+        return urls.join(*urls.split(f"https://{value}", _DEFAULT_PORT)) if value else ""
 
     def set_endpoint(self, url: str) -> None:
         self.add_names([])

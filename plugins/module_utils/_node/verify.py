@@ -27,7 +27,8 @@ def verify(job: Job, with_names: bool) -> None:
             ) from None
     for address in wait(partial(_resolve, host, job.address), job.timeout):
         # One answer through a balancer proves one backend, and a hairpin fails only on some.
-        turns = [Api(context, urls.join(address, port), name) for name in names] * 2 * len(job.backends)
+        rounds = 2 * len(job.backends)
+        turns = [Api(context, urls.join(address, port), name) for _round in range(rounds) for name in names]
         try:
             wait(partial(_ask, turns), job.timeout)
         except NodeError as error:

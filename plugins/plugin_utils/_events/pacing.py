@@ -34,7 +34,8 @@ class Pacer:
 
     def note(self, changed: set[str], now: float) -> None:
         if changed:
-            self._first_change = self._first_change if self._changed else now
+            if not self._changed:
+                self._first_change = now
             self._last_change = now
             self._changed |= changed
 

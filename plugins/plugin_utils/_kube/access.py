@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._errors import EdgeError
+from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._values import parse_bool
 
 # The names that kubernetes.core reads and that AWX's Kubernetes credential sets.
 _KUBECONFIG_VARIABLES = {"kubeconfig": "K8S_AUTH_KUBECONFIG", "context": "K8S_AUTH_CONTEXT"}
@@ -61,9 +62,7 @@ def with_environment(access: Access, environ: Mapping[str, str]) -> Access:
 
 
 def as_boolean(value: object, what: str) -> bool:
-    word = str(value).strip().lower()
-    if word in ("true", "yes", "on", "1", "y", "t"):
-        return True
-    if word in ("false", "no", "off", "0", "n", "f"):
-        return False
-    raise EdgeError(f"{what} is {word!r}. Set it to true or false.")
+    try:
+        return parse_bool(value)
+    except Refusal:
+        raise EdgeError(f"{what} is {str(value).strip().lower()!r}. Set it to true or false.") from None

@@ -87,9 +87,8 @@ class ClusterSource(Source):
         found: list[Raw] = []
         for _page in range(MAX_PAGES):
             page = self._transport.get(path, f"{kind.name}List", action, query)
-            items = page.get("items", 0)
-            items = [] if items is None else items
-            if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            items = [] if page.get("items") is None else page["items"]
+            if "items" not in page or not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
                 raise self._incomplete(action, "a page has no list of objects")
             for item in items:
                 # Often half of an object's size, and never used.

@@ -156,7 +156,7 @@ def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[Kind, Raw
     group, name = raw["apiVersion"].rpartition("/")[0], raw["kind"]
     item_name = name.removesuffix("List")
     if name == "List" or (name != item_name and (group, item_name) in _KINDS):
-        if not isinstance(raw.get("items", 0), (list, type(None))):
+        if "items" not in raw or not isinstance(raw["items"], list | None):
             raise _damaged(where, "is a list without items")
         if dig(raw, "metadata", "continue"):
             raise _damaged(where, "is only one page of a list")

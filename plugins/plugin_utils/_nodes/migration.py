@@ -82,8 +82,9 @@ def module_arguments(play: Play) -> Values | None:
 def _targets(play: Play, values: Values, mode: str) -> Values:
     if mode == "rollback":
         # The inventory may name either endpoint by now, or none, and other hosts may be down.
-        own = {"kube_control_plane": [play.host]} if play.host in inventory.control_plane(play.groups) else None
-        found, targets = inventory.backends(play.hostvars, own) if own else [], {"url": "", "address": "", "names": []}
+        found, targets = [], {"url": "", "address": "", "names": []}
+        if play.host in inventory.control_plane(play.groups):
+            found = inventory.backends(play.hostvars, {"kube_control_plane": [play.host]})
     else:
         endpoint = play.endpoint(values)
         host = endpoint["name"] or endpoint["address"]
