@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,7 +47,7 @@ class FileTarget:
         statuses = {service.name: Status(installed=_installed(service, document)) for service in services}
         # Where the list of packages is missing, a package's section is the only sign of it, so it stays even if empty.
         self._sections = [] if document.value(PACKAGES) else [service.section for service in services]
-        return Snapshot({path: document.value(path) for path in PATHS}, statuses)
+        return Snapshot({path: document.value(path) for path in PATHS}, statuses, age=self._age)
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         if not request.check_mode:
@@ -65,6 +66,7 @@ class FileTarget:
         try:
             with self.path.open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
+                self._age = max(0, time.time() - os.fstat(file.fileno()).st_mtime)
         except OSError as error:
             raise EdgeError(f"{self.name} cannot be read ({error.strerror}). Check pfsense_config_file.") from None
         if len(data) > MAX_BYTES:
