@@ -1,8 +1,10 @@
 """Kubernetes objects as the sync tests need them. Both a real API server and the manifest reader take them."""
 
-from tests.unit.kube.objects import make
+from tests.unit.kube.objects import make, route
 
 PROXY = "haproxy-ingress-proxy.pfsense.org/"
+CHALLENGE = "/.well-known/acme-challenge/Zm9v_YmFy-token"
+_SOLVER_LABELS = {"acme.cert-manager.io/http01-solver": "true"}
 
 
 def _status(addresses):
@@ -44,3 +46,22 @@ def node(name, *addresses, labels=None, **spec):
 
 def identity(uid):
     return make("v1", "Namespace", "kube-system", None, {"uid": uid})
+
+
+def http_route(name, hosts, *paths, namespace="shop", section=None, annotations=None, labels=None, kind="HTTPRoute"):
+    """Accepted by the Gateway shop/edge. A path is a prefix, or (value, type)."""
+    parent = {"name": "edge", "namespace": "shop", **({"sectionName": section} if section else {})}
+    manifest = route(parent, hosts=hosts, kind=kind, name=name, namespace=namespace)
+    manifest["metadata"].update(_metadata(annotations, labels=labels))
+    typed = [(path, "PathPrefix") if isinstance(path, str) else path for path in paths]
+    manifest["spec"]["rules"] = [{"matches": [{"path": {"value": value, "type": type}}]} for value, type in typed]
+    return manifest
+
+
+def solver(host, path_type="ImplementationSpecific", name="cm-acme-http-solver-x7k2p"):
+    """The Ingress that cert-manager makes for an HTTP-01 challenge."""
+    return ingress(name, (host, CHALLENGE, path_type), labels=_SOLVER_LABELS, ingressClassName="outer")
+
+
+def solver_route(host, path_type="Exact", name="cm-acme-http-solver-x7k2p"):
+    return http_route(name, [host], (CHALLENGE, path_type), labels=_SOLVER_LABELS)

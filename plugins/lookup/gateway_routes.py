@@ -113,12 +113,30 @@ _list:
           description: The host names in the Gateway's status.
           type: list
           elements: str
+    matches:
+      description: The paths that its rules match, without repeats. A gRPC method is given as C(/service/method).
+      type: list
+      elements: dict
+      contains:
+        path:
+          description: The path; V(/) for a rule that names none.
+          type: str
+        path_type:
+          description: V(Exact), V(PathPrefix) or V(RegularExpression).
+          type: str
+    redirects_to_https:
+      description: Whether every rule answers with a redirect to HTTPS.
+      type: bool
     hosts:
       description: The hosts of all attachments, sorted and without repeats.
       type: list
       elements: str
     requested_hosts:
       description: The route's own host names and those that it would take from its listeners, accepted or not.
+      type: list
+      elements: str
+    requested_classes:
+      description: The classes of the Gateways that it names, whether or not they accept it.
       type: list
       elements: str
     pending:

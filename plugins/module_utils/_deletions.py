@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from ._errors import EdgeError
 from ._kind import Entry, Kind, is_solver
-from ._reconcile import WAITED, Outcome, Reconciler
+from ._marker import WAITED
+from ._reconcile import Outcome, Reconciler
 from ._request import Plan, Request
 
 FREE_DELETIONS = 3

@@ -164,6 +164,13 @@ class Alternatives:
 
 
 @dataclass(frozen=True)
+class StepContext:
+    owner: str
+    scope: str
+    warn: Callable[[str], None]
+
+
+@dataclass(frozen=True)
 class Step:
     """An option of a transaction that is no list of entries. `run` returns what it changed, in words."""
 
@@ -171,7 +178,7 @@ class Step:
     # With alternatives, the service of whichever kinds they choose.
     service: Service | Alternatives
     options: Table
-    run: Callable[[Draft, Values], list[str]]
+    run: Callable[[Draft, Values, StepContext], list[str]]
     after_entries: bool = False
     # Given the finished draft of an uninstall and the owner: warnings about what the step had set up.
     warn_of_removal: Callable[[Draft, str], list[str]] | None = None

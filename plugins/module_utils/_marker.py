@@ -12,6 +12,8 @@ MAGIC = "[pfkube1 "
 OWNER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 SOURCE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/-]{0,399}")
 UNKNOWN_CLUSTER = "unknown"
+# The note on an entry whose removal waits, so that it goes on waiting when its scope has grown.
+WAITED = "waits"
 
 _MARKER = re.compile(r"\[pfkube1 ([\w.~-]+)/([\w.~-]+)(?:@([0-9a-f]{6}))?((?: [^\s\]]+)*)\]", re.ASCII)
 # With the cluster, these fill the 31 characters of an OpenBGPD description.

@@ -13,9 +13,9 @@ from ._deletions import Hold, Tally, count_losses, guard_deletions, holds
 from ._draft import Draft, Snapshot
 from ._errors import EdgeError, Refusal
 from ._guards import bound_cluster, guard_running, guard_services, guard_strict, guard_unapplied_edits
-from ._kind import Alternatives, Entry, Kind, Service, Step
-from ._marker import Marker
-from ._reconcile import WAITED, Reconciler
+from ._kind import Alternatives, Entry, Kind, Service, Step, StepContext
+from ._marker import WAITED, Marker
+from ._reconcile import Reconciler
 from ._request import STRICT_CAUSES, Binding, Change, Part, Plan, Request, Skip
 from ._resources.catalog import KINDS, SERVICES, STEPS
 from ._resources.haproxy_frontends import HAPROXY_FRONTENDS
@@ -34,7 +34,7 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
         waiting = {skip.scope for skip in plan.skipped if skip.cause == "waiting"}
         plan.failures = [hold.message for scope, hold in held.items() if scope in waiting]
     try:
-        _run_steps(plan, writing, after_entries=True)
+        _run_steps(plan, writing, request.owner, after_entries=True)
     except EdgeError as error:
         # What such a step misses may be among the entries that were skipped.
         causes = [
@@ -71,7 +71,7 @@ def _draft_entries(
     binding = bound_cluster(plan, request) if writing else Binding()
     plan.skipped += [replace(skip, scope=part.scope) for part in writing for skip in part.skipped]
 
-    _run_steps(plan, writing, after_entries=False)
+    _run_steps(plan, writing, request.owner, after_entries=False)
     return plan, _plan_entries(plan, work, request, binding, now, held)
 
 
@@ -193,11 +193,11 @@ def _uninstall_warnings(draft: Draft, request: Request) -> list[str]:
     return warnings
 
 
-def _run_steps(plan: Plan, parts: list[Part], after_entries: bool) -> None:
+def _run_steps(plan: Plan, parts: list[Part], owner: str, after_entries: bool) -> None:
     for part in parts:
         for step, values in part.steps:
             if step.after_entries == after_entries:
-                plan.settings += step.run(plan.draft, values)
+                plan.settings += step.run(plan.draft, values, StepContext(owner, part.scope, plan.warnings.append))
 
 
 def _gathered(entry: Entry) -> dict[str, Any]:

@@ -12,13 +12,11 @@ from ._draft import Draft
 from ._errors import Conflict, Displaced, EdgeError, Refusal, Unneeded
 from ._fields import Values
 from ._kind import Entry, Gate, Kind, are_neighbours, held_by, is_solver
-from ._marker import SOURCE, Marker
+from ._marker import SOURCE, WAITED, Marker
 from ._request import KEEPING_CAUSES, Binding, Part, Request, Skip
 from ._values import shown
 
 _PASSED_THROUGH, _MOVED = "fields", "moved"
-# On an entry whose removal waits, so that it goes on waiting when its scope has grown.
-WAITED = "waits"
 _WAITING = "the deletion guard keeps it; if it is to go, run once with pfsense_allow_mass_delete=true"
 
 
@@ -72,7 +70,7 @@ class Reconciler:
             if not late:
                 outcome.skipped[:0] = faults
                 outcome.claimants = {claim.source for claim in claims} | {skip.source for skip in faults}
-                outcome.warnings = list(dict.fromkeys(gate.warnings))
+                outcome.warnings = list(dict.fromkeys([*gate.warnings, *outcome.warnings]))
                 return outcome
             keeping += late
 
@@ -91,7 +89,7 @@ class Reconciler:
                 faults.append(self._refused(error, source, f"number {position}" if name is None else shown(name)[1:-1]))
         return sorted(claims, key=self._precedence), faults
 
-    def _precedence(self, claim: Claim) -> tuple[int, bool, int]:
+    def _precedence(self, claim: Claim) -> tuple[int, bool, int, bool]:
         """Holders, then those whom the saved entry already serves, then newcomers. Solvers come last of all."""
         rank = self.kind.rank(claim.given) if self.kind.rank else 0
         if self._holds(claim):
@@ -100,7 +98,9 @@ class Reconciler:
         else:
             # What the operator lists is never a newcomer.
             standing = 0 if not claim.source else 2 if self._is_served(claim) else 3
-        return rank, is_solver(claim.source), standing
+        # Where two objects hold one thing under different keys, the one that wants it changed gives way.
+        changes = self._holds(claim) and claim.given != self._by_key[claim.key].values
+        return rank, is_solver(claim.source), standing, changes
 
     def _is_served(self, claim: Claim) -> bool:
         old = self._by_key.get(claim.key)
@@ -157,6 +157,7 @@ class Reconciler:
             ]
         if waiting:
             self._keep_waiting(outcome, gate, waiting)
+        outcome.warnings = gate.warnings
         return outcome
 
     def _outlasts(self, old: Entry, refused: Claim) -> bool:

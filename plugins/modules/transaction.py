@@ -65,8 +65,19 @@ options:
           - It may have C(path) (V(/) if unset), C(path_type) (V(Prefix) or V(Exact)), C(certificate), C(source),
             C(tls_backend) for a parent of type C(https), C(passthrough_only) to skip a parent of type C(http), and
             C(needs_frontend), a shared frontend without which it is not added.
+          - C(protocols) lists V(HTTP) or V(HTTPS), as the cluster serves it, and skips a parent that cannot carry that.
+            C(cleartext_only) skips a parent that takes only TLS.
+          - A parent of type C(https) forwards a whole host for any path, unless C(never_widen) names an object that
+            this would expose, or the path is that of an ACME challenge.
         type: list
         elements: dict
+      haproxy_served_hosts:
+        description:
+          - Keeps hosts away from the wildcard and hostless routes of this scope, on the frontends that they are not on.
+          - C(objects) lists all that the cluster serves, each with its C(source), C(hosts) and the C(frontends) that
+            they are on. The hosts of one that is C(unsettled) stay off as they were.
+          - C(unread) says why the list may be incomplete. The hosts of objects that it lacks then stay off too.
+        type: dict
       haproxy_settings:
         description: With C(enable) true, enables HAProxy. It is never disabled.
         type: dict

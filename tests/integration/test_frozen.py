@@ -1,5 +1,6 @@
 """What a release has stored, and a playbook written for it, keep working."""
 
+import re
 import shutil
 
 import pytest
@@ -8,14 +9,32 @@ from tests.checkout import ROOT
 from tests.driving import module, playbook
 
 FORMATS = sorted((ROOT / "tests/frozen").iterdir())
+# What a release got wrong in its own config, and the frontends that putting it right rewrites.
+CORRECTED = {
+    "pfkube1": (
+        ["kept *.blog.example.com (HTTPRoute/shop/blog) off the other routes of wan-http"],
+        ("pfkube-prod-wan-http-",),
+    )
+}
+
+
+def _without(frontends, config):
+    def unless_named(item):
+        return b"" if item[1].decode().startswith(frontends) else item[0]
+
+    return re.sub(rb"(?ms)^\t{4}<item>\n\t{5}<name>(.*?)</name>.*?^\t{4}</item>", unless_named, config.read_bytes())
 
 
 @pytest.mark.parametrize("frozen", FORMATS, ids=lambda folder: folder.name)
-def test_a_frozen_playbook_finds_nothing_to_do_and_owns_every_entry(frozen, tmp_path):
+def test_a_frozen_playbook_changes_only_what_was_wrong_and_owns_every_entry(frozen, tmp_path):
     config, legacy = (tmp_path / shutil.copy(frozen / name, tmp_path) for name in ("config.xml", "openbgpd.xml"))
     given = {"pfsense_config_file": str(config), "legacy_file": str(legacy)}
+    first = playbook(frozen / "playbook.yml", given, "-i", frozen / "inventory.yml")
+    corrections, rewritten = CORRECTED.get(frozen.name, ([], ()))
+    assert (re.findall(r'"[*+~-] (.*)"', first.output), first.changed) == (corrections, len(corrections))
+    assert _without(rewritten, config) == _without(rewritten, frozen / "config.xml")
+    assert legacy.read_bytes() == (frozen / "openbgpd.xml").read_bytes()
     assert playbook(frozen / "playbook.yml", given, "-i", frozen / "inventory.yml").changed == 0
-    assert config.read_bytes() == (frozen / "config.xml").read_bytes()
     for owner in ("prod", "office"):
         module(config, "transaction", None, owner=owner, remove_scopes=["*"])
     module(legacy, "transaction", None, owner="the-cluster-in-the-basement", remove_scopes=["*"])

@@ -113,15 +113,14 @@ def test_a_waiting_entry_gives_way_to_an_object_that_wants_its_place(backup):
 
 
 def test_newcomers_do_not_end_the_wait_and_objects_that_return_do(backup):
-    options = {"ingress_enabled": False}
-    publish(backup, sites(4), **options)
+    publish(backup, sites(4))
     first = backup.read_text()
     for _turn in range(2):
-        publish(backup, sites(5, "new"), fails=True, **options)
+        publish(backup, sites(5, "new"), fails=True)
         assert len(names(backup)) == 9
-    publish(backup, [*sites(4), *sites(5, "new")], **options)
-    publish(backup, sites(4), allow_mass_delete=True, **options)
-    assert backup.read_text().count("[pfkube1 prod/dns Ingress/shop/site0]") == first.count("shop/site0") == 1
+    publish(backup, [*sites(4), *sites(5, "new")])
+    publish(backup, sites(4), allow_mass_delete=True)
+    assert backup.read_text() == first
 
 
 def test_peers_wait_and_their_group_stays(backup):

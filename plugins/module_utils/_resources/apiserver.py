@@ -8,7 +8,7 @@ import re
 from .._draft import Draft
 from .._errors import EdgeError
 from .._fields import Field, Table, Values
-from .._kind import Entry, Kind, Step
+from .._kind import Entry, Kind, Step, StepContext
 from .._values import ADDRESS, BOOL, NAME, NETWORKS, PORT, address_or_none
 from .haproxy import HAPROXY
 from .haproxy_backends import HAPROXY_BACKENDS
@@ -82,7 +82,7 @@ def _flaw(draft: Draft, wanted: Values) -> str:
     return f"in transparent mode {reason}. Unset pfsense_apiserver_transparent_interface" if reason else ""
 
 
-def _guard(draft: Draft, wanted: Values) -> list[str]:
+def _guard(draft: Draft, wanted: Values, context: StepContext) -> list[str]:
     moves = [] if wanted.get("allow_change") else _moves(draft, wanted)
     if moves:
         raise EdgeError(

@@ -9,7 +9,7 @@ from typing import Any
 from .._draft import Draft
 from .._errors import EdgeError
 from .._fields import Field, Table, Values
-from .._kind import Alternatives, Kind, Step
+from .._kind import Alternatives, Kind, Step, StepContext
 from .._tree import text
 from .._values import BOOL
 from . import bgp, frr, openbgp_peers
@@ -61,7 +61,7 @@ def _own_router_id(draft: Draft) -> str:
     return addresses.get("lan") or addresses[min(addresses)]
 
 
-def _settle(draft: Draft, values: Values) -> list[str]:
+def _settle(draft: Draft, values: Values, context: StepContext) -> list[str]:
     service = _installed(draft)[0].service
     if service is FRR_PEERS.service:
         as_path, id_paths = frr.LOCAL_AS, [frr.ROUTER_ID, frr.GLOBAL_ROUTER_ID]

@@ -14,6 +14,7 @@ from .ha import HA_PATHS
 from .haproxy import HAPROXY, HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .haproxy_backends import HAPROXY_BACKENDS
 from .haproxy_frontends import HAPROXY_FRONTENDS
+from .haproxy_kept_off import HAPROXY_SERVED_HOSTS
 from .haproxy_routes import HAPROXY_ROUTES
 from .openbgp_peers import OPENBGP_PEERS, OPENBGPD
 from .system import SYSTEM_PATHS
@@ -70,6 +71,7 @@ STEPS = {
         BGP_SETTINGS,
         HAPROXY_SETTINGS,
         HAPROXY_REQUIRES,
+        HAPROXY_SERVED_HOSTS,
         APISERVER_GUARD,
     )
 }

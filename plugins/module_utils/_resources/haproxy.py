@@ -13,7 +13,7 @@ from .._agent.haproxy import HAPROXY_AGENT
 from .._draft import Draft
 from .._errors import EdgeError, Refusal
 from .._fields import Field, Table, Values, suggest
-from .._kind import Apply, Service, Step
+from .._kind import Apply, Service, Step, StepContext
 from .._request import Plan, Request
 from .._storage import text_slot
 from .._tree import Tree, from_base64, rows, text
@@ -184,7 +184,7 @@ HAPROXY = Service(
 )
 
 
-def _enable(draft: Draft, values: Values) -> list[str]:
+def _enable(draft: Draft, values: Values, context: StepContext) -> list[str]:
     if not values.get("enable") or draft.has(ENABLE):
         return []
     draft.put(ENABLE, "")
@@ -194,7 +194,7 @@ def _enable(draft: Draft, values: Values) -> list[str]:
     return ["enabled HAProxy"]
 
 
-def _require(draft: Draft, values: Values) -> list[str]:
+def _require(draft: Draft, values: Values, context: StepContext) -> list[str]:
     layout = Layout(draft)
     try:
         for name in values.get("frontends", []):

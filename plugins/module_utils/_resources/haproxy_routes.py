@@ -1,34 +1,25 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Routes: one host and path of one object, on one parent frontend.
-
-Many routes are packed into the ACLs of one shared frontend. Its `advanced` text, which pfSense does not render for a
-shared frontend, lists them one to a line, and the ACLs are derived from that list.
-"""
+"""Routes: one host and path of one object, on one parent frontend."""
 
 from __future__ import annotations
 
-import itertools
-from dataclasses import replace
 from typing import Any
 
 from .._draft import Draft
 from .._errors import Conflict, Displaced, Refusal, Unneeded
-from .._fields import Field, Table, Values, set_key
+from .._fields import Field, Table, Values
 from .._kind import Entry, Gate, Kind, held_by
-from .._marker import Marker, digest
-from .._tree import Tree, from_base64, rows, text, to_base64
-from .._values import BOOL, NAME, WORDS, Type, choice, matching, parse_host, parse_text
-from .haproxy import FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
-from .haproxy_frontends import write_certificates
-from .haproxy_rules import ANY_HOST, TIER_NOTE, Route, holds_routes, precedence, render, tier_of
-from .system import CERTIFICATES, certificate_id, certificate_name
+from .._tree import Tree, rows, text
+from .._values import BOOL, NAME, WORDS, Type, choice, list_of, matching, parse_host, parse_text
+from .haproxy import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
+from .haproxy_ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
+from .haproxy_rules import ANY_HOST, tier_of
 
-_HEADING = "# pfkube1 routes: host, path, path type, backend, certificate id, object"
-_NONE = "-"
+CHALLENGES = "/.well-known/acme-challenge/"
 # pfSense pastes a path into haproxy.cfg as it is, so nothing that HAProxy reads as syntax may pass.
+PATH_PATTERN = r"/[A-Za-z0-9._~!&()*+,;=:@%/-]{0,1000}"
 _PATH = matching(
-    r"/[A-Za-z0-9._~!&()*+,;=:@%/-]{0,1000}",
-    "a path that starts with '/' and has no space, quote, '#', '$', '?', bracket or backslash",
+    PATH_PATTERN, "a path that starts with '/' and has no space, quote, '#', '$', '?', bracket or backslash"
 )
 
 
@@ -37,7 +28,7 @@ def _parse_path(value: Any) -> str:
     return str(_PATH.parse(value if str(value) == str(value).strip() else repr(value)))
 
 
-def _parse_route_host(value: Any) -> str:
+def parse_route_host(value: Any) -> str:
     host = parse_text(value)
     if host.startswith("**."):
         return "*" + parse_host(host[1:], wildcard=True)
@@ -45,133 +36,31 @@ def _parse_route_host(value: Any) -> str:
 
 
 OPTIONS = Table(
-    Field("host", Type({"type": "str"}, _parse_route_host)),
+    Field("host", Type({"type": "str"}, parse_route_host)),
     Field("frontend", NAME),
     Field("path", Type({"type": "str"}, _parse_path)),
     Field("path_type", choice("Prefix", "Exact")),
     Field("backend", NAME, needed=True),
     Field("tls_backend", NAME),
     Field("passthrough_only", BOOL),
+    Field("cleartext_only", BOOL),
+    Field("protocols", list_of(choice("HTTP", "HTTPS"))),
+    Field("never_widen", WORDS),
     Field("certificate", WORDS),
     Field("needs_frontend", NAME),
     identity=["host", "frontend"],
 )
+# These decide whether and how a route is stored, and are not stored themselves.
+_CONDITIONS = ("tls_backend", "passthrough_only", "cleartext_only", "protocols", "never_widen", "needs_frontend")
 
 
 def _label(values: Values) -> str:
     return str(values["host"]).replace("**", "*")
 
 
-def _identity(values: Values) -> str:
-    return " ".join(values.get(option, "") for option in ("frontend", "host", "path", "path_type", "source"))
-
-
-def _entry(frontend: str, line: str, marker: Marker, draft: Draft) -> Entry | None:
-    words = line.split()
-    if len(words) != 7 or words[3] not in ("Prefix", "Exact"):
-        return None
-    _comment, host, path, path_type, backend, refid, source = ("" if word == _NONE else word for word in words)
-    values = {"host": host, "frontend": frontend, "path": path, "path_type": path_type, "backend": backend}
-    if refid:
-        values["certificate"] = certificate_name(refid, draft)
-    return Entry(_identity({**values, "source": source}), values, replace(marker, source=source, notes=()), line)
-
-
-class _Storage:
-    def load(self, draft: Draft) -> list[Entry]:
-        entries = []
-        for tree in filter(holds_routes, draft.rows(FRONTENDS)):
-            marker, parent = FRONTEND_SLOT.marker(tree), text(tree, "primary_frontend")
-            if marker:
-                entries += [_entry(parent, line, marker, draft) for line in _ledger(tree)]
-        return [entry for entry in entries if entry]
-
-    def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
-        refid = certificate_id(values["certificate"], draft) if "certificate" in values else ""
-        words = [values["host"], values["path"], values["path_type"], values["backend"], refid, marker.source]
-        entry = _entry(values["frontend"], " ".join(["#", *(word or _NONE for word in words)]), marker, draft)
-        if not entry:
-            raise Refusal("the certificate's id has a space in it; create the certificate again")
-        return entry
-
-    def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:
-        groups: dict[tuple[str, str, str, str], list[Entry]] = {}
-        for entry in entries:
-            if entry.marker:
-                key = entry.marker.owner, entry.marker.scope, entry.values["frontend"], tier_of(entry.values["host"])
-                groups.setdefault(key, []).append(entry)
-        layout, trees = Layout(draft), []
-        for tree in draft.rows(FRONTENDS):
-            marker = FRONTEND_SLOT.marker(tree) if holds_routes(tree) else None
-            if not marker:
-                trees.append(tree)
-                continue
-            key = marker.owner, marker.scope, text(tree, "primary_frontend"), marker.note(TIER_NOTE)[0]
-            group = groups.pop(key, [])
-            if not marker.is_of(owner, scope) and {entry.stored for entry in group} == set(_ledger(tree)):
-                trees.append(tree)
-            elif group:
-                trees.append(_shared_frontend(key, group, tree, layout, draft))
-        trees += [_shared_frontend(key, group, {}, layout, draft) for key, group in sorted(groups.items())]
-        parents = {entry.values["frontend"] for entry in entries if entry.marker and entry.marker.is_of(owner, scope)}
-        draft.put(FRONTENDS, _in_order(trees, parents))
-
-
-def _ledger(tree: Tree) -> list[str]:
-    return [line.strip() for line in from_base64(text(tree, "advanced")).splitlines()[1:] if line.strip()]
-
-
-def _shared_frontend(
-    key: tuple[str, str, str, str], group: list[Entry], before: Tree, layout: Layout, draft: Draft
-) -> Tree:
-    owner, scope, parent_name, tier = key
-    parent = layout.frontends.get(parent_name, {})
-    lines = sorted(entry.stored for entry in group)
-    cluster = max(entry.marker.cluster for entry in group if entry.marker)
-    # A backend that somebody has deleted must not keep every other route from loading.
-    routes = [Route(*line.split()[1:5]) for line in lines if line.split()[4] in layout.backends]
-    # A frontend whose marker the operator has removed keeps its name, and the ACL names that go with that.
-    names = (
-        f"pfkube-{owner[:40]}-{parent_name[:40]}-{tier}-{digest(*key, *[''] * turn)}" for turn in itertools.count()
-    )
-    name = next(name for name in names if name not in layout.frontends or name == before.get("name"))
-    acls, actions = render(routes, tier, parent, f"pfkube_{name.rpartition('-')[2]}")
-    # An active shared frontend would keep a disabled parent listening, and one with no parent breaks the config.
-    usable = is_active(parent) and parent.get("type") in ("http", "https") and not is_shared(parent)
-    tree = {
-        **before,
-        "name": name,
-        "status": "active" if usable else "disable",
-        "secondary": "yes",
-        "primary_frontend": parent_name,
-        "advanced": to_base64("\n".join([_HEADING, *lines])),
-    }
-    FRONTEND_SLOT.mark(tree, Marker(owner, scope, cluster, notes=((TIER_NOTE, tier),)))
-    set_key(tree, "ha_acls", acls and {"item": acls})
-    set_key(tree, "a_actionitems", actions and {"item": actions})
-    refids = sorted({line.split()[5] for line in lines} & {text(entry, "refid") for entry in draft.rows(CERTIFICATES)})
-    if refids or before.get("ssloffload"):
-        write_certificates(tree, refids, draft)
-    same = _ledger(before) == lines and _meaning({**tree, "advanced": ""}) == _meaning({**before, "advanced": ""})
-    return before if same else tree
-
-
-def _meaning(node: Any) -> Any:
-    """Without the empty fields and row numbers that a GUI save adds."""
-    if isinstance(node, dict):
-        return {key: _meaning(value) for key, value in node.items() if value and key != "_index"}
-    return [_meaning(item) for item in node] if isinstance(node, list) else node
-
-
-def _in_order(trees: list[Tree], parents: set[str]) -> list[Tree]:
-    """pfSense renders a parent's members in list order, and the first rule that matches wins."""
-    for parent in sorted(parents):
-        members = [tree for tree in trees if text(tree, "primary_frontend" if is_shared(tree) else "name") == parent]
-        ranks = [precedence(tree) for tree in members]
-        if ranks != sorted(ranks):
-            moving = sorted(filter(holds_routes, members), key=precedence)
-            trees = [tree for tree in trees if not any(tree is moved for moved in moving)] + moving
-    return trees
+def is_challenge(path: str) -> bool:
+    """Whether it is the path of an ACME challenge, which never stands for its whole host."""
+    return f"{path}/".startswith(CHALLENGES)
 
 
 class _Gate(Gate):
@@ -181,47 +70,90 @@ class _Gate(Gate):
         self.hosts: dict[tuple[str, str], Entry] = {}
         self.matches: dict[str, Entry] = {}
         self.manual_hosts: dict[tuple[str, str], str] = {}
+        self.disabled: dict[Pack, str] = {}
+        self.tls_backends = {
+            text(tree, "name")
+            for tree in draft.rows(BACKENDS)
+            if any(row.get("ssl") == "yes" for row in rows(tree, "ha_servers/item"))
+        }
         for tree in draft.rows(FRONTENDS):
-            if is_active(tree) and not holds_routes(tree):
+            if pack := pack_of(tree):
+                if is_disabled_by_hand(tree):
+                    self.disabled[pack] = text(tree, "name")
+            elif is_active(tree):
                 self.layout.note_frontend(tree)
                 parent = text(tree, "primary_frontend" if is_shared(tree) else "name")
                 self.manual_hosts.update({(parent, host): text(tree, "name") for host in _hosts_routed_by(tree)})
 
     def prepare(self, values: Values) -> Values:
         route = {"path": "/", "path_type": "Prefix", **values}
-        tls_backend, passthrough_only = route.pop("tls_backend", None), route.pop("passthrough_only", False)
         parent = self.layout.frontends.get(route["frontend"], {})
-        if (needed := route.pop("needs_frontend", None)) and needed not in self.layout.frontends:
+        if route.get("needs_frontend") and route["needs_frontend"] not in self.layout.frontends:
             raise Refusal("the shared frontend that it needs could not be made; see why that was skipped")
-        whole_host = (route["path"], route["path_type"]) == ("/", "Prefix")
+        offloading = {row.get("extaddr_ssl") == "yes" for row in rows(parent, "a_extaddr/item")}
         if parent.get("type") == "https":
-            if not whole_host:
-                self.warnings.append(
-                    f"The frontend {route['frontend']} routes by SNI and sees no path, "
-                    f"so all of {_label(route)} is forwarded."
-                )
-            route.update(path="/", path_type="Prefix", backend=tls_backend or route.get("backend"))
-        elif parent and passthrough_only:
-            raise Unneeded(f"it needs TLS passthrough, and the frontend {route['frontend']} is not of type https")
-        elif route["host"].startswith("**") and not whole_host:
-            raise Refusal("a wildcard of any depth takes no path; leave the path out")
-        if not any(row.get("extaddr_ssl") == "yes" for row in rows(parent, "a_extaddr/item")):
+            route = self._by_sni(route)
+        elif parent:
+            self._require_fitting_protocol(route, offloading)
+        if True not in offloading:
             route.pop("certificate", None)
-        return route
+        return {option: value for option, value in route.items() if option not in _CONDITIONS}
+
+    def _by_sni(self, route: Values) -> Values:
+        sees_no_path = f"frontend {route['frontend']} routes by SNI and sees no path"
+        if is_challenge(route["path"]):
+            raise Unneeded(f"it is an ACME challenge, and the {sees_no_path}")
+        if route.get("cleartext_only") or route.get("protocols") == ["HTTP"]:
+            raise Unneeded(f"it serves only plain HTTP, and the frontend {route['frontend']} passes TLS through")
+        if (route["path"], route["path_type"]) != ("/", "Prefix"):
+            if route.get("never_widen"):
+                raise Conflict(
+                    f"the {sees_no_path}, so it would also open {route['never_widen']}, which is kept off it; "
+                    "use a frontend of type http, or add the path / to open the whole host"
+                )
+            self.warnings.append(f"The {sees_no_path}, so all of {_label(route)} is forwarded.")
+        return {
+            **route,
+            "path": "/",
+            "path_type": "Prefix",
+            "backend": route.get("tls_backend") or route.get("backend"),
+        }
+
+    def _require_fitting_protocol(self, route: Values, offloading: set[bool]) -> None:
+        frontend = f"the frontend {route['frontend']}"
+        if route.get("passthrough_only"):
+            raise Unneeded(f"it needs TLS passthrough, and {frontend} is not of type https")
+        if route.get("cleartext_only") and False not in offloading:
+            raise Unneeded(f"it only redirects to HTTPS, and {frontend} takes nothing else")
+        encrypts = route.get("backend") in self.tls_backends
+        if route.get("protocols") == ["HTTPS"] and True not in offloading and not encrypts:
+            raise Unneeded(f"its listener is for HTTPS, and {frontend} takes only plain HTTP")
+        if route.get("protocols") == ["HTTP"] and False not in offloading and encrypts:
+            raise Unneeded(f"its listener is for plain HTTP, and {frontend} and its backend carry only HTTPS")
+
+    def _warn_if_disabled(self, entry: Entry, parent: Tree) -> None:
+        name = "" if is_active(parent) else entry.values["frontend"]
+        if self.disabled and entry.marker and not name:
+            pack = Pack(entry.marker.owner, entry.marker.scope, entry.values["frontend"], tier_of(entry.values["host"]))
+            name = self.disabled.get(pack, "")
+        if name:
+            self.warnings.append(
+                f"The frontend {name} is disabled, so its routes are saved and not served. "
+                "To serve them, enable it under Services > HAProxy."
+            )
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         values = entry.values
         parent = routing_parent(self.layout, values["frontend"])
         self.layout.require_backend(values["backend"], parent)
-        if not is_active(parent):
-            raise Refusal(f"the frontend {values['frontend']} is disabled; enable it")
+        self._warn_if_disabled(entry, parent)
         place = values["frontend"], _label(values)
         if place in self.manual_hosts and not old:
             raise Conflict(f"a rule of the frontend {self.manual_hosts[place]} already routes it; remove that rule")
         holder = self.hosts.get(place)
         if not old and holder and not holder.shares_holder(entry):
             raise held_by(holder)
-        rival = self.matches.get(_identity(values))
+        rival = self.matches.get(route_key(values))
         if rival and rival.values["backend"] != values["backend"]:
             raise Displaced(
                 f"{rival.source or 'another route'} sends {values['path']} to the backend {rival.values['backend']}; "
@@ -230,7 +162,7 @@ class _Gate(Gate):
 
     def add(self, entry: Entry) -> None:
         self.hosts.setdefault((entry.values["frontend"], _label(entry.values)), entry)
-        self.matches.setdefault(_identity(entry.values), entry)
+        self.matches.setdefault(route_key(entry.values), entry)
         self.expect(entry)
 
     def expect(self, old: Entry) -> None:
@@ -258,8 +190,8 @@ HAPROXY_ROUTES = Kind(
     noun="route",
     service=HAPROXY,
     options=OPTIONS,
-    storage=_Storage(),
-    identity=_identity,
+    storage=Ledgers(),
+    identity=route_key,
     brief=lambda values: f"{values['path_type']} {values['path']} on {values['frontend']} to {values['backend']}",
     gate=_Gate,
     label=_label,

@@ -3,15 +3,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeGuard, cast
 
+from ...module_utils._errors import Refusal
 from ...module_utils._fields import Field, Values
-from ...module_utils._values import BOOL, WORDS, choice, list_of, parse_list
+from ...module_utils._values import BOOL, WORDS, choice, list_of, parse_bool, parse_list
 from .._kube import records
 from .._kube.records import GatewayRoute, Ingress, Record
-from .._kube.source import Selection
+from .._kube.source import Selection, Source
 from .run import NAMES, PATTERN, TEXTS, Run, Skips
+
+READERS: dict[str, Callable[[Source, Selection], Sequence[Ingress | GatewayRoute]]] = {
+    "ingresses": records.ingresses,
+    "gateway_routes": records.gateway_routes,
+}
+_ALIASES = ("nginx.ingress.kubernetes.io/server-alias", "haproxy-ingress.github.io/server-alias")
 
 
 def selection_fields(*sources: str) -> list[Field]:
@@ -43,9 +51,10 @@ class Exposed:
     record: Record
     targets: list[Target]
     hosts: dict[str, list[Target]] = field(default_factory=dict)
-    # The (host, path, path type) of each rule; the host may be "". `**.zone` stands for any number of labels.
-    rules: list[tuple[str, str, str]] = field(default_factory=list)
-    has_default_backend: bool = False
+    # For a Gateway route: the protocols of the listeners that serve each host, or with "" any host.
+    protocols: dict[str, set[str]] = field(default_factory=dict)
+    # And the hosts that it will have, once a Gateway of a chosen class has decided.
+    awaited: list[str] = field(default_factory=list)
 
 
 def selection(settings: Values, prefix: str = "") -> Selection:
@@ -53,37 +62,52 @@ def selection(settings: Values, prefix: str = "") -> Selection:
     return Selection(tuple(settings["namespaces"]), *selectors)
 
 
+def selected(run: Run, settings: Values) -> list[Ingress | GatewayRoute]:
+    chosen = (read for name, read in READERS.items() if name in settings["sources"])
+    return [record for read in chosen for record in read(run.cluster, selection(settings))]
+
+
 def exposed(run: Run, settings: Values, switch: str, skips: Skips) -> Iterator[Exposed]:
+    return (item for item in exposed_among(selected(run, settings), settings, switch, skips) if item.targets)
+
+
+def exposed_among(
+    found: Iterable[Ingress | GatewayRoute], settings: Values, switch: str, skips: Skips
+) -> Iterator[Exposed]:
     """The objects that a feature may publish. `switch` is the annotation that turns one on or off."""
     classes = settings["classes"]
+    for record in found:
+        # Opting out takes effect whatever else is wrong with the object.
+        if not _opts_out(record, switch) and not skips.sound(record):
+            continue
+        if not skips.enabled(record, switch, settings["default_enabled"]):
+            continue
+        if not is_ingress(record):
+            route = _from_route(cast(GatewayRoute, record), classes, skips)
+            if route.targets or route.awaited:
+                yield route
+        elif classes and record["ingress_class"] not in classes:
+            skips.add(record, "ignored", f"its class is not one of {', '.join(classes)}")
+        else:
+            targets = [Target(record["addresses"], record["hostnames"], record["annotations"])]
+            yield Exposed(record, targets, dict.fromkeys(record["hosts"], targets))
 
-    def wanted(record: Record) -> bool:
-        return skips.sound(record) and skips.enabled(record, switch, settings["default_enabled"])
 
-    if "ingresses" in settings["sources"]:
-        for ingress in filter(wanted, records.ingresses(run.cluster, selection(settings))):
-            if classes and ingress["ingress_class"] not in classes:
-                skips.add(ingress, "ignored", f"its class is not one of {', '.join(classes)}")
-            else:
-                yield _from_ingress(ingress)
-    if "gateway_routes" in settings["sources"]:
-        for route in filter(wanted, records.gateway_routes(run.cluster, selection(settings))):
-            found = _from_route(route, classes, skips)
-            if found.targets:
-                yield found
+def is_ingress(record: Record) -> TypeGuard[Ingress]:
+    return record["kind"] == "Ingress"
 
 
-def _from_ingress(ingress: Ingress) -> Exposed:
-    targets = [Target(ingress["addresses"], ingress["hostnames"], ingress["annotations"])]
-    found = Exposed(ingress, targets, dict.fromkeys(ingress["hosts"], targets), [], ingress["default_backend"])
-    for rule in ingress["rules"]:
-        paths = [(path["path"] or "/", path["path_type"]) for path in rule["paths"]]
-        # Only the ingress controller knows what any other kind of path means, so it gets the whole host.
-        for path, path_type in paths or [("", "")]:
-            found.rules.append(
-                (rule["host"], *((path, path_type) if path_type in ("Prefix", "Exact") else ("/", "Prefix")))
-            )
-    return found
+def aliases(record: Record) -> list[str]:
+    """Further names under which the controller serves an Ingress's rules, as they are written."""
+    return [name.lower() for key in _ALIASES for name in record["annotations"].get(key, "").replace(",", " ").split()]
+
+
+def _opts_out(record: Record, switch: str) -> bool:
+    written = record["annotations"].get(switch, "").strip()
+    try:
+        return bool(written) and not parse_bool(written)
+    except Refusal:
+        return False
 
 
 def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Exposed:
@@ -99,9 +123,10 @@ def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Expose
         found.targets.append(target)
         for host in attachment["hosts"]:
             found.hosts.setdefault(host, []).append(target)
-    found.rules = [(host.replace("*", "**"), "/", "Prefix") for host in found.hosts]
-    if not all(attachment["hosts"] for attachment in attachments):
-        found.rules.append(("", "/", "Prefix"))
+        for host in attachment["hosts"] or [""]:
+            found.protocols.setdefault(host, set()).add(attachment["protocol"])
+    if route["pending"] and (not classes or set(classes) & set(route["requested_classes"])):
+        found.awaited = sorted(set(route["requested_hosts"]) - set(route["hosts"]))
     if route["pending"] or route["refused"]:
         # By name too, so that a host that is moving here from an Ingress stays in the meantime.
         for host in _awaited_hosts(route) or [""]:

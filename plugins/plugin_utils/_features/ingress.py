@@ -3,20 +3,24 @@
 
 from __future__ import annotations
 
-import json
+import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from ...module_utils._errors import EdgeError, Refusal
+from ...module_utils._errors import Conflict, Denied, EdgeError, Refusal
 from ...module_utils._fields import Field, Table, Values
-from ...module_utils._marker import digest
 from ...module_utils._request import KEEPING_CAUSES
+from ...module_utils._resources.haproxy_routes import is_challenge
 from ...module_utils._resources.haproxy_rules import ANY_HOST
 from ...module_utils._values import BOOL, NAME, WORDS, choice, parse_list, shown
 from .._kube.records import Record
-from .definitions import frontend_from
-from .exposed import Exposed, exposed, selection_fields
+from .exposed import exposed_among, selected, selection_fields
+from .frontend_templates import templated_frontends
+from .paths import WHOLE_HOST, Path
+from .rules import Rule, regex_hosts, rules_of
 from .run import ENTRIES, NAMES, NAMESPACED, TEXTS, Feature, Run, Skips, oldest_first
+from .served import served_hosts
 from .service_backends import Endpoints, unique_name
 
 _PREFIX = "haproxy-ingress-proxy.pfsense.org/"
@@ -41,11 +45,23 @@ VARIABLES = Table(
 )
 
 
+@dataclass
+class _Wish:
+    """What one object asks of the proxy."""
+
+    record: Record
+    frontends: list[str]
+    rules: list[Rule]
+    options: Values = field(default_factory=dict)
+    templates: list[Values] = field(default_factory=list)
+
+
 class _Routes:
     def __init__(self, run: Run, settings: Values) -> None:
         self.run, self.settings, self.skips = run, settings, Skips()
         created = [frontend for frontend in settings["create_frontends"] if not frontend.get("parent")]
-        self.frontends = settings["frontends"] or [str(frontend.get("name")) for frontend in created]
+        names = [str(frontend.get("name")) for frontend in created]
+        self.frontends = settings["frontends"] or [name for name in names if name not in settings["allowed_frontends"]]
         self.backend, self.tls_backend = settings["backend"], settings["tls_backend"]
         if settings["controller_service"]:
             self.backend = self.backend or unique_name(run.owner, "ingress")
@@ -58,26 +74,81 @@ class _Routes:
             "certificate": settings["allowed_certificates"],
         }
         self.templates: list[Values] = []
+        self.records = selected(run, settings)
+        self.served = served_hosts(run, settings, self.records)
 
     def entries(self) -> Iterator[Values]:
-        found = {
-            item.record["source"]: item for item in exposed(self.run, self.settings, f"{_PREFIX}enabled", self.skips)
-        }
+        wishes = list(self._wishes())
+        # Taken first, so that one object's fault narrows nothing for another.
+        kept_off = {frontend: self.served.kept_off(frontend) for frontend in self.allowed["frontend"]}
+        wishes = list(filter(self._grant, wishes))
+        for wish in wishes:
+            # A host that some object opens whole has nothing more to lose.
+            opened = [rule.host for rule in wish.rules if rule.path == WHOLE_HOST]
+            for frontend, host in itertools.product(wish.frontends, opened):
+                kept_off[frontend].pop(host, None)
+        for wish in wishes:
+            yield from self._routes(wish, kept_off)
+
+    def _wishes(self) -> Iterator[_Wish]:
+        chosen = exposed_among(self.records, self.settings, f"{_PREFIX}enabled", self.skips)
+        found = {item.record["source"]: item for item in chosen}
+        regexes = regex_hosts(item.record for item in found.values())
         for record in oldest_first(item.record for item in found.values()):
+            item = found[record["source"]]
             try:
-                options = self._options(record)
-                frontends = self._frontends(record)
-                rules = list(dict.fromkeys(self._rules(found[record["source"]])))
-                templates = self._templated(record, frontends) if rules else []
+                rules = rules_of(item, regexes, self.skips)
+                wish = _Wish(record, self._frontends(record), list(self._wanted(record, rules)))
             except Refusal as error:
                 self.skips.add(record, error.cause, error)
                 continue
-            self.templates += templates
-            needs = {template["parent"]: template["name"] for template in templates}
-            for frontend in frontends:
-                place = {"frontend": frontend, "needs_frontend": needs.get(frontend)}
-                for host, path, path_type in rules:
-                    yield {**place, "host": host, "path": path, "path_type": path_type, **options}
+            awaited = [host.replace("*", "**") for host in item.awaited if self._is_allowed_host(host)]
+            for host in (*awaited, *(rule.host for rule in wish.rules)):
+                self.served.put_on(record["source"], host, wish.frontends)
+            yield wish
+
+    def _grant(self, wish: _Wish) -> bool:
+        """Fills in what the object's annotations ask for, if the operator allows it."""
+        try:
+            wish.options = self._options(wish.record)
+            parents, trusted = wish.frontends if wish.rules else [], self.settings["trusted_namespaces"]
+            wish.templates = templated_frontends(wish.record, parents, self.run.owner, trusted)
+        except Refusal as error:
+            self.skips.add(wish.record, error.cause, error)
+            for rule in wish.rules:
+                self.served.put_on(wish.record["source"], rule.host, [])
+            return False
+        self.templates += wish.templates
+        return True
+
+    def _routes(self, wish: _Wish, kept_off: dict[str, dict[str, str]]) -> Iterator[Values]:
+        needs = {template["parent"]: template["name"] for template in wish.templates}
+        for frontend in wish.frontends:
+            routes: dict[tuple[str, Path], Values] = {}
+            for rule in wish.rules:
+                private = kept_off[frontend].get(rule.host)
+                try:
+                    path = self._path(rule, frontend, private)
+                except Conflict as error:
+                    self.skips.add(wish.record, error.cause, error, rule.host.replace("**", "*"))
+                    continue
+                place = {"frontend": frontend, "needs_frontend": needs.get(frontend), "never_widen": private}
+                match = {"host": rule.host, "path": path.text, "path_type": path.type, **rule.conditions}
+                routes[rule.host, path] = {**place, **match, **wish.options}
+            yield from routes.values()
+
+    def _path(self, rule: Rule, frontend: str, private: str | None) -> Path:
+        """`private` is an object that serves the same host, and is kept off the frontend."""
+        if rule.path.type != "Pattern":
+            whole = self.settings["whole_hosts"] and rule.host != ANY_HOST and not is_challenge(rule.path.text)
+            return WHOLE_HOST if whole and not private else rule.path
+        path = rule.path.narrowed() if private else WHOLE_HOST
+        if not path:
+            raise Conflict(
+                f"only the controller can match the path {shown(rule.path.text)}, and forwarding the whole host would "
+                f"open {private}, which is kept off {frontend}; start the path with a fixed part"
+            )
+        return path
 
     def _require_allowed(self, option: str, name: str) -> None:
         if name not in self.allowed[option]:
@@ -87,7 +158,7 @@ class _Routes:
         chosen = []
         wanted = parse_list(record["annotations"].get(f"{_PREFIX}frontend", "")) or self.frontends
         if not wanted:
-            raise Refusal(f"it names no frontend; set pfsense_ingress_frontends, or annotate it with {_PREFIX}frontend")
+            raise Denied(f"it names no frontend; set pfsense_ingress_frontends, or annotate it with {_PREFIX}frontend")
         for name in dict.fromkeys(wanted):
             try:
                 self._require_allowed("frontend", name)
@@ -107,66 +178,30 @@ class _Routes:
             if not self.backend:
                 raise Refusal(f"it names no backend; set pfsense_ingress_backend, or annotate it with {_PREFIX}backend")
             options.update(backend=self.backend, tls_backend=self.tls_backend or None)
-        if record["kind"] == "TLSRoute" or options["backend"] == self.tls_backend != self.backend:
+        is_for_tls = self.tls_backend != self.backend and options["backend"] == self.tls_backend
+        if record["kind"] == "TLSRoute" or is_for_tls:
             options["passthrough_only"] = True
         return options
 
-    def _rules(self, item: Exposed) -> Iterator[tuple[str, str, str]]:
-        for host, path, path_type in item.rules:
-            name = host.replace("**", "*")
-            if not host and not self.settings["hostless_rules"]:
-                self.skips.add(
-                    item.record, "ignored", "a rule has no host; set pfsense_ingress_hostless_rules to route it"
-                )
-            elif host and not re.search(self.settings["allowed_hosts"], name):
-                self.skips.add(item.record, "ignored", "it does not match pfsense_ingress_allowed_hosts", name)
-            elif host == ANY_HOST or (host.startswith("**") and item.record["kind"] == "Ingress"):
-                self.skips.add(item.record, "invalid", f"{shown(host)} is not a host name; correct it")
-            elif host and self.settings["whole_hosts"]:
-                yield host, "/", "Prefix"
+    def _wanted(self, record: Record, rules: list[Rule]) -> Iterator[Rule]:
+        for rule in rules:
+            name = rule.host.replace("**", "*")
+            if rule.is_default_backend and not self.settings["default_backends"]:
+                remedy = "set pfsense_ingress_default_backends to route it"
+                self.skips.add(record, "ignored", f"its default backend would take every request; {remedy}")
+            elif rule.host == ANY_HOST and not (rule.is_default_backend or self.settings["hostless_rules"]):
+                self.skips.add(record, "ignored", "a rule has no host; set pfsense_ingress_hostless_rules to route it")
+            elif rule.host != ANY_HOST and not self._is_allowed_host(name):
+                self.skips.add(record, "ignored", "it does not match pfsense_ingress_allowed_hosts", name)
             else:
-                yield host or ANY_HOST, path, path_type
-        if item.has_default_backend and self.settings["default_backends"]:
-            yield ANY_HOST, "/", "Prefix"
-        elif item.has_default_backend:
-            reason = "its default backend would take every request; set pfsense_ingress_default_backends to route it"
-            self.skips.add(item.record, "ignored", reason)
+                yield rule
 
-    def _templated(self, record: Record, frontends: list[str]) -> list[Values]:
-        """A shared frontend for each parent, with the template's certificates and rules. The routes stay packed."""
-        annotation = f"{_PREFIX}frontendDefinitionTemplate"
-        written = record["annotations"].get(annotation, "").strip()
-        if not written:
-            return []
-        # The template may be what restricts access, so the object is not routed without it.
-        if record["namespace"] not in self.settings["trusted_namespaces"]:
-            raise Refusal(
-                f"{annotation} holds HAProxy directives; add its namespace to pfsense_ingress_trusted_namespaces"
-            )
-        try:
-            template = json.loads(written)
-        except (ValueError, RecursionError) as error:
-            raise Refusal(f"{annotation} is not JSON ({error}); correct it") from None
-        if not isinstance(template, dict):
-            raise Refusal(f"{annotation} is not a JSON object; correct it")
-        shared = {
-            key: value
-            for key, value in template.items()
-            if key not in ("desc", "status", "secondary", "primary_frontend")
-        }
-        return [
-            {
-                **frontend_from(
-                    {
-                        **shared,
-                        "name": f"pfkube-{record['name'][:40]}-{digest(self.run.owner, record['source'], parent)}",
-                    }
-                ),
-                "parent": parent,
-                "source": record["source"],
-            }
-            for parent in frontends
-        ]
+    def _is_allowed_host(self, name: str) -> bool:
+        return re.search(self.settings["allowed_hosts"], name) is not None
+
+    def unsettled(self) -> set[str]:
+        """The objects that only keep their earlier routes."""
+        return {skip["source"] for skip in self.skips if skip["cause"] in KEEPING_CAUSES}
 
     def controller_backends(self) -> Iterator[Values]:
         if not self.settings["controller_service"]:
@@ -188,8 +223,14 @@ def proxied_hosts(run: Run, settings: Values) -> tuple[dict[str, set[str]], set[
     routes = _Routes(run, settings)
     hosts: dict[str, set[str]] = {}
     for route in routes.entries():
-        hosts.setdefault(route["host"].replace("**", "*"), set()).add(route["frontend"])
-    return hosts, {skip["source"] for skip in routes.skips if skip["cause"] in KEEPING_CAUSES}
+        if not is_challenge(route["path"]):
+            hosts.setdefault(route["host"].replace("**", "*"), set()).add(route["frontend"])
+    return hosts, routes.unsettled()
+
+
+def _without_active_status(frontend: Values) -> Values:
+    """Said aloud, that default would enable a frontend that the operator has disabled."""
+    return {option: value for option, value in frontend.items() if (option, value) != ("status", "active")}
 
 
 def _build(run: Run, settings: Values) -> Values:
@@ -208,8 +249,9 @@ def _build(run: Run, settings: Values) -> Values:
     return {
         "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
         "haproxy_backends": list(routes.controller_backends()),
-        "haproxy_frontends": [*settings["create_frontends"], *routes.templates],
+        "haproxy_frontends": [*map(_without_active_status, settings["create_frontends"]), *routes.templates],
         "haproxy_routes": entries,
+        "haproxy_served_hosts": routes.served.options(routes.unsettled()),
         "haproxy_requires": {
             "frontends": routes.frontends,
             "backends": [routes.backend, routes.tls_backend],

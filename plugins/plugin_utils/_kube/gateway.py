@@ -28,11 +28,20 @@ class Attachment(TypedDict):
     hostnames: list[str]
 
 
+class Match(TypedDict):
+    path: str
+    path_type: str
+
+
 class GatewayRoute(Record):
     attachments: list[Attachment]
+    matches: list[Match]
+    # Every rule answers with a redirect to HTTPS.
+    redirects_to_https: bool
     hosts: list[str]
     # Its own names and those that it would take from its listeners, whether or not they accept it.
     requested_hosts: list[str]
+    requested_classes: list[str]
     # Some parent is undecided, so `attachments` may be incomplete.
     pending: str
     # Every parent has decided, and none takes the route.
@@ -72,13 +81,16 @@ def _record(kind: Kind, raw: Raw, parents: Parents) -> GatewayRoute:
     spec = root["spec"].required()
     names = [field.required().host(wildcard=True) for field in spec["hostnames"].each()]
     references = [found for field in spec["parentRefs"].each() if (found := _reference(field, base["namespace"]))]
+    rules = spec["rules"].each()
+    matches = dict.fromkeys(_path(kind, match) for rule in rules or [Field({})] for match in _matches(rule))
     attachments: list[Attachment] = []
-    requested, pending, refused = list(names), [], []
+    requested, classes, pending, refused = list(names), [], [], []
     # Without its own names, a malformed route would take on the listener's.
     for reference in [] if root.problems else references:
         try:
             parent = parents.get(reference.kind, reference.namespace, reference.name)
             requested += [host for listener in _named(parent, reference) for host in _shared_hosts(listener, names)]
+            classes.append(parent.gateway_class)
             _check_status(root, reference, base["namespace"])
             for listener in _admitting(parents, parent, reference, base):
                 attachment = _attachment(parent, listener, names)
@@ -94,11 +106,33 @@ def _record(kind: Kind, raw: Raw, parents: Parents) -> GatewayRoute:
     return {
         **base,
         "attachments": attachments,
+        "matches": [{"path": path, "path_type": path_type} for path, path_type in matches],
+        "redirects_to_https": bool(rules) and all(map(_redirects_to_https, rules)),
         "hosts": sorted_names(host for attachment in attachments for host in attachment["hosts"]),
         "requested_hosts": sorted_names(requested),
+        "requested_classes": sorted_names(classes),
         "pending": "; ".join(sorted_names(pending)),
         "refused": "" if attachments or pending or root.problems else "; ".join(sorted_names(refused)),
     }
+
+
+def _matches(rule: Field) -> list[Field]:
+    return rule["matches"].each() or [Field({})]
+
+
+def _path(kind: Kind, match: Field) -> tuple[str, str]:
+    """The path and its type. A gRPC method is the path /service/method."""
+    if kind.name != "GRPCRoute":
+        path_type = match["path"]["type"].choice(("Exact", "PathPrefix", "RegularExpression"), "PathPrefix")
+        return match["path"]["value"].text() or "/", path_type
+    service, method = match["method"]["service"].text(), match["method"]["method"].text()
+    if match["method"]["type"].text() == "RegularExpression" or (method and not service):
+        return f"/({service or '.+'})/({method or '.+'})", "RegularExpression"
+    return (f"/{service}/{method}", "Exact") if method else (f"/{service}", "PathPrefix")
+
+
+def _redirects_to_https(rule: Field) -> bool:
+    return any(one["requestRedirect"]["scheme"].text() == "https" for one in rule["filters"].each())
 
 
 def _reference(field: Field, namespace: str) -> _Reference | None:

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the proxy can make of an object's paths. Some only the cluster's controller can match."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ...module_utils._resources.haproxy_routes import CHALLENGES, PATH_PATTERN, is_challenge
+
+_REGEX_SIGN = re.compile(r"[*+?()\[\]{}|^$\\]")
+_FIXED_START = re.compile(r"(?:[A-Za-z0-9_~!&,;=:@%/-]|\\[./-]|\.(?![*+?{]))*")
+_EVERYTHING = re.compile(r"(/\??)?(\*|\.[*+]|\(\.[*+]\))?\$?")
+
+
+class Path(NamedTuple):
+    text: str
+    # Exact, Prefix, or Pattern: the controller decides what it matches.
+    type: str
+
+    def narrowed(self) -> Path | None:
+        """For a pattern, the prefix that it starts with. None if that would be the whole host."""
+        found = _FIXED_START.match(self.text.removeprefix("^").removeprefix("/~"))
+        start = found[0].replace("\\", "").rstrip("/") if found else ""
+        return Path(start, "Prefix") if re.fullmatch(PATH_PATTERN, start) else None
+
+
+WHOLE_HOST = Path("/", "Prefix")
+
+
+def ingress_path(text: str, path_type: str, regexes: bool) -> Path:
+    """With `regexes`, the controller reads a path of any type as a regular expression."""
+    if path_type in ("Exact", "Prefix") and not (regexes and _REGEX_SIGN.search(text)):
+        return _literal(text, path_type)
+    return _pattern(text)
+
+
+def route_path(text: str, match_type: str) -> Path:
+    if match_type in ("Exact", "PathPrefix") and re.fullmatch(PATH_PATTERN, text):
+        return _literal(text, match_type.removeprefix("Path"))
+    return _pattern(text)
+
+
+def _literal(text: str, path_type: str) -> Path:
+    is_token = re.fullmatch(rf"{re.escape(CHALLENGES)}[\w-]+", text, re.ASCII)
+    return Path(text, "Exact" if is_token else path_type)
+
+
+def _pattern(text: str) -> Path:
+    if _EVERYTHING.fullmatch(text.removeprefix("^")):
+        return WHOLE_HOST
+    pattern = Path(text, "Pattern")
+    start = pattern.narrowed()
+    if not start or not is_challenge(start.text):
+        return pattern
+    return _literal(start.text, "Prefix") if start.text == text else start

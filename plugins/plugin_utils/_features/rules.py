@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The hosts and paths of an Ingress or a Gateway route, in one shape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import cast
+
+from ...module_utils._errors import Refusal
+from ...module_utils._fields import Values
+from ...module_utils._resources.haproxy_rules import ANY_HOST
+from ...module_utils._values import parse_host
+from .._kube.records import GatewayRoute, Ingress, Record
+from .exposed import Exposed, aliases, is_ingress
+from .limits import MAX_ROUTES
+from .paths import WHOLE_HOST, Path, ingress_path, route_path
+from .run import Skips
+
+_NGINX, _TRAEFIK = "nginx.ingress.kubernetes.io/", "traefik.ingress.kubernetes.io/"
+
+
+@dataclass(frozen=True)
+class Rule:
+    # A name, `*.zone` for one label, `**.zone` for any number, or `*`.
+    host: str
+    path: Path
+    # Options of a route that say which frontends it suits.
+    conditions: Values = field(default_factory=dict)
+    is_default_backend: bool = False
+
+
+def regex_hosts(records: Iterable[Record]) -> set[str]:
+    """ingress-nginx reads every path of a host as a regular expression, once one Ingress of that host asks for it."""
+    hosts: set[str] = set()
+    for record in filter(is_ingress, records):
+        annotations = record["annotations"]
+        if (
+            annotations.get(f"{_NGINX}use-regex", "").lower() in ("true", "t", "1")
+            or annotations.get(f"{_NGINX}rewrite-target")
+            or annotations.get(f"{_TRAEFIK}router.pathmatcher") == "PathRegexp"
+        ):
+            hosts.update(rule["host"] for rule in record["rules"])
+    return hosts
+
+
+def rules_of(item: Exposed, regexes: set[str], skips: Skips) -> list[Rule]:
+    if is_ingress(item.record):
+        return list(_of_ingress(item.record, regexes, skips))
+    return list(_of_route(cast(GatewayRoute, item.record), item.protocols))
+
+
+def _of_ingress(ingress: Ingress, regexes: set[str], skips: Skips) -> Iterator[Rule]:
+    rules: list[Rule] = []
+    for rule in ingress["rules"]:
+        paths = [ingress_path(one["path"], one["path_type"], rule["host"] in regexes) for one in rule["paths"]]
+        rules += [Rule(rule["host"] or ANY_HOST, path) for path in paths or [WHOLE_HOST]]
+    names, paths = aliases(ingress), list(dict.fromkeys(rule.path for rule in rules if rule.host != ANY_HOST))
+    _require_few(len(rules) + len(names) * len(paths))
+    yield from rules
+    for name in names:
+        try:
+            host = parse_host(name, wildcard=True)
+        except Refusal as error:
+            skips.add(ingress, "ignored", f"a server-alias is not routed: {error}")
+            continue
+        yield from (Rule(host, path) for path in paths)
+    if ingress["default_backend"]:
+        yield Rule(ANY_HOST, WHOLE_HOST, is_default_backend=True)
+
+
+def _of_route(route: GatewayRoute, protocols: dict[str, set[str]]) -> Iterator[Rule]:
+    _require_few(len(protocols) * len(route["matches"]))
+    paths = [route_path(match["path"], match["path_type"]) for match in route["matches"]]
+    for host, listeners in protocols.items():
+        conditions: Values = {"protocols": sorted(listeners - {"TLS"})}
+        if route["redirects_to_https"] and listeners == {"HTTP"}:
+            conditions["cleartext_only"] = True
+        yield from (Rule(host.replace("*", "**") or ANY_HOST, path, conditions) for path in paths)
+
+
+def _require_few(routes: int) -> None:
+    if routes > MAX_ROUTES:
+        raise Refusal(
+            f"it has {routes:,} routes (names times paths), and the limit for one object is {MAX_ROUTES:,}; "
+            "shorten it, or split it up"
+        )

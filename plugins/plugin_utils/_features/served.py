@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Every host that the cluster serves, whether or not the proxy may route it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import cast
+
+from ...module_utils._fields import Values
+from ...module_utils._marker import SOURCE
+from ...module_utils._resources.haproxy_routes import is_challenge
+from .._kube.records import GatewayRoute, Ingress
+from .._kube.source import Selection
+from .._kube.transport import StatusError
+from .exposed import READERS, aliases, is_ingress, selection
+from .limits import MAX_NAMES
+from .run import Run
+
+
+@dataclass
+class Served:
+    """By object, each of its hosts with the frontends that it puts the host on."""
+
+    objects: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    # The objects whose hosts cannot all be told.
+    incomplete: set[str] = field(default_factory=set)
+    # Why some objects may be missing.
+    unread: str = ""
+
+    def put_on(self, source: str, host: str, frontends: list[str]) -> None:
+        if host in self.objects[source]:
+            self.objects[source][host] = frontends
+
+    def kept_off(self, frontend: str) -> dict[str, str]:
+        """The hosts that some object keeps off this frontend, each with that object."""
+        return {
+            host: source
+            for source, hosts in self.objects.items()
+            for host, frontends in hosts.items()
+            if frontend not in frontends
+        }
+
+    def options(self, unsettled: set[str]) -> Values:
+        """The option haproxy_served_hosts of a transaction."""
+        rows, unsettled = [], unsettled | self.incomplete
+        for source, hosts in self.objects.items():
+            by_frontends: dict[tuple[str, ...], list[str]] = {} if hosts else {(): []}
+            for host, frontends in hosts.items():
+                by_frontends.setdefault(tuple(frontends), []).append(host)
+            known = {"source": source if SOURCE.fullmatch(source) else None, "unsettled": source in unsettled}
+            rows += [{**known, "hosts": names, "frontends": list(on)} for on, names in by_frontends.items()]
+        return {"objects": rows, "unread": self.unread or None}
+
+
+def served_hosts(run: Run, settings: Values, chosen: list[Ingress | GatewayRoute]) -> Served:
+    """So far, no host is on any frontend. `chosen` are the objects that the settings select."""
+    found, served = list(chosen), Served()
+    for name, read in READERS.items():
+        if name in settings["sources"] and selection(settings) == Selection():
+            continue
+        try:
+            found += read(run.cluster, Selection())
+        except StatusError as error:
+            # An account may be confined to what it syncs. After any other failure, hosts could be opened.
+            if error.status != 403:
+                raise
+            served.unread = f"Allow its account to list {name.replace('_', ' ')} in all namespaces."
+    served.objects = {record["source"]: {host: [] for host in _hosts(record)[:MAX_NAMES]} for record in found}
+    served.incomplete = {record["source"] for record in found if record["problems"] or record.get("pending")}
+    return served
+
+
+def _hosts(record: Ingress | GatewayRoute) -> list[str]:
+    """Without those for which it only answers an ACME challenge."""
+    if is_ingress(record):
+        named = [
+            rule["host"]
+            for rule in record["rules"]
+            if rule["host"] and not _only_challenges([path["path"] for path in rule["paths"]])
+        ]
+        return list(dict.fromkeys([*named, *aliases(record)]))
+    route = cast(GatewayRoute, record)
+    if _only_challenges([match["path"] for match in route["matches"]]):
+        return []
+    undecided = route["pending"] or route["problems"]
+    hosts = [*route["hosts"], *(route["requested_hosts"] if undecided else ())]
+    return [host.replace("*", "**") for host in dict.fromkeys(hosts)]
+
+
+def _only_challenges(paths: list[str]) -> bool:
+    return bool(paths) and all(map(is_challenge, paths))
