@@ -202,12 +202,14 @@ class PfkubeUnbound extends PfkubeResolver {
     }
 
     private function update($names, $old, $new) {
+        $zones = [];
         foreach (array_diff_key($old->zones, $new->zones) as $zone => $type) {
             // The zone of a name that outlives its wildcard stays: removing it would drop the name for a moment.
             if ($type === 'transparent' && isset($new->records[$zone])) continue;
-            PfkubeUnboundControl::run(['local_zone_remove', "{$zone}."]);
+            $zones[] = "{$zone}.";
             $names[] = (string) $zone;
         }
+        PfkubeUnboundControl::run(['local_zones_remove'], $zones);
         $live = $this->ask(self::questions($names)) ?? $old->records;
         // A name is dropped with all its records, so those that an included file gives it must be put back.
         $dropping = array_flip(array_filter($names, function ($name) use ($live, $new) {
