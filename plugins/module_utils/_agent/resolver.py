@@ -58,6 +58,7 @@ class PfkubeClaims {
 abstract class PfkubeResolver extends PfkubeService {
     const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
     const AUTHORITATIVE = 0x0400;
+    const TRUNCATED = 0x0200;
 
     const DHCP = 'a DHCP host or VPN client';
     // Saved names that something else has come to define, each with the reason.
@@ -154,12 +155,27 @@ abstract class PfkubeResolver extends PfkubeService {
                     if (!$head['questions']) return null;
                     [$name, $type] = $open[$head['id']];
                     unset($open[$head['id']]);
+                    if ($head['flags'] & self::TRUNCATED) {
+                        $packet = $this->ask_over_tcp(self::query($head['id'], $name, self::TYPES[$type]));
+                        if (strlen($packet) < 12) return null;
+                        $head = unpack('nid/nflags/nquestions/nanswers', $packet);
+                    }
                     $own = $head['flags'] & self::AUTHORITATIVE ? self::records($packet, $head['answers'], $type) : [];
                     $answers[$name] = ($answers[$name] ?? []) + $own;
                 }
             }
         }
         return $answers;
+    }
+
+    // dnsmasq cuts a UDP answer off at 1232 bytes, which is about 40 IPv6 addresses.
+    private function ask_over_tcp($query) {
+        $socket = @stream_socket_client("tcp://{$this->listener()}", $code, $error, 3);
+        if (!$socket) return '';
+        stream_set_timeout($socket, 3);
+        @fwrite($socket, pack('n', strlen($query)) . $query);
+        $length = (string) @stream_get_contents($socket, 2);
+        return strlen($length) === 2 ? (string) @stream_get_contents($socket, unpack('n', $length)[1]) : '';
     }
 
     private static function receive($socket) {
