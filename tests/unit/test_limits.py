@@ -6,7 +6,7 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import records
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Selection
 
 from tests.driving import changes, skips, sync
-from tests.manifests import ingress, node, service
+from tests.manifests import http_route, ingress, node, service
 from tests.oversize import addresses, balanced, declared, names, networks
 from tests.unit.kube.objects import from_objects, gateway, listener, route
 
@@ -51,6 +51,15 @@ TOO_LARGE = {
     "5,100 DNS records": [annotated(hostname=names(50), target=addresses(100))],
     "1,001 paths": [ingress("big", *(("big.example.com", f"/{number}") for number in range(1001)))],
     f"characters in the annotation {HOSTNAME}": [annotated(hostname=names(24_000), target=addresses(5000))],
+    "2,550 routes": [
+        ingress(
+            "big",
+            *(("big.example.com", f"/{number}") for number in range(50)),
+            annotations={"nginx.ingress.kubernetes.io/server-alias": ",".join(names(50))},
+        )
+    ],
+    "2,500 routes": [gateway(), http_route("big", names(50), *(f"/{number}" for number in range(50)))],
+    "65 entries": [gateway(), route(*({"name": f"edge{number}"} for number in range(65)), name="big")],
     "1,002 names": [named_service(1002)],
     "5,050 DNS records": [named_service(101, addresses=addresses(50))],
     "201 ports to balance": [balanced(201)],

@@ -91,7 +91,9 @@ def _sizes(record: Mapping[str, Any]) -> Iterator[Size]:
     """Lazy, and in an order in which each count is cheap once those before it are within their limits."""
     yield from _annotation_sizes(record["annotations"], "the annotation")
     if record["kind"] == "Ingress":
-        yield "paths", sum(len(rule["paths"]) or 1 for rule in record["rules"]), MAX_PATHS
+        paths = sum(len(rule["paths"]) or 1 for rule in record["rules"])
+        yield "paths", paths, MAX_PATHS
+        yield "routes (names times paths)", paths * (1 + len(aliases(record))), MAX_ROUTES
         yield from _dns_sizes(_names(record, record["hosts"]), _addresses(record, record["annotations"]))
     elif record["kind"] == "Service":
         yield from _service_sizes(record)
@@ -133,7 +135,8 @@ def _dns_sizes(names: int, addresses: int) -> Iterator[Size]:
 
 
 def _route_sizes(route: Mapping[str, Any]) -> Iterator[Size]:
-    yield "paths", len(route.get("matches", ())), MAX_PATHS
+    yield "paths", len(route["matches"]), MAX_PATHS
+    yield "routes (names times paths)", len(route["hosts"]) * len(route["matches"]), MAX_ROUTES
     yield "Gateway listeners", len(route["attachments"]), MAX_ATTACHMENTS
     addresses: dict[str, int] = {}
     for attachment in route["attachments"]:

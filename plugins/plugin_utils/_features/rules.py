@@ -13,7 +13,6 @@ from ...module_utils._resources.haproxy_rules import ANY_HOST
 from ...module_utils._values import parse_host
 from .._kube.records import GatewayRoute, Ingress, Record
 from .exposed import Exposed, aliases, is_ingress
-from .limits import MAX_ROUTES
 from .paths import WHOLE_HOST, Path, ingress_path, route_path
 from .run import Skips
 
@@ -56,7 +55,6 @@ def _of_ingress(ingress: Ingress, regexes: set[str], skips: Skips) -> Iterator[R
         paths = [ingress_path(one["path"], one["path_type"], rule["host"] in regexes) for one in rule["paths"]]
         rules += [Rule(rule["host"] or ANY_HOST, path) for path in paths or [WHOLE_HOST]]
     names, paths = aliases(ingress), list(dict.fromkeys(rule.path for rule in rules if rule.host != ANY_HOST))
-    _require_few(len(rules) + len(names) * len(paths))
     yield from rules
     for name in names:
         try:
@@ -70,18 +68,9 @@ def _of_ingress(ingress: Ingress, regexes: set[str], skips: Skips) -> Iterator[R
 
 
 def _of_route(route: GatewayRoute, protocols: dict[str, set[str]]) -> Iterator[Rule]:
-    _require_few(len(protocols) * len(route["matches"]))
     paths = [route_path(match["path"], match["path_type"]) for match in route["matches"]]
     for host, listeners in protocols.items():
         conditions: Values = {"protocols": sorted(listeners - {"TLS"})}
         if route["redirects_to_https"] and listeners == {"HTTP"}:
             conditions["cleartext_only"] = True
         yield from (Rule(host.replace("*", "**") or ANY_HOST, path, conditions) for path in paths)
-
-
-def _require_few(routes: int) -> None:
-    if routes > MAX_ROUTES:
-        raise Refusal(
-            f"it has {routes:,} routes (names times paths), and the limit for one object is {MAX_ROUTES:,}; "
-            "shorten it, or split it up"
-        )

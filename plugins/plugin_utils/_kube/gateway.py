@@ -80,7 +80,9 @@ def _record(kind: Kind, raw: Raw, parents: Parents) -> GatewayRoute:
     base = common(kind, root)
     spec = root["spec"].required()
     names = [field.required().host(wildcard=True) for field in spec["hostnames"].each()]
-    references = [found for field in spec["parentRefs"].each() if (found := _reference(field, base["namespace"]))]
+    references = [
+        found for field in spec["parentRefs"].at_most(64).each() if (found := _reference(field, base["namespace"]))
+    ]
     rules = spec["rules"].each()
     matches = dict.fromkeys(_path(kind, match) for rule in rules or [Field({})] for match in _matches(rule))
     attachments: list[Attachment] = []
