@@ -19,7 +19,6 @@ READERS: dict[str, Callable[[Source, Selection], Sequence[Ingress | GatewayRoute
     "ingresses": records.ingresses,
     "gateway_routes": records.gateway_routes,
 }
-_ALIASES = ("nginx.ingress.kubernetes.io/server-alias", "haproxy-ingress.github.io/server-alias")
 
 
 def selection_fields(*sources: str) -> list[Field]:
@@ -95,11 +94,6 @@ def exposed_among(
 
 def is_ingress(record: Record) -> TypeGuard[Ingress]:
     return record["kind"] == "Ingress"
-
-
-def aliases(record: Record) -> list[str]:
-    """Further names under which the controller serves an Ingress's rules, as they are written."""
-    return [name.lower() for key in _ALIASES for name in record["annotations"].get(key, "").replace(",", " ").split()]
 
 
 def _opts_out(record: Record, switch: str) -> bool:

@@ -55,6 +55,12 @@ _READ_KEYS = sorted(
 Size = tuple[str, int, int]
 
 
+def aliases(record: Mapping[str, Any]) -> list[str]:
+    """Further names under which the controller serves an Ingress's rules, as they are written."""
+    written = (record["annotations"].get(key, "") for key in _ALIAS_KEYS)
+    return [name for names in written for name in names.lower().replace(",", " ").split()]
+
+
 def excess(record: Mapping[str, Any]) -> str:
     """The first limit that an object is past, in words. Empty if there is none."""
     return next((_too_many(*size) for size in _sizes(record) if size[1] > size[2]), "")

@@ -12,7 +12,8 @@ from ...module_utils._fields import Values
 from ...module_utils._resources.haproxy_rules import ANY_HOST
 from ...module_utils._values import parse_host
 from .._kube.records import GatewayRoute, Ingress, Record
-from .exposed import Exposed, aliases, is_ingress
+from .exposed import Exposed, is_ingress
+from .limits import aliases
 from .paths import WHOLE_HOST, Path, ingress_path, route_path
 from .run import Skips
 

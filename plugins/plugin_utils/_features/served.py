@@ -12,8 +12,8 @@ from ...module_utils._resources.haproxy_routes import is_challenge
 from .._kube.records import GatewayRoute, Ingress
 from .._kube.source import Selection
 from .._kube.transport import StatusError
-from .exposed import READERS, aliases, is_ingress, selection
-from .limits import MAX_NAMES
+from .exposed import READERS, is_ingress, selection
+from .limits import MAX_NAMES, aliases
 from .run import Run
 
 
