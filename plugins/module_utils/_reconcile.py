@@ -205,6 +205,7 @@ class Reconciler:
 
         wanted = {claim.key for claim in claims if not is_solver(claim.source)}
         claimed = {claim.key for claim in claims}
+        by_holders = {claim.key: claim for claim in claims if self._holds(claim)}
         claimed_by = {(claim.key, claim.source) for claim in claims}
         taking = self.request.take_over.intersection(label(claim.given) for claim in claims)
         held, yielding = {}, []
@@ -218,6 +219,9 @@ class Reconciler:
                 continue
             elif is_solver(entry.source) and entry.key in wanted:
                 continue
+            elif entry.key not in claimed and entry.source in kept_sources and self._pins(entry, by_holders):
+                outcome.removals.append(entry)
+                continue
             elif entry.source in kept_sources and (entry.key, entry.source) not in claimed_by:
                 held[entry.key] = entry
             elif entry.key in claimed:
@@ -230,6 +234,11 @@ class Reconciler:
                 continue
             gate.add(entry)
         return held, yielding
+
+    def _pins(self, kept: Entry, by_holders: Mapping[str, Claim]) -> bool:
+        """Whether this wildcard, which also answers its apex, would stop another namespace from changing that name."""
+        apex = by_holders.get(kept.key.removeprefix("*."))
+        return bool(apex and not are_neighbours(apex.source, kept.source) and not self._is_served(apex))
 
     def _may_be_kept(self, entry: Entry, gate: Gate) -> bool:
         if (entry.source, self.kind.label_of(entry.values)) in self._unwanted:

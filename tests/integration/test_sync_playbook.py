@@ -12,7 +12,7 @@ import pytest
 from tests.checkout import ROOT
 from tests.driving import module, molecule, playbook, tool, variables
 from tests.lab.host import kube_program
-from tests.manifests import service
+from tests.manifests import ingress, service
 from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, assert_main_job_is_done, routed
 
 RELOADS = ("writes", "haproxy_reloads", "frr_reloads", "frr_restarts", "unbound_reloads", "unbound_restarts")
@@ -79,6 +79,29 @@ def test_the_main_job(any_firewall, cluster, speaker):
         routes = tree["installedpackages"]["haproxy"]["ha_backends"]["item"][-1]
         del tree["revision"], routes["advanced"], routes["ha_acls"]
     assert after == before
+
+
+def test_removals_wait_for_consent_while_a_new_host_is_served(firewall, cluster, http_backend):
+    def run(fails=False, **options):
+        given = variables(firewall, kubeconfig=str(cluster.kubeconfig), **MAIN_JOB | {"bgp_enabled": False} | options)
+        return playbook("pfkube.edge.sync", given, fails=fails)
+
+    def answers():
+        return [(firewall.resolve(host), routed(firewall, host)[0]) for host in hosts]
+
+    hosts, served = ["old0.example.com", "new.example.com"], (["192.0.2.50"], 200)
+    leaving = [ingress(f"old{number}") for number in range(4)]
+    http_backend("ingress", "192.0.2.50", 80)
+    cluster.apply(service("traefik", ["192.0.2.50"]), *leaving)
+    run()
+    for manifest in leaving:
+        cluster.delete(manifest)
+    cluster.apply(ingress("new"))
+    played = run(fails=True)
+    assert "Those removals wait" in played.text
+    assert answers() == [served, served]
+    run(allow_mass_delete=True)
+    assert answers() == [([], 503), served]
 
 
 def galaxy(*arguments, cwd):

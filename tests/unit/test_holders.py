@@ -49,7 +49,7 @@ def test_a_name_that_is_let_go_passes_to_an_object_that_it_already_serves(backup
     assert names(backup) == {HOST: ("Ingress/shop/sharer", FIRST)}
 
 
-@pytest.mark.parametrize(("own", "theirs"), [(FIRST, SECOND), (SECOND, FIRST)])
+@pytest.mark.parametrize(("own", "theirs"), [(FIRST, SECOND), (SECOND, FIRST), (SECOND, "not a host")])
 def test_a_wildcard_that_agreed_with_a_name_neither_moves_nor_pins_it(backup, own, theirs):
     def wildcard(address):
         return ingress("all", f"*.{HOST}", namespace="other", addresses=[address], created=OLD)
