@@ -59,7 +59,9 @@ options:
         description: Whether to log the packets that match.
         type: bool
       disabled:
-        description: Whether the rule is kept without effect.
+        description:
+          - Whether the rule is kept without effect.
+          - One that was disabled in the GUI stays so, unless this is V(false).
         type: bool
       extra:
         description:

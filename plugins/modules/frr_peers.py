@@ -99,7 +99,9 @@ options:
         description: Whether the firewall only waits for the neighbour to connect.
         type: bool
       shutdown:
-        description: Whether the session is kept down.
+        description:
+          - Whether the session is kept down.
+          - One that was shut down in the GUI stays so, unless this is V(false).
         type: bool
       graceful_restart:
         description: The graceful restart mode.

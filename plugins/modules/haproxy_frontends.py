@@ -12,6 +12,7 @@ author: The pfkube.edge maintainers
 description:
   - HAProxy checks the whole config before anything is saved, and then reloads softly.
   - A frontend that shared ones are attached to is not removed. No firewall rule is made for it.
+  - A port of the firewall's GUI, its redirect, SSH, a resolver, an OpenVPN server, a captive portal or BGP is refused.
   - To create a frontend together with its backend, or to enable HAProxy, use M(pfkube.edge.transaction).
 extends_documentation_fragment:
   - pfkube.edge.firewall
@@ -30,7 +31,9 @@ options:
         description: Plain ASCII text for the GUI, after the marker.
         type: str
       status:
-        description: V(active) if unset.
+        description:
+          - V(active) if unset, except that a frontend which was disabled in the GUI stays so, with a warning.
+          - Giving V(active) enables that one too.
         type: str
         choices: [active, disabled]
       parent:

@@ -91,3 +91,20 @@ def test_without_node_ports_such_ranges_are_reported(servers):
     ranges = {"service.beta.kubernetes.io/load-balancer-source-ranges": "203.0.113.0/24"}
     assert servers(NODE, web("198.51.100.10", node_port=None, annotations=ranges)) == STATUS
     assert warned(servers, "Service/shop/web leave out the firewall")
+
+
+@pytest.mark.parametrize("servers", ["controller"], indirect=True)
+def test_node_ports_that_are_kept_keep_their_ranges(servers):
+    pending = web(loadBalancerSourceRanges=["203.0.113.0/24"])
+    servers(NODE, pending)
+    assert (servers(pending), "203.0.113.0/24" in servers.backend["advanced"]) == (NODE_PORT, True)
+
+
+@pytest.mark.parametrize("servers", ["controller", "annotated"], indirect=True)
+def test_a_server_that_was_disabled_in_the_gui_stays_so(servers, backup):
+    servers(NODE, web(type="NodePort"))
+    before, _active, after = backup.read_text().rpartition("<status>active</status>")
+    backup.write_text(f"{before}<status>disabled</status>{after}")
+    servers(NODE, node("n2", "192.0.2.12"), web(type="NodePort"))
+    assert [server["status"] for server in servers.backend["servers"]] == ["disabled", "active"]
+    assert warned(servers, "The server n1 of the backend")

@@ -11,6 +11,7 @@ from .._fields import Field, Table, Values
 from .._tree import Tree
 from .._values import BOOL, MAPPING, NETWORKS, WORDS, Type, address_or_none, is_unroutable, list_of
 from .haproxy import BACKENDS
+from .haproxy_maintenance import keep_disabled
 from .haproxy_rules import PATTERNS_PER_LINE, chunks
 from .subnets import fixed_addresses
 from .system import interfaces
@@ -32,12 +33,18 @@ def choose_servers(given: Values, options: Table, draft: Draft, warnings: list[s
     """A backend's options, without `fallback`."""
     backend = dict(given)
     fallback = backend.pop("fallback", {})
-    if not fallback and not backend.get("keep_servers"):
-        return backend
     saved: Tree = next((tree for tree in draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
+    if fallback or backend.get("keep_servers"):
+        backend = _choose(backend, fallback, options.read(saved, draft), options, draft, warnings)
+    return keep_disabled(backend, saved, warnings)
+
+
+def _choose(
+    backend: Values, fallback: Values, saved: Values, options: Table, draft: Draft, warnings: list[str]
+) -> Values:
     nodes = options.parse({"name": backend["name"], **fallback.get("options", {})})
     ranges, awaited = fallback.get("source_ranges", []), fallback.get("awaited", [])
-    servers = (options.read(saved, draft) if backend.get("keep_servers") else backend).get("servers", [])
+    servers = (saved if backend.get("keep_servers") else backend).get("servers", [])
     usable = [one for one in servers if not (one.get("name") in awaited and is_unroutable(one.get("address", "")))]
     if usable != servers:
         backend.update(servers=usable, keep_servers=False)
@@ -51,14 +58,14 @@ def choose_servers(given: Values, options: Table, draft: Draft, warnings: list[s
     )
     if nodes.get("servers") and (stands_in or shut_out):
         backend = {**backend, **nodes, "keep_servers": False}
-        # Node ports admit everybody.
-        if shut_out and not fallback.get("frontend_checks_sources"):
-            backend["advanced"] = "\n".join(filter(None, [*_source_lines(ranges), backend.get("advanced")]))
     elif shut_out:
         warnings.append(
             f"The source ranges of {fallback.get('service')} leave out the firewall, so the cluster drops the "
             f"connections of the backend {backend['name']}. Add the firewall's address to them, or use node ports."
         )
+    # Node ports admit everybody, also those that stay from an earlier run.
+    if shut_out and (both_ways or stands_in) and not fallback.get("frontend_checks_sources"):
+        backend["advanced"] = "\n".join(filter(None, [*_source_lines(ranges), backend.get("advanced")]))
     if not usable and not backend.get("servers"):
         warnings.append(
             f"The backend {backend['name']} has no servers, so nothing that is sent to it gets an answer. "
