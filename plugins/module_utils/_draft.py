@@ -33,7 +33,7 @@ class Snapshot:
     values: Mapping[str, Any]
     services: Mapping[str, Status] = field(default_factory=dict)
     digests: Mapping[str, str] = field(default_factory=dict)
-    # From a live firewall: version, php, memory_limit, memory_used and config_bytes.
+    # From a live firewall: version, php, memory_limit, memory_used, config_memory and config_bytes.
     facts: Mapping[str, str] = field(default_factory=dict)
     # For at least so many seconds before the read, nobody had saved the config.
     age: float = 0
@@ -82,10 +82,6 @@ class Draft:
 
     def status(self, service: str) -> Status:
         return self.snapshot.services.get(service, Status())
-
-    def values(self) -> dict[str, Any]:
-        """By path. Unlike `get`, this consults none."""
-        return {**self.snapshot.values, **self._changed}
 
     def original(self) -> Draft:
         return Draft(self.snapshot)

@@ -143,6 +143,11 @@ class Firewall:
         }
         self.write("/var/lab/accounts.json", json.dumps(accounts))
 
+    def limit_memory(self, megabytes):
+        """Sets PHP's memory limit for calls."""
+        for file in self._machine.path("/etc/php").glob("*/cli/php.ini"):
+            file.write_text(re.sub(r"memory_limit = .*", f"memory_limit = {megabytes}M", file.read_text()))
+
     # Services and packages
 
     def restart(self, service):

@@ -62,7 +62,7 @@ abstract class PfkubeService {
 class PfkubeAgent {
     const NEEDS = ['write_config', 'dump_xml_config', 'parse_xml_config'];
     static $services = [];
-    private $order, $active = [], $undo = [], $saved = false;
+    private $order, $active = [], $undo = [], $saved = false, $config_memory;
 
     static function serve($encoded) {
         $level = ob_get_level();
@@ -80,7 +80,7 @@ class PfkubeAgent {
 
     private function run($order) {
         $this->order = $order;
-        pfkube_reread();
+        $this->config_memory = self::reread_and_weigh();
         foreach ($order['services'] as $name) {
             $service = self::$services[$name];
             $service->name = $name;
@@ -89,6 +89,13 @@ class PfkubeAgent {
             $this->active[$name] = $service->load() ? $service : null;
         }
         return $order['operation'] === 'read' ? $this->read() : $this->commit();
+    }
+
+    // The bytes of one copy of the config. The old one is held meanwhile, as it is during any parse.
+    private static function reread_and_weigh() {
+        [$old, $before] = [$GLOBALS['config'], memory_get_usage()];
+        pfkube_reread();
+        return memory_get_usage() - $before;
     }
 
     private function read() {
@@ -100,6 +107,7 @@ class PfkubeAgent {
         $saved_at = (int) pfkube_get('revision/time');
         $reply['age'] = $saved_at ? microtime(true) - $saved_at - 1 : 0;
         $reply['facts']['memory_used'] = (string) memory_get_usage();
+        $reply['facts']['config_memory'] = (string) $this->config_memory;
         $reply['facts']['config_bytes'] = (string) (int) @filesize('/conf/config.xml');
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
