@@ -4,7 +4,7 @@ import json
 import shutil
 
 from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import keepalived, migration
+from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import migration
 from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes.play import Play
 
 from tests import driving
@@ -57,12 +57,6 @@ def step(inventory, node, name, *, check=False, fails=False, **options):
     """One step of the role apiserver_endpoint on one node. Returns its result, or with `fails` its message."""
     play = inventory.play(node.name, "apiserver_endpoint", {"step": name, **options})
     return _execute(node, "migration", lambda: migration.module_arguments(play), check, fails)
-
-
-def balance(inventory, node, *, check=False, fails=False, **options):
-    """The role apiserver_keepalived on one node. Returns as `step` does."""
-    play = inventory.play(node.name, "apiserver_keepalived", options)
-    return _execute(node, "balancer", lambda: keepalived.module_arguments(play), check, fails)
 
 
 def molecule(scenario, inventory, folder):

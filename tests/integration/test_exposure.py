@@ -306,3 +306,23 @@ def _fit(wanted, host):
     if wanted.startswith("**") and host.endswith(wanted[2:]):
         return 2 * wanted.count(".")
     return 2 * wanted.count(".") + 1 if wanted == "*." + host.partition(".")[2] else 0
+
+
+def test_an_ingress_is_not_routed_while_its_template_is_disabled(edge):
+    objects = [ingress("admin", annotations={f"{PROXY}frontendDefinitionTemplate": "{}"})]
+    route(edge, objects, ingress_trusted_namespaces="shop")
+    edge.configure(lambda tree: frontends_of(tree)[-2].update(status="disable"))
+    assert skips(route(edge, objects, ingress_trusted_namespaces="shop")) == [("Ingress/shop/admin", ADMIN, "denied")]
+    assert served(edge, ADMIN) == UNROUTED
+
+
+def test_another_owners_routes_on_a_frontend_that_the_operator_disabled_stop_no_run(edge):
+    created = [{"name": "web", "listen": [{"address": "lan", "port": 8080}]}]
+    options = {"ingress_frontends": "web", "ingress_create_frontends": created}
+    route(edge, [ingress("app")], **options)
+    route(edge, [ingress("blog")], owner="other", ingress_frontends="web")
+    edge.configure(lambda tree: frontends_of(tree)[4].update(status="disable"))
+    assert "keep it listening" in " ".join(route(edge, [ingress("app")], **options)["warnings"])
+    route(edge, [ingress("blog")], owner="other", ingress_frontends="web")
+    with pytest.raises(ConnectionRefusedError):
+        served(edge, "app.example.com", port=8080)

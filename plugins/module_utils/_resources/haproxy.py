@@ -152,15 +152,26 @@ def _apply(draft: Draft, owner: str) -> Apply:
 
 
 def _review(draft: Draft, owner: str) -> list[str]:
+    return [*_half_disabled(draft, owner), *_not_running(draft)]
+
+
+def _half_disabled(draft: Draft, owner: str) -> Iterator[str]:
     frontends = draft.rows(FRONTENDS)
     parents = {text(tree, "primary_frontend") for tree in frontends if is_shared(tree) and is_active(tree)}
+    found_disabled = {text(tree, "name") for tree in draft.original().rows(FRONTENDS) if not is_active(tree)}
     for tree in frontends:
-        marker = FRONTEND_SLOT.marker(tree)
-        if text(tree, "name") in parents and not is_active(tree) and marker and marker.is_of(owner):
+        name, marker = text(tree, "name"), FRONTEND_SLOT.marker(tree)
+        if name not in parents or is_active(tree) or not marker or not marker.is_of(owner):
+            continue
+        if name not in found_disabled:
             raise EdgeError(
-                f"The frontend {tree['name']} cannot be disabled while shared frontends use it: pfSense would keep it "
+                f"The frontend {name} cannot be disabled while shared frontends use it: pfSense would keep it "
                 "listening, without TLS. Disable those first. Nothing was changed."
             )
+        yield f"The frontend {name} is disabled, and its active shared frontends keep it listening. Disable them too."
+
+
+def _not_running(draft: Draft) -> list[str]:
     if not draft.has(ENABLE):
         return [
             "HAProxy is disabled, so its entries are saved and not served. Enable it under Services > HAProxy, or set "

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._draft import Draft
-from .._errors import Conflict, Displaced, Refusal, Unneeded
+from .._errors import Conflict, Denied, Displaced, Refusal, Unneeded
 from .._fields import Field, Table, Values
 from .._kind import Entry, Gate, Kind, held_by
 from .._tree import Tree, rows, text
@@ -88,8 +88,12 @@ class _Gate(Gate):
     def prepare(self, values: Values) -> Values:
         route = {"path": "/", "path_type": "Prefix", **values}
         parent = self.layout.frontends.get(route["frontend"], {})
-        if route.get("needs_frontend") and route["needs_frontend"] not in self.layout.frontends:
-            raise Refusal("the shared frontend that it needs could not be made; see why that was skipped")
+        if needed := route.get("needs_frontend"):
+            if needed not in self.layout.frontends:
+                raise Refusal("the shared frontend that it needs could not be made; see why that was skipped")
+            # That frontend may be what restricts access.
+            if is_active(parent) and not is_active(self.layout.frontends[needed]):
+                raise Denied(f"the shared frontend {needed}, which it needs, is disabled; enable that")
         offloading = {row.get("extaddr_ssl") == "yes" for row in rows(parent, "a_extaddr/item")}
         if parent.get("type") == "https":
             route = self._by_sni(route)

@@ -123,8 +123,7 @@ def _listed(annotations: Mapping[str, str], key: str) -> list[str]:
 def _names(record: Mapping[str, Any], hosts: list[str]) -> int:
     annotations = record["annotations"]
     listed = (name for key in _NAME_KEYS for name in _listed(annotations, key))
-    aliases = (name for key in _ALIAS_KEYS for name in annotations.get(key, "").replace(",", " ").split())
-    return len({*hosts, *listed, *aliases})
+    return len({*hosts, *listed, *aliases(record)})
 
 
 def _addresses(status: Mapping[str, Any], annotations: Mapping[str, str]) -> int:
