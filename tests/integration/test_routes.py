@@ -411,8 +411,8 @@ def test_renaming_an_ingress_is_no_mass_deletion(proxy):
 
 
 def test_of_two_ingresses_that_share_a_path_the_one_that_changes_its_backend_gives_way(proxy):
-    older, younger = ({"namespace": name, "created": f"{year}-01-01"} for name, year in (("a", 2020), ("b", 2024)))
-    route(proxy, [ingress("app", **older), ingress("app", **younger)])
-    result = route(proxy, [ingress("app", annotations=to("two"), **older), ingress("app", **younger)])
-    assert skips(result) == [("Ingress/a/app", "app.example.com", "conflict")]
+    younger = ingress("app", created="2024-01-01")
+    route(proxy, [ingress("old", "app.example.com", created="2020-01-01"), younger])
+    result = route(proxy, [ingress("old", "app.example.com", created="2020-01-01", annotations=to("two")), younger])
+    assert skips(result) == [("Ingress/shop/old", "app.example.com", "conflict")]
     assert served(proxy, "app.example.com") == "one"

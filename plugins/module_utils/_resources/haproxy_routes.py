@@ -8,7 +8,7 @@ from typing import Any
 from .._draft import Draft
 from .._errors import Conflict, Denied, Displaced, Refusal, Unneeded
 from .._fields import Field, Table, Values
-from .._kind import Entry, Gate, Kind, held_by
+from .._kind import Entry, Gate, Kind, are_neighbours, held_by
 from .._tree import Tree, rows, text
 from .._values import BOOL, NAME, WORDS, Type, choice, list_of, matching, parse_host, parse_text
 from .haproxy import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
@@ -163,6 +163,9 @@ class _Gate(Gate):
                 f"{rival.source or 'another route'} sends {values['path']} to the backend {rival.values['backend']}; "
                 "make them agree, or remove one"
             )
+        if rival and not old and not are_neighbours(rival.source, entry.source):
+            # With an entry of its own, it could later displace the holder, or pin it to this backend.
+            raise Unneeded(f"{rival.source} already sends {values['path']} to this backend")
 
     def add(self, entry: Entry) -> None:
         self.hosts.setdefault((entry.values["frontend"], _label(entry.values)), entry)
