@@ -180,6 +180,8 @@ def _uninstall_warnings(draft: Draft, request: Request) -> list[str]:
     saved = draft.original()
     markers = {entry.marker for kind in KINDS.values() for entry in kind.storage.load(saved) if entry.marker}
     own = [marker for marker in markers if marker.is_of(request.owner)]
+    if not own and request.secondary_changed:
+        return []
     if not own:
         owners = ", ".join(sorted({marker.owner for marker in markers})) or "none"
         return [f"Owner {request.owner} has no entries. The owners on this firewall: {owners}."]

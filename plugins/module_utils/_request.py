@@ -79,6 +79,8 @@ class Request:
     remove_scopes: frozenset[str] = frozenset()
     # For a secondary: the services that pfSense does not copy to it.
     only_services: frozenset[str] | None = None
+    # For a primary: an uninstall that finds nothing here was not in vain.
+    secondary_changed: bool = False
     take_over: frozenset[str] = frozenset()
     check_mode: bool = False
     # By kind and name: entries that a daemon's check refused earlier in this run.

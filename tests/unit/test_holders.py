@@ -3,9 +3,9 @@
 import pytest
 
 from tests.driving import module, skips
-from tests.manifests import ingress
+from tests.manifests import PROXY, ingress
 from tests.unit.kube.objects import gateway, route
-from tests.unit.tenants import OLD, YOUNG, names, prepare, publish, routes, solver
+from tests.unit.tenants import OLD, YOUNG, names, prepare, publish, routes, saved, solver
 
 HOST, FIRST, SECOND = "app.example.com", "192.0.2.50", "192.0.2.60"
 HELD = {HOST: ("Ingress/shop/app", FIRST)}
@@ -59,6 +59,23 @@ def test_a_wildcard_that_agreed_with_a_name_neither_moves_nor_pins_it(backup, ow
     assert set(names(backup)) == {HOST, f"*.{HOST}"}
     publish(backup, [holder(own), wildcard(theirs)], dns_wildcards=True)
     assert names(backup) == {HOST: ("Ingress/shop/app", own)}
+
+
+@pytest.mark.parametrize(("own", "theirs"), [("one", "two"), ("two", "one"), ("two", "forbidden")])
+def test_a_copy_of_a_route_neither_moves_nor_pins_it(backup, own, theirs):
+    def both(first, second):
+        copy = ingress("copy", HOST, namespace="other", annotations={f"{PROXY}backend": second}, created=OLD)
+        return [ingress("app", annotations={f"{PROXY}backend": first}, created=YOUNG), copy]
+
+    def served():
+        return [(entry["source"], entry["backend"]) for entry in saved(backup)["haproxy_routes"]]
+
+    publish(backup, [holder(FIRST)])
+    assert skips(publish(backup, both("one", "one"))) == []
+    publish(backup, both(own, theirs))
+    assert served() == [("Ingress/shop/app", own)]
+    publish(backup, both(own, "one")[1:])
+    assert served() == [("Ingress/other/copy", "one")]
 
 
 @pytest.mark.parametrize("addresses", [[], ["not a host"]], ids=["pending", "invalid"])
