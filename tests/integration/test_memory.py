@@ -125,3 +125,11 @@ def test_ingresses_with_a_hundred_addresses_each_are_refused_beforehand(firewall
     objects = [ingress(f"i{number}", addresses=addresses) for number in range(250)]
     assert REFUSED in sync(firewall, objects, dns_enabled=True, fails=True)
     assert firewall.counts() == {"requests": 1}
+
+
+def test_a_request_that_is_too_long_for_the_xml_parser_is_refused_beforehand(firewall):
+    firewall.limit_memory(512)
+    assert "add them in steps" in save(firewall, shapes.long_text(135), fails=True)
+    assert firewall.counts() == {"requests": 1}
+    assert save(firewall, shapes.long_text(118))["saved"]
+    assert save(firewall, shapes.long_text(135))["saved"]

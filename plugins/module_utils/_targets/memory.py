@@ -13,7 +13,16 @@ from .footprint import footprint
 
 # Peak bytes for each unit of a footprint, fitted to real PHP. tests/integration/test_memory.py holds them to it.
 # For the larger of the old and the new config. This covers a read, and a removal, of all of it.
-_HELD = {"tree": 1.6, "text": 4.7, "records": 620, "record_bytes": 1.6, "pointers": 1850, "lines": 140, "repeats": 4}
+_HELD = {
+    "tree": 1.6,
+    "text": 4.7,
+    "names": 450,
+    "records": 620,
+    "record_bytes": 1.6,
+    "pointers": 1850,
+    "lines": 140,
+    "repeats": 4,
+}
 # Further, for what the request carries.
 _SENT = {"tree": 1, "text": 4.9}
 # Further, for what replaces saved entries, as the old and the new are compared.

@@ -19,6 +19,8 @@ from xml.parsers.expat import ExpatError
 from .._errors import EdgeError, LoginRefused, ReplyLost
 
 _BAD_LOGIN, _NO_PRIVILEGE = -1, -2
+# libxml2 reads no longer text than 10,000,000 bytes. The rest is room for entities and the envelope.
+_MAX_TEXT = 9_900_000
 _LOCKOUT = "It was tried once: three failed logins lock this machine out of the GUI and SSH."
 
 
@@ -46,6 +48,11 @@ class Endpoint:
         self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.HTTPSHandler(context=_tls(login)))
 
     def exec_php(self, code: str) -> Any:
+        if len(code) > _MAX_TEXT:
+            raise EdgeError(
+                f"This change takes {len(code) / 10**6:.1f} MB to send, and PHP's XML parser on the firewall reads at "
+                "most 9.9 MB. Publish fewer objects, or add them in steps. Nothing was changed."
+            )
         body = self._post(xmlrpc.client.dumps((code,), "pfsense.exec_php").encode())
         # Anything that pfSense prints, as it does while booting, comes before the reply.
         start = body.find(b"<methodResponse")
