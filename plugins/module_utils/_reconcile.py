@@ -133,15 +133,12 @@ class Reconciler:
         outcome, gate, label = Outcome(), self.kind.gate(self.draft), self.kind.label_of
         winners, yielding = self._sort_out(claims, keeping, gate, outcome)
         staying: set[str] = set()
-        # By what they are without their source, where that is part of the key.
-        firsts = {self.kind.identity(entry.values): entry for entry in winners.values() if not is_solver(entry.source)}
         for claim in claims:
             try:
                 if claim.key in winners:
                     self._yield_to(winners[claim.key], claim)
-                elif not self._is_copy(claim, firsts.get(self.kind.identity(claim.given))):
+                else:
                     winners[claim.key] = self._settle(claim, gate, outcome)
-                    firsts.setdefault(self.kind.identity(claim.given), winners[claim.key])
             except Refusal as error:
                 outcome.skipped.append(self._refused(error, claim.source, label(claim.given)))
                 old = self._by_key.get(claim.key)
@@ -257,16 +254,6 @@ class Reconciler:
         if not claim.source and not winner.source:
             raise Refusal("it is listed twice with different options; remove one")
         raise Conflict(f"{winner.source or 'another entry'} has it with other values; make them agree, or remove one")
-
-    def _is_copy(self, claim: Claim, first: Entry | None) -> bool:
-        """A latecomer of another namespace gets no entry beside the holder's, as it could then displace or pin that."""
-        if not first or first.key not in self._by_key or claim.key in self._by_key:
-            return False
-        # Adoption retires kpc's frontend for an object only once that has entries of its own.
-        if are_neighbours(first.source, claim.source) or self.part.adoption:
-            return False
-        self._yield_to(first, claim)
-        return True
 
     def _settle(self, claim: Claim, gate: Gate, outcome: Outcome) -> Entry:
         old = self._by_key.get(claim.key)

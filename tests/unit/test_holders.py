@@ -71,7 +71,7 @@ def test_a_copy_of_a_route_neither_moves_nor_pins_it(backup, own, theirs):
         return [(entry["source"], entry["backend"]) for entry in saved(backup)["haproxy_routes"]]
 
     publish(backup, [holder(FIRST)])
-    assert skips(publish(backup, both("one", "one"))) == []
+    assert skips(publish(backup, both("one", "one"), strict=True)) == [("Ingress/other/copy", HOST, "ignored")]
     publish(backup, both(own, theirs))
     assert served() == [("Ingress/shop/app", own)]
     publish(backup, both(own, "one")[1:])
