@@ -117,8 +117,9 @@ options:
     type: bool
     default: false
   strict:
-    description: Fails, and changes nothing, if an entry is skipped for a conflict or a fault. Otherwise that is a
-      warning.
+    description:
+      - Fails, and changes nothing, if an entry is skipped for a conflict or a fault. Otherwise that is a warning.
+      - Also fails if a service is stopped, or is disabled and has entries, and the task does not start it.
     type: bool
     default: false
   take_over:
@@ -127,7 +128,10 @@ options:
     elements: str
     default: []
   allow_mass_delete:
-    description: Allows removing more than 3, and more than half, of this owner's entries of one kind in the scope.
+    description:
+      - Lifts the deletion guard, which stops the task if more than 3, and more than half, of a list's entries would go.
+      - Under V(overridden), entries with a C(source) are counted by object. Their removals wait, the other changes are
+        made, and the task fails.
     type: bool
     default: false
   allow_secondary:
