@@ -27,9 +27,7 @@ def execute(
 ) -> Result:
     """With no kind, the options are those of `transaction`."""
 
-    def run(
-        target: _engine.Target, prefix: str = "", warn: Callable[[str], None] = warn, **for_this_node: Any
-    ) -> Result:
+    def run(target: _engine.Target, prefix: str = "", **for_this_node: Any) -> Result:
         plan, receipt = _engine.run(target, origin, **for_this_node)
         request = replace(origin.request, **for_this_node)
         result = _report.result(plan, receipt, request, target.live)
@@ -74,10 +72,7 @@ def execute(
         context = "On the secondary: " if check_mode else "The primary is in step, and the secondary is not. "
         other = _failure_of("secondary", error, context)
     try:
-        if origin.request.remove_scopes and other["changed"] and not preview.changed:
-            # That the primary has nothing to remove is then no sign of a misspelt owner or scope.
-            result = run(primary, warn=lambda _warning: None)
-        result = result or run(primary)
+        result = result or run(primary, secondary_changed=other["changed"])
     except EdgeError as error:
         failed = failure(error)
         if other["changed"] and not check_mode:

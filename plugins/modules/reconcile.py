@@ -43,12 +43,12 @@ EXAMPLES = r"""
 RETURN = r"""
 summary:
   description: The run in a few lines. The other values of M(pfkube.edge.transaction) are returned too.
-  returned: success
+  returned: success, or when removals wait
   type: list
   elements: str
 artifact:
   description: By owner, the counts and the first objects that conflict or are skipped, for
     M(ansible.builtin.set_stats).
-  returned: success
+  returned: success, or when removals wait
   type: dict
 """
