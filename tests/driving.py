@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 import yaml
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.module_utils._execute import execute, failure
-from ansible_collections.pfkube.edge.plugins.module_utils._resources.catalog import KINDS
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import KINDS
+from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute, failure
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import enabled_features, transaction_options
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import Run
 

@@ -3,9 +3,9 @@
 import json
 import shutil
 
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import migration
-from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes.play import Play
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import migration
+from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles.play import Play
 
 from tests import driving
 from tests.checkout import ROOT
@@ -15,7 +15,7 @@ _CALL = """
 import importlib, json, sys
 sys.path.insert(0, "/opt")
 name, arguments = json.load(sys.stdin)
-json.dump(importlib.import_module(f"_node.{name}").execute(**arguments), sys.stdout)
+json.dump(importlib.import_module(f"_linux.{name}").execute(**arguments), sys.stdout)
 """
 
 
@@ -45,8 +45,8 @@ def _execute(node, name, build, check, fails):
     except EdgeError as error:
         arguments, result = None, {"failed": True, "msg": str(error)}
     if arguments:
-        if not node.path("/opt/_node").exists():
-            shutil.copytree(ROOT / "plugins/module_utils/_node", node.path("/opt/_node"))
+        if not node.path("/opt/_linux").exists():
+            shutil.copytree(ROOT / "plugins/module_utils/_linux", node.path("/opt/_linux"))
         call = json.dumps([name, {**arguments, "check_mode": check}])
         result = json.loads(node.run(["python3", "-S", "-c", _CALL], call, check=True).stdout)
     assert bool(result.get("failed")) == fails, result
@@ -56,7 +56,7 @@ def _execute(node, name, build, check, fails):
 def step(inventory, node, name, *, check=False, fails=False, **options):
     """One step of the role apiserver_endpoint on one node. Returns its result, or with `fails` its message."""
     play = inventory.play(node.name, "apiserver_endpoint", {"step": name, **options})
-    return _execute(node, "migration", lambda: migration.module_arguments(play), check, fails)
+    return _execute(node, "migration.steps", lambda: migration.module_arguments(play), check, fails)
 
 
 def molecule(scenario, inventory, folder):

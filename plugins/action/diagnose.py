@@ -6,18 +6,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sized
 from typing import Any
 
-from ..module_utils._errors import EdgeError
-from ..module_utils._execute import examine
-from ..module_utils._findings import Finding, finding, from_error, lines
-from ..module_utils._marker import UNKNOWN_CLUSTER, cluster_tag
-from ..plugin_utils._action import VariablesAction
+from ..module_utils._model.marker import UNKNOWN_CLUSTER, cluster_tag
+from ..module_utils._run.doctor import Finding, finding, from_error, lines
+from ..module_utils._run.execute import examine
+from ..module_utils._schema.errors import EdgeError
+from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.catalog import SWITCHES, firewall_options, misspelt_variables
 from ..plugin_utils._features.dns import DNS
 from ..plugin_utils._features.run import Run
-from ..plugin_utils._kube import records
-from ..plugin_utils._kube.source import Selection, Source
+from ..plugin_utils._kube.opening import Reader, Selection
+from ..plugin_utils._kube.sources import records
 
-_READERS: dict[str, Callable[[Source, Selection], Sized]] = {
+_READERS: dict[str, Callable[[Reader, Selection], Sized]] = {
     "Ingresses": records.ingresses,
     "Services": records.services,
     "Nodes": records.nodes,

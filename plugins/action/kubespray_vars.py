@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils._action import VariablesAction
+from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.apiserver import APISERVER
 from ..plugin_utils._features.apiserver_cluster import ApiCluster
 from ..plugin_utils._features.catalog import enabled_features

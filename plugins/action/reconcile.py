@@ -9,10 +9,10 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._execute import execute
-from ..module_utils._marker import SOURCE
-from ..module_utils._request import STRICT_CAUSES
-from ..plugin_utils._action import VariablesAction
+from ..module_utils._model.marker import SOURCE
+from ..module_utils._model.request import STRICT_CAUSES
+from ..module_utils._run.execute import execute
+from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.catalog import (
     FEATURES,
     SWITCHES,

@@ -6,10 +6,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..module_utils._errors import EdgeError
-from ..module_utils._execute import failure
-from ..plugin_utils._action import ReadsVariables
-from ..plugin_utils._connection import Connection
+from ..module_utils._run.execute import failure
+from ..module_utils._schema.errors import EdgeError
+from ..plugin_utils._ansible.action import ReadsVariables
+from ..plugin_utils._ansible.connection import Connection
 
 
 class ActionModule(ReadsVariables):

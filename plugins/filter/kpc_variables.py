@@ -42,9 +42,9 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._errors import EdgeError
-from ..plugin_utils._kpc_config import convert
-from ..plugin_utils._plain import plain
+from ..module_utils._schema.errors import EdgeError
+from ..plugin_utils._ansible.plain import plain
+from ..plugin_utils._kpc.config import convert
 
 
 def kpc_variables(given: Any) -> dict[str, Any]:

@@ -45,7 +45,7 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._errors import EdgeError
+from ..module_utils._schema.errors import EdgeError
 from ..plugin_utils._kubespray.computed import endpoints
 
 

@@ -109,11 +109,11 @@ _list:
               type: raw
 """
 
-from ..plugin_utils._kube.lookup import RecordLookup
-from ..plugin_utils._kube.records import Declaration, declarations
-from ..plugin_utils._kube.source import Selection, Source
+from ..plugin_utils._ansible.lookup import RecordLookup
+from ..plugin_utils._kube.opening import Reader, Selection
+from ..plugin_utils._kube.sources.records import Declaration, declarations
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Source, selection: Selection) -> list[Declaration]:
+    def read(self, source: Reader, selection: Selection) -> list[Declaration]:
         return declarations(source, selection)

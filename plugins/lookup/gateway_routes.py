@@ -149,11 +149,11 @@ _list:
       type: str
 """
 
-from ..plugin_utils._kube.lookup import RecordLookup
-from ..plugin_utils._kube.records import GatewayRoute, gateway_routes
-from ..plugin_utils._kube.source import Selection, Source
+from ..plugin_utils._ansible.lookup import RecordLookup
+from ..plugin_utils._kube.opening import Reader, Selection
+from ..plugin_utils._kube.sources.records import GatewayRoute, gateway_routes
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Source, selection: Selection) -> list[GatewayRoute]:
+    def read(self, source: Reader, selection: Selection) -> list[GatewayRoute]:
         return gateway_routes(source, selection)

@@ -117,11 +117,11 @@ _list:
       elements: str
 """
 
-from ..plugin_utils._kube.lookup import RecordLookup
-from ..plugin_utils._kube.records import Ingress, ingresses
-from ..plugin_utils._kube.source import Selection, Source
+from ..plugin_utils._ansible.lookup import RecordLookup
+from ..plugin_utils._kube.opening import Reader, Selection
+from ..plugin_utils._kube.sources.records import Ingress, ingresses
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Source, selection: Selection) -> list[Ingress]:
+    def read(self, source: Reader, selection: Selection) -> list[Ingress]:
         return ingresses(source, selection)

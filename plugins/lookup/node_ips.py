@@ -96,11 +96,11 @@ _list:
       type: bool
 """
 
-from ..plugin_utils._kube.lookup import RecordLookup
-from ..plugin_utils._kube.records import Node, nodes
-from ..plugin_utils._kube.source import Selection, Source
+from ..plugin_utils._ansible.lookup import RecordLookup
+from ..plugin_utils._kube.opening import Reader, Selection
+from ..plugin_utils._kube.sources.records import Node, nodes
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Source, selection: Selection) -> list[Node]:
+    def read(self, source: Reader, selection: Selection) -> list[Node]:
         return nodes(source, selection)

@@ -122,11 +122,11 @@ _list:
       type: str
 """
 
-from ..plugin_utils._kube.lookup import RecordLookup
-from ..plugin_utils._kube.records import Service, services
-from ..plugin_utils._kube.source import Selection, Source
+from ..plugin_utils._ansible.lookup import RecordLookup
+from ..plugin_utils._kube.opening import Reader, Selection
+from ..plugin_utils._kube.sources.records import KubeService, services
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Source, selection: Selection) -> list[Service]:
+    def read(self, source: Reader, selection: Selection) -> list[KubeService]:
         return services(source, selection)

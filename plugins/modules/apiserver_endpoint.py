@@ -54,8 +54,8 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._node.migration import STEPS, execute
-from ..module_utils._node.module import finish
+from ..module_utils._linux.migration.steps import STEPS, execute
+from ..module_utils._linux.module import finish
 
 
 def main() -> None:

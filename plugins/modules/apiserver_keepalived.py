@@ -51,8 +51,8 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._node.balancer import execute
-from ..module_utils._node.module import finish
+from ..module_utils._linux.balancer import execute
+from ..module_utils._linux.module import finish
 
 
 def main() -> None:

@@ -90,8 +90,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.dnsmasq import DNSMASQ_OVERRIDES
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.dns.dnsmasq import DNSMASQ_OVERRIDES
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

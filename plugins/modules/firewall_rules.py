@@ -105,8 +105,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.firewall_rules import FIREWALL_RULES
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.network.firewall_rules import FIREWALL_RULES
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

@@ -181,8 +181,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.frr_peers import FRR_PEERS
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.bgp.frr_peers import FRR_PEERS
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

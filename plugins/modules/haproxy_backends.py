@@ -175,8 +175,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.haproxy_backends import HAPROXY_BACKENDS
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.haproxy.backends import HAPROXY_BACKENDS
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

@@ -184,8 +184,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.haproxy_frontends import HAPROXY_FRONTENDS
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.haproxy.frontends import HAPROXY_FRONTENDS
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

@@ -57,7 +57,7 @@ login_refused:
   type: bool
 """
 
-from ..module_utils._runner import run_info
+from ..module_utils._run.module import run_info
 
 
 def main() -> None:

@@ -132,8 +132,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.openbgp_peers import OPENBGP_PEERS
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.bgp.openbgp_peers import OPENBGP_PEERS
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

@@ -236,7 +236,7 @@ login_refused:
   type: bool
 """
 
-from ..module_utils._runner import run_module
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

@@ -98,8 +98,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.unbound import UNBOUND_OVERRIDES
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.dns.unbound import UNBOUND_OVERRIDES
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

@@ -100,8 +100,8 @@ gathered:
   elements: dict
 """
 
-from ..module_utils._resources.virtual_ips import VIRTUAL_IPS
-from ..module_utils._runner import run_module
+from ..module_utils._pfsense.network.virtual_ips import VIRTUAL_IPS
+from ..module_utils._run.module import run_module
 
 
 def main() -> None:

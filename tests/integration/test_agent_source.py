@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._agent.core import CORE
-from ansible_collections.pfkube.edge.plugins.module_utils._resources.catalog import SERVICES
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import SERVICES
 from ansible_collections.pfkube.edge.plugins.module_utils._targets import live
 
 from tests.checkout import ROOT

@@ -2,7 +2,7 @@
 
 import random
 
-from ansible_collections.pfkube.edge.plugins.module_utils._execute import execute
+from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute
 
 from tests.driving import connection, module
 

@@ -1,7 +1,7 @@
 """The playbooks doctor, uninstall and acceptance."""
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._execute import examine
+from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import examine
 
 from tests.driving import connection, module, playbook, sync, variables
 from tests.manifests import ingress, node

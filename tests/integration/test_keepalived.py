@@ -9,8 +9,8 @@ import json
 import shutil
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._nodes import keepalived
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import keepalived
 
 from tests.checkout import ROOT
 from tests.integration.traffic import Traffic
@@ -27,7 +27,7 @@ def balance(inventory, node, *, check=False, fails=False, **options):
     """The role on one node. Returns its result, or with `fails` its message."""
 
     def run_module(arguments):
-        shutil.copytree(ROOT / "plugins/module_utils/_node", node.path("/opt/_node"), dirs_exist_ok=True)
+        shutil.copytree(ROOT / "plugins/module_utils/_linux", node.path("/opt/_linux"), dirs_exist_ok=True)
         call = json.dumps(["balancer", {**arguments, "check_mode": check}])
         return json.loads(node.run(["python3", "-S", "-c", _CALL], call, check=True).stdout)
 

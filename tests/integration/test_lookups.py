@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 import pytest
 import yaml
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import cluster as cluster_source
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import records
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Access, Selection, open_source
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import cluster as cluster_source
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, Selection, open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
 
 from tests.checkout import ansible_environment
 from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crds
@@ -42,7 +42,7 @@ JINJA = "{{ 6 * 7 }}"
 
 
 def connect(cluster, user="admin"):
-    return open_source(Access(kubeconfig=str(cluster.kubeconfig_for(user))), {})
+    return open_reader(Access(kubeconfig=str(cluster.kubeconfig_for(user))), {})
 
 
 def names(found):

@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.module_utils._targets import live, memory
 
 from tests.driving import module, sync

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils import _engine
+from ansible_collections.pfkube.edge.plugins.module_utils._run import engine
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features import run
 
 from tests.driving import module, sync
@@ -20,7 +20,7 @@ def publish(firewall, cluster, **options):
 
 @pytest.fixture
 def cluster_reads(monkeypatch):
-    reads, opened = [], run.open_source
+    reads, opened = [], run.open_reader
     monkeypatch.setattr(run, "open_source", lambda *given: reads.append(1) or opened(*given))
     return reads
 
@@ -80,7 +80,7 @@ def _saved_once(firewall):
 
 
 def test_a_run_gives_up_after_so_many_lost_races(firewall, monkeypatch):
-    monkeypatch.setattr(_engine, "MAX_RACES", 2)
+    monkeypatch.setattr(engine, "MAX_RACES", 2)
     for number in (2, 4):
         hosts = [{"host": f"h{number}", "domain": "example.com", "ip": "192.0.2.8"}]
         firewall.before_request(

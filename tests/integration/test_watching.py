@@ -2,9 +2,9 @@
 
 import contextlib
 
-from ansible_collections.pfkube.edge.plugins.plugin_utils._events.loop import Changes
-from ansible_collections.pfkube.edge.plugins.plugin_utils._events.settings import read_settings
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import watch
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import watch
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.loop import Changes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import read_settings
 
 from tests.deployment import account_environment
 from tests.integration.gateway_crds import EXPERIMENTAL, crds

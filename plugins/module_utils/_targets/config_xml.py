@@ -9,10 +9,10 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .._draft import Edit
-from .._errors import EdgeError
-from .._tree import LIST_TAGS
-from .xml_layout import NOT_TAGS, Layout
+from .._schema.draft import Edit
+from .._schema.errors import EdgeError
+from .._schema.tree import LIST_TAGS
+from .xml_layout import NOT_TAGS, XmlLayout
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -37,8 +37,8 @@ class Document:
         self._root = _parse(data, name)
 
     @cached_property
-    def _layout(self) -> Layout:
-        return Layout(self._data)
+    def _layout(self) -> XmlLayout:
+        return XmlLayout(self._data)
 
     @property
     def root_tag(self) -> str:

@@ -9,16 +9,16 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._draft import Snapshot, Status
-from .._engine import Receipt
-from .._errors import EdgeError, RaceLost
-from .._kind import Service
-from .._node.atomic import replace_file
-from .._request import Plan, Request
-from .._resources.catalog import PATHS
-from .._resources.system import PACKAGES
-from .._text import decode, encode
-from .._tree import rows, text
+from .._linux.atomic import replace_file
+from .._model.kind import Service
+from .._model.request import Plan, Request
+from .._model.target import Receipt
+from .._pfsense.catalog import PATHS
+from .._pfsense.network.system import PACKAGES
+from .._schema.draft import Snapshot, Status
+from .._schema.errors import EdgeError, RaceLost
+from .._schema.text import decode, encode
+from .._schema.tree import rows, text
 from .config_xml import Document
 
 MAX_BYTES = 64 * 2**20

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from .._resources import dnsmasq, unbound
-from .._resources.haproxy import BACKENDS, FRONTENDS
-from .._tree import Tree, from_base64, rows, text
+from .._pfsense.dns import dnsmasq, unbound
+from .._pfsense.haproxy.service import BACKENDS, FRONTENDS
+from .._schema.tree import Tree, from_base64, rows, text
 
 # Bytes in PHP 7.4, which needs no less than later versions.
 _ARRAY, _SLOT, _STRING = 56, 40, 32

@@ -9,24 +9,24 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._agent.core import CORE, ENTRY_POINT
-from .._draft import Snapshot, Status
-from .._engine import Receipt
-from .._errors import Conflict, EdgeError, EntriesRefused, PortRefused, RaceLost, Refusal, ReplyLost
-from .._kind import Service
-from .._marker import MAGIC, marker_prefixes
-from .._request import Plan, Request
-from .._resources.catalog import PATHS, SERVICES
-from .._secrets import scrubbed, secrets_in
-from .._tree import Tree
+from .._model.kind import Service
+from .._model.marker import MAGIC, marker_prefixes
+from .._model.request import Plan, Request
+from .._model.target import Receipt
+from .._pfsense.catalog import PATHS, SERVICES
+from .._schema.draft import Snapshot, Status
+from .._schema.errors import Conflict, EdgeError, EntriesRefused, PortRefused, RaceLost, Refusal, ReplyLost
+from .._schema.secrets import scrubbed, secrets_in
+from .._schema.tree import Tree
 from .memory import require_memory
-from .xmlrpc import Endpoint, Login
+from .xmlrpc import Login, XmlRpcClient
 
 
 class LiveTarget:
     live = True
 
     def __init__(self, login: Login, verify_timeout: int = 30) -> None:
-        self.endpoint = Endpoint(login)
+        self.endpoint = XmlRpcClient(login)
         self.verify_timeout = verify_timeout
 
     def read(self, services: Sequence[Service], owner: str) -> Snapshot:

@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from .._draft import Draft
-from .._errors import EdgeError
+from .._schema.draft import Draft
+from .._schema.errors import EdgeError
 from .footprint import footprint
 
 # Peak bytes for each unit of a footprint, fitted to real PHP. tests/integration/test_memory.py holds them to it.

@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._tree import CDATA_PREFIXES
+from .._schema.tree import CDATA_PREFIXES
 
 # Comments, CDATA and processing instructions.
 NOT_TAGS = re.compile(rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|<\?.*?(?:\?>|\Z)", re.DOTALL)
@@ -31,7 +31,7 @@ class _Element:
     children: list[_Element] = field(default_factory=list)
 
 
-class Layout:
+class XmlLayout:
     def __init__(self, data: bytes) -> None:
         self._newline = next((ending for ending in (b"\r\n", b"\n") if ending in data[:4096]), b"")
         self._root, self._epilogue = _split(data)

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from .._errors import EdgeError, LoginRefused, ReplyLost
+from .._schema.errors import EdgeError, LoginRefused, ReplyLost
 
 _BAD_LOGIN, _NO_PRIVILEGE = -1, -2
 # libxml2 reads no longer text than 10,000,000 bytes. The rest is room for entities and the envelope.
@@ -41,7 +41,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
-class Endpoint:
+class XmlRpcClient:
     def __init__(self, login: Login) -> None:
         self.login = login
         self.base = base_url(login.url)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 
-from ...module_utils._values import shown
+from ...module_utils._schema.values import shown
 
 _DOMAIN = "pfsense.org"
 # By prefix. They include all of kubernetes-pfsense-controller's.

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._errors import EdgeError
-from ...module_utils._fields import Field, Table, Values
-from ...module_utils._marker import digest
-from ...module_utils._resources.apiserver import SCOPE, frontend_description
-from ...module_utils._resources.virtual_ips import CARP_PASSWORD, VHID
-from ...module_utils._values import (
+from ...module_utils._model.marker import digest
+from ...module_utils._pfsense.haproxy.apiserver import SCOPE, frontend_description
+from ...module_utils._pfsense.network.virtual_ips import CARP_PASSWORD, VHID
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import (
     ADDRESS,
     BOOL,
     HOST,

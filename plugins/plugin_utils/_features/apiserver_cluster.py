@@ -13,9 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from ...module_utils._errors import EdgeError
-from ...module_utils._fields import Values
-from ...module_utils._values import BOOL, PORT, Type, address_or_none, parse_address, parse_text
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import BOOL, PORT, Type, address_or_none, parse_address, parse_text
 from .._kubespray import group_vars, inventory
 from .._kubespray.computed import Cluster, bracketed
 from .._kubespray.inventory import API_PORT, BALANCER, NAME, Backend, Endpoint, Host

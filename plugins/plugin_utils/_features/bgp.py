@@ -6,14 +6,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...module_utils._errors import EdgeError, Refusal
-from ...module_utils._fields import Field, Table, Values
-from ...module_utils._marker import digest
-from ...module_utils._resources import bgp
-from ...module_utils._resources.frr_storage import OPTIONS
-from ...module_utils._values import BOOL, MAPPING, NETWORKS, WORDS, choice, list_of
-from .._kube import records
-from .._kube.source import Selection
+from ...module_utils._model.marker import digest
+from ...module_utils._pfsense.bgp import peers
+from ...module_utils._pfsense.bgp.frr_storage import OPTIONS
+from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import BOOL, MAPPING, NETWORKS, WORDS, choice, list_of
+from .._kube.opening import Selection
+from .._kube.sources import records
 from .bgp_inventory import host_addresses, hosts_of, speakers
 from .run import TEXTS, Feature, Run, Skips, oldest_first
 
@@ -23,14 +23,14 @@ _SESSION = ("password", "keepalive", "hold_time", "multihop", "update_source", "
 _NOT_FROM_TEMPLATE = ("peer", "neighbor", "descr", "peergroup", "groupname")
 
 VARIABLES = Table(
-    Field("peer_group", bgp.GROUP),
-    Field("cluster_asn", bgp.ASN),
+    Field("peer_group", peers.GROUP),
+    Field("cluster_asn", peers.ASN),
     Field("prefixes", NETWORKS, default=[]),
     Field("announce_prefixes", NETWORKS, default=[]),
     Field("kubespray_defaults", BOOL, default=True),
     Field("enable_daemon", BOOL, default=False),
-    Field("firewall_asn", bgp.ASN),
-    Field("router_id", bgp.ROUTER_ID),
+    Field("firewall_asn", peers.ASN),
+    Field("router_id", peers.ROUTER_ID),
     Field("node_groups", TEXTS, default=[]),
     Field("label_selector", WORDS, default=""),
     Field("field_selector", WORDS, default=""),
@@ -75,7 +75,7 @@ def _inventory_nodes(run: Run, settings: Values, skips: Skips) -> Iterator[tuple
 def _cluster_nodes(run: Run, settings: Values, skips: Skips) -> Iterator[tuple[str, list[str]]]:
     """Every node, whatever its state: a speaker withdraws its own routes, and a peer that is down costs nothing."""
     nodes = records.nodes(run.cluster, Selection((), settings["label_selector"], settings["field_selector"]))
-    return ((node["source"], node["addresses"]) for node in oldest_first(nodes) if skips.sound(node))
+    return ((node["source"], node["addresses"]) for node in oldest_first(nodes) if skips.is_usable(node))
 
 
 def _neighbors(run: Run, settings: Values, skips: Skips) -> Iterator[Values]:

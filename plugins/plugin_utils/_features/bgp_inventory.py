@@ -10,10 +10,10 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ...module_utils._errors import EdgeError, Refusal
-from ...module_utils._fields import suggest
-from ...module_utils._resources.bgp import ASN
-from ...module_utils._values import MAPPING, address_or_none, parse_bool, parse_list, parse_network, shown
+from ...module_utils._pfsense.bgp.peers import ASN
+from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.fields import suggest
+from ...module_utils._schema.values import MAPPING, address_or_none, parse_bool, parse_list, parse_network, shown
 from .._kubespray import inventory
 from .owned_hosts import owned_hosts
 from .run import Run

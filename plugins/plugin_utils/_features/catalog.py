@@ -7,14 +7,14 @@ import difflib
 import os
 import time
 
-from ...module_utils._fields import Field, Table, Values
-from ...module_utils._origin import Reread
-from ...module_utils._values import BOOL
+from ...module_utils._run.origin import Reread
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import BOOL
+from .._kpc.store import Kpc
 from .apiserver import APISERVER
 from .bgp import BGP
 from .dns import DNS
 from .ingress import INGRESS
-from .kpc import Kpc
 from .run import SHARED, TRANSACTION, Feature, Run
 from .services import SERVICES
 

@@ -3,31 +3,31 @@
 
 from __future__ import annotations
 
-from ...module_utils._errors import EdgeError, Pending, Refusal
-from ...module_utils._fields import Values
-from .._kube import declaration, records
-from .._kube.fields import Field
-from .._kube.records import Resource
-from .._kube.source import Selection
+from ...module_utils._schema.errors import EdgeError, Pending, Refusal
+from ...module_utils._schema.fields import Values
+from .._kube.fields import Place
+from .._kube.opening import Selection
+from .._kube.sources import declaration, records
+from .._kube.sources.records import Resource
 from .definitions import backend_from, frontend_from, server_from
 from .run import Run, Skips, oldest_first
-from .service_backends import Endpoints, needs_fallback, restriction
+from .service_backends import ServiceServers, needs_fallback, restriction
 
 _FROM_VARIABLES = "pfsense_services_declarations"
 
 
 def declared_entries(
-    run: Run, settings: Values, endpoints: Endpoints, skips: Skips
+    run: Run, settings: Values, endpoints: ServiceServers, skips: Skips
 ) -> tuple[list[Values], list[Values]]:
     """The backends and the frontends. The operator's variables win over ConfigMaps."""
-    given = Field(settings["declarations"], _FROM_VARIABLES)
+    given = Place(settings["declarations"], _FROM_VARIABLES)
     resources = [("", resource) for resource in declaration.resources(given, "default")]
     if given.problems:
         raise EdgeError(f"The variable {'; '.join(given.problems)}. Correct it.")
     # With no namespace named, a selection would mean all of them.
     if "declarations" in settings["sources"] and settings["trusted_namespaces"]:
         for found in oldest_first(records.declarations(run.cluster, Selection(tuple(settings["trusted_namespaces"])))):
-            if skips.sound(found):
+            if skips.is_usable(found):
                 resources += [(found["source"], resource) for resource in found["resources"]]
 
     backends, frontends = [], []
@@ -49,7 +49,7 @@ def declared_entries(
     return backends, frontends
 
 
-def _servers(resource: Resource, endpoints: Endpoints) -> tuple[Values, Pending | None]:
+def _servers(resource: Resource, endpoints: ServiceServers) -> tuple[Values, Pending | None]:
     """A backend's options for its servers, and what it is waiting for."""
     services = {
         number: endpoints.service(server["serviceNamespace"], server["serviceName"])

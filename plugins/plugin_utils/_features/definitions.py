@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._fields import Values
-from ...module_utils._tree import from_base64
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.tree import from_base64
 
 
 def _passed_through(definition: Mapping[str, Any], *taken: str) -> Values:

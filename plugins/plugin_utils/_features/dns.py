@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from ...module_utils._errors import EdgeError, Pending, Refusal, Unneeded
-from ...module_utils._fields import Field, Table, Values, list_of_rows
-from ...module_utils._resources.dns_hosts import KEEP_DOMAINS
-from ...module_utils._resources.dns_policy import POLICY, Policy
-from ...module_utils._resources.dns_reserved import require_harmless
-from ...module_utils._values import (
+from ...module_utils._pfsense.dns.hosts import KEEP_DOMAINS
+from ...module_utils._pfsense.dns.policy import POLICY, Policy
+from ...module_utils._pfsense.dns.reserved import require_harmless
+from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
+from ...module_utils._schema.fields import Field, Table, Values, list_of_rows
+from ...module_utils._schema.values import (
     ADDRESSES,
     BOOL,
     HOST,
@@ -28,9 +28,9 @@ from ...module_utils._values import (
     parse_host,
     parse_list,
 )
-from .._kube import records
-from .._kube.records import Record
-from .exposed import Exposed, Target, exposed, selection, selection_fields
+from .._kube.sources import records
+from .._kube.sources.records import Record
+from .exposed import Destination, Exposed, exposed, selection, selection_fields
 from .ingress import INGRESS, proxied_hosts
 from .run import PATTERN, Feature, Run, Skips, oldest_first
 
@@ -99,12 +99,12 @@ class _Names:
         for service in records.services(self.run.cluster, selection(self.settings, "service_")):
             annotations = service["annotations"]
             # A malformed Service may be one whose annotations could not be read.
-            if not self.skips.sound(service) or not self._annotation(annotations, "hostname"):
+            if not self.skips.is_usable(service) or not self._annotation(annotations, "hostname"):
                 continue
             if service["type"] != "LoadBalancer" and not self._annotation(annotations, "target"):
                 self.skips.add(service, "ignored", "it is not of type LoadBalancer and has no target annotation")
             elif self.skips.enabled(service, f"{_OURS}enabled", True):
-                yield Exposed(service, [Target(service["addresses"], service["hostnames"], annotations)])
+                yield Exposed(service, [Destination(service["addresses"], service["hostnames"], annotations)])
 
     def _annotation(self, annotations: dict[str, str], key: str) -> list[str]:
         """The values of our annotation, or else those of external-dns's."""
@@ -115,7 +115,7 @@ class _Names:
         ours, external = parse_list(annotations.get(_OURS + key, "")), next(filter(None, found), [])
         return [*ours, *external] if key == "hostname" else ours or external
 
-    def _hosts(self, item: Exposed) -> dict[str, list[Target]]:
+    def _hosts(self, item: Exposed) -> dict[str, list[Destination]]:
         annotations = item.record["annotations"]
         only = self._annotation(
             annotations, f"{'ingress' if item.record['kind'] == 'Ingress' else 'gateway'}-hostname-source"
@@ -160,7 +160,7 @@ class _Names:
             raise type(own)(str(own))
         return {POLICY: replace(self.policy, proxied=True, otherwise=(type(own), str(own)))}
 
-    def _own_answer(self, record: Record, targets: list[Target]) -> list[str] | Refusal:
+    def _own_answer(self, record: Record, targets: list[Destination]) -> list[str] | Refusal:
         """The addresses of a name that no frontend routes, or why it has none."""
         if self.settings["proxied_only"] and record["kind"] != "Service":
             return Unneeded("it is not routed on one of pfsense_dns_frontends")
@@ -180,7 +180,7 @@ class _Names:
             self.skips.add(record, "ignored", reason)
         return usable
 
-    def _given(self, target: Target) -> list[str]:
+    def _given(self, target: Destination) -> list[str]:
         return self._annotation(target.annotations, "target") or target.addresses or target.hostnames
 
     def _addresses(self, given: list[str]) -> list[str]:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeGuard, cast
 
-from ...module_utils._errors import Refusal
-from ...module_utils._fields import Field, Values
-from ...module_utils._values import BOOL, WORDS, choice, list_of, parse_bool, parse_list
-from .._kube import records
-from .._kube.records import GatewayRoute, Ingress, Record
-from .._kube.source import Selection, Source
+from ...module_utils._schema.errors import Refusal
+from ...module_utils._schema.fields import Field, Values
+from ...module_utils._schema.values import BOOL, WORDS, choice, list_of, parse_bool, parse_list
+from .._kube.opening import Reader, Selection
+from .._kube.sources import records
+from .._kube.sources.records import GatewayRoute, Ingress, Record
 from .run import NAMES, PATTERN, TEXTS, Run, Skips
 
-READERS: dict[str, Callable[[Source, Selection], Sequence[Ingress | GatewayRoute]]] = {
+READERS: dict[str, Callable[[Reader, Selection], Sequence[Ingress | GatewayRoute]]] = {
     "ingresses": records.ingresses,
     "gateway_routes": records.gateway_routes,
 }
@@ -35,7 +35,7 @@ def selection_fields(*sources: str) -> list[Field]:
 
 
 @dataclass
-class Target:
+class Destination:
     """Where a host is served. `annotations` are those of the object that has the addresses."""
 
     addresses: list[str]
@@ -48,8 +48,8 @@ class Target:
 @dataclass
 class Exposed:
     record: Record
-    targets: list[Target]
-    hosts: dict[str, list[Target]] = field(default_factory=dict)
+    targets: list[Destination]
+    hosts: dict[str, list[Destination]] = field(default_factory=dict)
     # For a Gateway route: the protocols of the listeners that serve each host, or with "" any host.
     protocols: dict[str, set[str]] = field(default_factory=dict)
     # And the hosts that it will have, once a Gateway of a chosen class has decided.
@@ -77,7 +77,7 @@ def exposed_among(
     classes = settings["classes"]
     for record in found:
         # Opting out takes effect whatever else is wrong with the object.
-        if not _opts_out(record, switch) and not skips.sound(record):
+        if not _opts_out(record, switch) and not skips.is_usable(record):
             continue
         if not skips.enabled(record, switch, settings["default_enabled"]):
             continue
@@ -88,7 +88,7 @@ def exposed_among(
         elif classes and record["ingress_class"] not in classes:
             skips.add(record, "ignored", f"its class is not one of {', '.join(classes)}")
         else:
-            targets = [Target(record["addresses"], record["hostnames"], record["annotations"])]
+            targets = [Destination(record["addresses"], record["hostnames"], record["annotations"])]
             yield Exposed(record, targets, dict.fromkeys(record["hosts"], targets))
 
 
@@ -108,7 +108,7 @@ def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Expose
     found = Exposed(route, [])
     attachments = [one for one in route["attachments"] if not classes or one["gateway_class"] in classes]
     for attachment in attachments:
-        target = Target(
+        target = Destination(
             attachment["addresses"],
             attachment["hostnames"],
             attachment["gateway_annotations"],

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 import json
 
-from ...module_utils._errors import Refusal
-from ...module_utils._fields import Values
-from ...module_utils._marker import digest
-from .._kube.records import Record
+from ...module_utils._model.marker import digest
+from ...module_utils._schema.errors import Refusal
+from ...module_utils._schema.fields import Values
+from .._kube.sources.records import Record
 from .definitions import frontend_from
 
 _ANNOTATION = "haproxy-ingress-proxy.pfsense.org/frontendDefinitionTemplate"

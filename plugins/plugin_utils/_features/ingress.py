@@ -8,20 +8,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...module_utils._errors import Conflict, Denied, EdgeError, Refusal
-from ...module_utils._fields import Field, Table, Values
-from ...module_utils._request import KEEPING_CAUSES
-from ...module_utils._resources.haproxy_routes import is_challenge
-from ...module_utils._resources.haproxy_rules import ANY_HOST
-from ...module_utils._values import BOOL, NAME, WORDS, choice, parse_list, shown
-from .._kube.records import Record
+from ...module_utils._model.request import KEEPING_CAUSES
+from ...module_utils._pfsense.haproxy.routes import is_challenge
+from ...module_utils._pfsense.haproxy.rules import ANY_HOST
+from ...module_utils._schema.errors import Conflict, Denied, EdgeError, Refusal
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import BOOL, NAME, WORDS, choice, parse_list, shown
+from .._kube.sources.records import Record
 from .exposed import exposed_among, selected, selection_fields
 from .frontend_templates import templated_frontends
 from .paths import WHOLE_HOST, Path
 from .rules import Rule, regex_hosts, rules_of
 from .run import ENTRIES, NAMES, NAMESPACED, TEXTS, Feature, Run, Skips, oldest_first
 from .served import served_hosts
-from .service_backends import Endpoints, unique_name
+from .service_backends import ServiceServers, unique_name
 
 _PREFIX = "haproxy-ingress-proxy.pfsense.org/"
 
@@ -207,7 +207,7 @@ class _Routes:
         if not self.settings["controller_service"]:
             return
         namespace, name = self.settings["controller_service"].split("/")
-        source, endpoints = f"Service/{namespace}/{name}", Endpoints(self.run)
+        source, endpoints = f"Service/{namespace}/{name}", ServiceServers(self.run)
         ports = {self.backend: self.settings["controller_port"], self.tls_backend: self.settings["controller_tls_port"]}
         for backend in filter(None, ports):
             try:

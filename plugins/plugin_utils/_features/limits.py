@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils._errors import Refusal
-from ...module_utils._fields import Values
-from ...module_utils._values import parse_bool, parse_list
+from ...module_utils._schema.errors import Refusal
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import parse_bool, parse_list
 from .annotation_keys import KNOWN
 
 MAX_ANNOTATION_LENGTH = 65_536

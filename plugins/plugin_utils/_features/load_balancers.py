@@ -5,16 +5,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...module_utils._errors import Denied, Refusal
-from ...module_utils._fields import Values
-from ...module_utils._tree import rows
-from ...module_utils._values import PORT, Type, address_or_none, choice, parse_bool, parse_list, parse_network, shown
-from .._kube import records
-from .._kube.records import Service
+from ...module_utils._schema.errors import Denied, Refusal
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.tree import rows
+from ...module_utils._schema.values import (
+    PORT,
+    Type,
+    address_or_none,
+    choice,
+    parse_bool,
+    parse_list,
+    parse_network,
+    shown,
+)
+from .._kube.sources import records
+from .._kube.sources.records import KubeService
 from .exposed import selection
 from .ingress import INGRESS
 from .run import Run, Skips, oldest_first
-from .service_backends import IDLE_TIMEOUT_MS, Endpoints, unique_name
+from .service_backends import IDLE_TIMEOUT_MS, ServiceServers, unique_name
 
 _PREFIX = "haproxy-service.pfsense.org/"
 _FLAG = Type({}, parse_bool)
@@ -25,7 +34,7 @@ def _place(address: str) -> str:
 
 
 class LoadBalancers:
-    def __init__(self, run: Run, settings: Values, endpoints: Endpoints, skips: Skips) -> None:
+    def __init__(self, run: Run, settings: Values, endpoints: ServiceServers, skips: Skips) -> None:
         self.run, self.settings, self.endpoints, self.skips = run, settings, endpoints, skips
         self.allowed_addresses = {
             _place(address) for address in (*settings["addresses"], *settings["allowed_addresses"])
@@ -43,7 +52,7 @@ class LoadBalancers:
     def entries(self) -> Iterator[tuple[str, Values]]:
         """The frontend and the backend of each port, each with the name of its list."""
         for service in oldest_first(records.services(self.run.cluster, selection(self.settings))):
-            if not self.skips.sound(service) or f"{_PREFIX}enabled" not in service["annotations"]:
+            if not self.skips.is_usable(service) or f"{_PREFIX}enabled" not in service["annotations"]:
                 continue
             if not self.skips.enabled(service, f"{_PREFIX}enabled", False):
                 continue
@@ -65,7 +74,7 @@ class LoadBalancers:
                 except Refusal as error:
                     self.skips.add(service, error.cause, error, name)
 
-    def _all_ports(self, service: Service) -> list[str]:
+    def _all_ports(self, service: KubeService) -> list[str]:
         for port in service["ports"]:
             if port["protocol"] != "TCP":
                 self.skips.add(
@@ -73,14 +82,14 @@ class LoadBalancers:
                 )
         return [str(port["port"]) for port in service["ports"] if port["protocol"] == "TCP"]
 
-    def _annotation(self, service: Service, key: str, type: Type) -> object:
+    def _annotation(self, service: KubeService, key: str, type: Type) -> object:
         written = service["annotations"].get(_PREFIX + key, "").strip()
         try:
             return type.parse(written) if written else None
         except Refusal as error:
             raise Refusal(f"annotation {_PREFIX}{key}: {error}") from None
 
-    def _frontend(self, service: Service, name: str, port: int, port_names: set[str]) -> Values:
+    def _frontend(self, service: KubeService, name: str, port: int, port_names: set[str]) -> Values:
         annotations = service["annotations"]
         if not any(
             int(span.split("-")[0]) <= port <= int(span.split("-")[-1]) for span in self.settings["allowed_ports"]
@@ -123,7 +132,7 @@ class LoadBalancers:
             "source": service["source"],
         }
 
-    def _backend(self, service: Service, frontend: Values, port: int) -> Values:
+    def _backend(self, service: KubeService, frontend: Values, port: int) -> Values:
         targets = self._annotation(service, "targets", choice("nodes", "status"))
         if targets == "status" and service["type"] != "LoadBalancer":
             raise Refusal(f"only a LoadBalancer has status addresses; remove {_PREFIX}targets")

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...module_utils._resources.haproxy_routes import CHALLENGES, PATH_PATTERN, is_challenge
+from ...module_utils._pfsense.haproxy.routes import CHALLENGES, PATH_PATTERN, is_challenge
 
 _REGEX_SIGN = re.compile(r"[*+?()\[\]{}|^$\\]")
 _FIXED_START = re.compile(r"(?:[A-Za-z0-9_~!&,;=:@%/-]|\\[./-]|\.(?![*+?{]))*")

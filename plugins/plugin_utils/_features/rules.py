@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import cast
 
-from ...module_utils._errors import Refusal
-from ...module_utils._fields import Values
-from ...module_utils._resources.haproxy_rules import ANY_HOST
-from ...module_utils._values import parse_host
-from .._kube.records import GatewayRoute, Ingress, Record
+from ...module_utils._pfsense.haproxy.rules import ANY_HOST
+from ...module_utils._schema.errors import Refusal
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import parse_host
+from .._kube.sources.records import GatewayRoute, Ingress, Record
 from .exposed import Exposed, is_ingress
 from .limits import aliases
 from .paths import WHOLE_HOST, Path, ingress_path, route_path

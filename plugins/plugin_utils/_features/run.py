@@ -11,12 +11,23 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
-from ...module_utils._errors import EdgeError, Refusal
-from ...module_utils._fields import Field, Table, Values
-from ...module_utils._marker import OWNER, SOURCE
-from ...module_utils._values import BOOL, NAME, WORDS, Type, list_of, matching, number, parse_bool, parse_text, shown
-from .._kube.records import Record
-from .._kube.source import Access, Source, open_source
+from ...module_utils._model.marker import OWNER, SOURCE
+from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import (
+    BOOL,
+    NAME,
+    WORDS,
+    Type,
+    list_of,
+    matching,
+    number,
+    parse_bool,
+    parse_text,
+    shown,
+)
+from .._kube.opening import Access, Reader, open_reader
+from .._kube.sources.records import Record
 from .annotation_keys import misspelt
 from .limits import excess, excess_of_entries
 
@@ -119,7 +130,7 @@ class Run:
         return locate(given, self.variable)
 
     @cached_property
-    def cluster(self) -> Source:
+    def cluster(self) -> Reader:
         self.cluster_was_read = True
         kubeconfig = self.shared["kubeconfig"]
         access = Access(
@@ -129,7 +140,7 @@ class Run:
             in_cluster=self.shared["in_cluster"],
             timeout=self.shared["cluster_timeout"],
         )
-        return open_source(access, os.environ)
+        return open_reader(access, os.environ)
 
 
 @dataclass(frozen=True)
@@ -167,7 +178,7 @@ class Skips(list[Values]):
         fields = {"source": source, "name": name, "cause": cause, "reason": str(reason)}
         self.append({key: text if text.isprintable() else repr(text)[1:-1] for key, text in fields.items()})
 
-    def sound(self, record: Record) -> bool:
+    def is_usable(self, record: Record) -> bool:
         """Notes an object that is malformed or too large, which then keeps what it last published."""
         reason = excess(record)
         if not reason and (problems := list(islice(_problems(record), _PROBLEMS_SHOWN))):

@@ -6,12 +6,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import cast
 
-from ...module_utils._fields import Values
-from ...module_utils._marker import SOURCE
-from ...module_utils._resources.haproxy_routes import is_challenge
-from .._kube.records import GatewayRoute, Ingress
-from .._kube.source import Selection
-from .._kube.transport import StatusError
+from ...module_utils._model.marker import SOURCE
+from ...module_utils._pfsense.haproxy.routes import is_challenge
+from ...module_utils._schema.fields import Values
+from .._kube.client.transport import StatusError
+from .._kube.opening import Selection
+from .._kube.sources.records import GatewayRoute, Ingress
 from .exposed import READERS, is_ingress, selection
 from .limits import MAX_NAMES, aliases
 from .run import Run

@@ -6,14 +6,14 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cached_property
 
-from ...module_utils._errors import Pending, Refusal, Unneeded
-from ...module_utils._fields import Values
-from ...module_utils._marker import digest
-from ...module_utils._values import is_unroutable, parse_network, shown
-from .._kube import records
-from .._kube.records import Node, Service, ServicePort
-from .._kube.source import Selection
-from .._kube.transport import StatusError
+from ...module_utils._model.marker import digest
+from ...module_utils._schema.errors import Pending, Refusal, Unneeded
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import is_unroutable, parse_network, shown
+from .._kube.client.transport import StatusError
+from .._kube.opening import Selection
+from .._kube.sources import records
+from .._kube.sources.records import KubeService, Node, ServicePort
 from .run import Run, Skips
 
 # pfSense's own 30 seconds would end an idle WebSocket or database connection.
@@ -25,16 +25,16 @@ def unique_name(*parts: str) -> str:
     return "-".join([*(part[:40] for part in parts), digest(*parts)])
 
 
-def _status_addresses(service: Service) -> list[str]:
+def _status_addresses(service: KubeService) -> list[str]:
     return [address for address in service["addresses"] if not is_unroutable(address)]
 
 
-def needs_fallback(service: Service) -> bool:
+def needs_fallback(service: KubeService) -> bool:
     """Whether a LoadBalancer may be out of the firewall's reach at its status addresses."""
     return service["type"] == "LoadBalancer" and bool(service["source_ranges"] or not _status_addresses(service))
 
 
-def restriction(service: Service) -> Values:
+def restriction(service: KubeService) -> Values:
     """The part of a backend's `fallback` that says who may connect. kube-proxy passes over a bad range."""
     ranges = []
     for written in service["source_ranges"]:
@@ -43,13 +43,13 @@ def restriction(service: Service) -> Values:
     return {"service": service["source"], "source_ranges": ranges}
 
 
-def _node_checks(service: Service) -> Values:
+def _node_checks(service: KubeService) -> Values:
     if service["external_traffic_policy"] != "Local" or not service["health_check_node_port"]:
         return {}
     return {"check": "http", "check_path": "/healthz", "check_port": service["health_check_node_port"]}
 
 
-class Endpoints:
+class ServiceServers:
     def __init__(self, run: Run, node_selector: str = "") -> None:
         self.run, self.node_selector = run, node_selector
 
@@ -62,10 +62,10 @@ class Endpoints:
         return [node for node in staying if not node["excluded"]] or staying
 
     @cached_property
-    def _services(self) -> dict[tuple[str, str], Service]:
+    def _services(self) -> dict[tuple[str, str], KubeService]:
         return {(found["namespace"], found["name"]): found for found in records.services(self.run.cluster, Selection())}
 
-    def service(self, namespace: str, name: str) -> Service:
+    def service(self, namespace: str, name: str) -> KubeService:
         found = self._services.get((namespace, name))
         if not found:
             raise Refusal(f"there is no Service {shown(f'{namespace}/{name}')}; create it, or correct the name")
@@ -73,7 +73,7 @@ class Endpoints:
             raise Refusal(f"{found['source']} is malformed: {'; '.join(found['problems'])}")
         return found
 
-    def port(self, service: Service, wanted: object) -> ServicePort:
+    def port(self, service: KubeService, wanted: object) -> ServicePort:
         """The TCP port with this name or number."""
         found = [port for port in service["ports"] if str(wanted) in (port["name"], str(port["port"]))]
         if not found:
@@ -84,7 +84,7 @@ class Endpoints:
             raise Unneeded(f"port {found[0]['port']} is {found[0]['protocol']}, and HAProxy balances only TCP")
         return tcp[0]
 
-    def backend(self, service: Service, wanted_port: object, skips: Skips, via_nodes: bool = False) -> Values:
+    def backend(self, service: KubeService, wanted_port: object, skips: Skips, via_nodes: bool = False) -> Values:
         """The options of a backend for one port. The planner chooses between its `servers` and its `fallback`."""
         port = self.port(service, wanted_port)
         via_nodes = via_nodes or service["type"] != "LoadBalancer"
@@ -107,7 +107,7 @@ class Endpoints:
         awaited = [] if "servers" in options else [service["name"]]
         return {**options, "fallback": {"options": nodes, "awaited": awaited, **restriction(service)}}
 
-    def node_ports(self, service: Service, port: ServicePort) -> list[Values]:
+    def node_ports(self, service: KubeService, port: ServicePort) -> list[Values]:
         """The servers that could stand in for a LoadBalancer's status addresses, if there are any."""
         try:
             return self.servers(service, port, via_nodes=True)
@@ -119,7 +119,7 @@ class Endpoints:
                 raise
             return []
 
-    def servers(self, service: Service, port: ServicePort, via_nodes: bool) -> list[Values]:
+    def servers(self, service: KubeService, port: ServicePort, via_nodes: bool) -> list[Values]:
         if service["type"] not in ("LoadBalancer", "NodePort"):
             raise Refusal(f"{service['source']} has type {service['type']}; make it NodePort or LoadBalancer")
         if not via_nodes:

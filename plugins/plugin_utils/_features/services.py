@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-from ...module_utils._fields import Field, Table, Values
-from ...module_utils._values import WORDS, choice, list_of, matching
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import WORDS, choice, list_of, matching
 from .declarations import declared_entries
 from .load_balancers import LoadBalancers
 from .run import ENTRIES, NAMES, TEXTS, Feature, Run, Skips
-from .service_backends import Endpoints
+from .service_backends import ServiceServers
 
 _SOURCES = ("declarations", "services")
 VARIABLES = Table(
@@ -28,7 +28,7 @@ VARIABLES = Table(
 
 
 def _build(run: Run, settings: Values) -> Values:
-    skips, endpoints = Skips(), Endpoints(run, settings["node_selector"])
+    skips, endpoints = Skips(), ServiceServers(run, settings["node_selector"])
     backends, frontends = declared_entries(run, settings, endpoints, skips)
     lists = {"haproxy_backends": backends, "haproxy_frontends": frontends}
     balancers = LoadBalancers(run, settings, endpoints, skips)

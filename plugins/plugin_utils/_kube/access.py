@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._errors import EdgeError, Refusal
-from ...module_utils._values import parse_bool
+from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.values import parse_bool
 
 # The names that kubernetes.core reads and that AWX's Kubernetes credential sets.
 _KUBECONFIG_VARIABLES = {"kubeconfig": "K8S_AUTH_KUBECONFIG", "context": "K8S_AUTH_CONTEXT"}

@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._errors import EdgeError
-from ...module_utils._text import decode
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.text import decode
 
 MIB = 1024 * 1024
 MAX_FILE_BYTES = 64 * MIB

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from typing import Any, TypedDict
 
-from .kinds import Kind, Raw
+from .kinds import ApiKind, Raw
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -64,13 +64,13 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
-def identity(kind: Kind, raw: Raw) -> tuple[str, str]:
+def identity(kind: ApiKind, raw: Raw) -> tuple[str, str]:
     """Namespace and name."""
     namespace = (as_text(dig(raw, "metadata", "namespace")) or "default") if kind.namespaced else ""
     return namespace, as_text(dig(raw, "metadata", "name")) or ""
 
 
-def source_of(kind: Kind, namespace: str, name: str) -> str:
+def source_of(kind: ApiKind, namespace: str, name: str) -> str:
     return f"{kind.name}/{namespace}/{name}" if kind.namespaced else f"{kind.name}/{name}"
 
 
@@ -93,7 +93,7 @@ def sorted_names(names: Iterable[str]) -> list[str]:
     return sorted(set(names) - {""})
 
 
-class Field:
+class Place:
     """One place in an object. A missing or malformed value reads as empty; a malformed one adds to `problems`."""
 
     __slots__ = ("path", "problems", "value")
@@ -103,8 +103,8 @@ class Field:
         self.path = path
         self.problems = [] if problems is None else problems
 
-    def __getitem__(self, key: str) -> Field:
-        return Field(self.mapping().get(key), f"{self.path}.{key}" if self.path else key, self.problems)
+    def __getitem__(self, key: str) -> Place:
+        return Place(self.mapping().get(key), f"{self.path}.{key}" if self.path else key, self.problems)
 
     @property
     def present(self) -> bool:
@@ -115,12 +115,12 @@ class Field:
         if problem not in self.problems[-20:]:
             self.problems.append(problem)
 
-    def required(self) -> Field:
+    def required(self) -> Place:
         if self.value is None or self.value == "":
             self.complain("is missing")
         return self
 
-    def at_most(self, limit: int) -> Field:
+    def at_most(self, limit: int) -> Place:
         """For a list whose length multiplies the work on another."""
         if isinstance(self.value, list) and len(self.value) > limit:
             self.complain(f"has {len(self.value):,} entries, and the limit is {limit:,}")
@@ -133,9 +133,9 @@ class Field:
             self.complain("must be a mapping")
         return {}
 
-    def each(self) -> list[Field]:
+    def each(self) -> list[Place]:
         if isinstance(self.value, list):
-            return [Field(item, f"{self.path}[{index}]", self.problems) for index, item in enumerate(self.value)]
+            return [Place(item, f"{self.path}[{index}]", self.problems) for index, item in enumerate(self.value)]
         if self.present:
             self.complain("must be a list")
         return []
@@ -216,7 +216,7 @@ class Field:
         return ""
 
 
-def common(kind: Kind, root: Field) -> Record:
+def common(kind: ApiKind, root: Place) -> Record:
     """The record shares the list of problems with `root`, so what is read later is noted in it too."""
     metadata = root["metadata"]
     namespace, name = identity(kind, root.value)
@@ -239,7 +239,7 @@ def common(kind: Kind, root: Field) -> Record:
     }
 
 
-def balancer_status(root: Field) -> tuple[list[str], list[str]]:
+def balancer_status(root: Place) -> tuple[list[str], list[str]]:
     """The addresses and host names in the status of an Ingress or a Service."""
     entries = root["status"]["loadBalancer"]["ingress"].each()
     return (

@@ -13,7 +13,7 @@ GATEWAY_GROUP = "gateway.networking.k8s.io"
 
 
 @dataclass(frozen=True)
-class Kind:
+class ApiKind:
     name: str
     plural: str
     group: str = ""
@@ -24,19 +24,19 @@ class Kind:
     fields: tuple[tuple[str, str], ...] = ()
 
 
-INGRESS = Kind("Ingress", "ingresses", "networking.k8s.io")
-SERVICE = Kind("Service", "services", fields=(("spec.clusterIP", ""), ("spec.type", "ClusterIP")))
-NODE = Kind("Node", "nodes", namespaced=False, fields=(("spec.unschedulable", "false"),))
-CONFIG_MAP = Kind("ConfigMap", "configmaps")
-NAMESPACE = Kind("Namespace", "namespaces", namespaced=False)
+INGRESS = ApiKind("Ingress", "ingresses", "networking.k8s.io")
+SERVICE = ApiKind("Service", "services", fields=(("spec.clusterIP", ""), ("spec.type", "ClusterIP")))
+NODE = ApiKind("Node", "nodes", namespaced=False, fields=(("spec.unschedulable", "false"),))
+CONFIG_MAP = ApiKind("ConfigMap", "configmaps")
+NAMESPACE = ApiKind("Namespace", "namespaces", namespaced=False)
 # Read only to see whether kubernetes-pfsense-controller still runs.
-DEPLOYMENT = Kind("Deployment", "deployments", "apps")
-GATEWAY = Kind("Gateway", "gateways", GATEWAY_GROUP, None)
-LISTENER_SET = Kind("ListenerSet", "listenersets", GATEWAY_GROUP, None)
+DEPLOYMENT = ApiKind("Deployment", "deployments", "apps")
+GATEWAY = ApiKind("Gateway", "gateways", GATEWAY_GROUP, None)
+LISTENER_SET = ApiKind("ListenerSet", "listenersets", GATEWAY_GROUP, None)
 ROUTES = (
-    Kind("GRPCRoute", "grpcroutes", GATEWAY_GROUP, None),
-    Kind("HTTPRoute", "httproutes", GATEWAY_GROUP, None),
-    Kind("TLSRoute", "tlsroutes", GATEWAY_GROUP, None),
+    ApiKind("GRPCRoute", "grpcroutes", GATEWAY_GROUP, None),
+    ApiKind("HTTPRoute", "httproutes", GATEWAY_GROUP, None),
+    ApiKind("TLSRoute", "tlsroutes", GATEWAY_GROUP, None),
 )
 # All that an ordinary sync reads.
 ALL = (INGRESS, SERVICE, NODE, CONFIG_MAP, NAMESPACE, GATEWAY, LISTENER_SET, *ROUTES)

@@ -8,12 +8,12 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...module_utils._errors import EdgeError
+from ...module_utils._schema.errors import EdgeError
 from . import kinds
-from .base import Source
 from .documents import MIB, parse, read_text
-from .fields import Field, as_text, dig, identity, source_of
-from .kinds import NAMESPACE, Kind, Raw
+from .fields import Place, as_text, dig, identity, source_of
+from .kinds import NAMESPACE, ApiKind, Raw
+from .reader import Reader
 from .selection import all_match, parse_labels
 
 MAX_FILES = 20_000
@@ -27,10 +27,10 @@ _SPELLINGS = {(group, name.lower()): name for group, name in _KINDS}
 _KIND_NAMES = {kind.name for kind in _KEPT}
 
 
-class ManifestSource(Source):
+class ManifestReader(Reader):
     def __init__(self, paths: Sequence[str]) -> None:
         super().__init__("the manifests")
-        self._objects: dict[Kind, list[Raw]] = {kind: [] for kind in _KEPT}
+        self._objects: dict[ApiKind, list[Raw]] = {kind: [] for kind in _KEPT}
         self._origins: dict[str, tuple[str, Raw]] = {}
         self._files = self._size = 0
         for path in paths:
@@ -40,12 +40,12 @@ class ManifestSource(Source):
     def cluster_id(self) -> str | None:
         return as_text(dig(self._namespaces, "kube-system", "metadata", "uid")) or None
 
-    def _read(self, kind: Kind, namespace: str, label_selector: str) -> list[Raw]:
+    def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
         found = [raw for raw in self._objects[kind] if not namespace or identity(kind, raw)[0] == namespace]
         terms = parse_labels(label_selector)
 
         def selected(raw: Raw) -> bool:
-            root = Field(raw)
+            root = Place(raw)
             # Unreadable labels might have matched: better a record with a problem than a deletion.
             return all_match(terms, root["metadata"]["labels"].texts()) or bool(root.problems)
 
@@ -97,7 +97,7 @@ class ManifestSource(Source):
                     self._keep(kind, raw, path)
         return True
 
-    def _keep(self, kind: Kind, raw: Raw, path: str) -> None:
+    def _keep(self, kind: ApiKind, raw: Raw, path: str) -> None:
         namespace, name = identity(kind, raw)
         source = source_of(kind, namespace, name)
         # Patches repeat a Deployment, and nothing is published from one.
@@ -141,7 +141,7 @@ def _looks_like_manifest(document: Any) -> bool:
     return len(document) == 1 or not document.keys().isdisjoint(("kind", "metadata", "items", "spec", "data"))
 
 
-def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[Kind, Raw]]:
+def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[ApiKind, Raw]]:
     """The objects of our kinds. The items of a typed list have its apiVersion and kind as `implied`."""
     if isinstance(document, list):
         for number, item in enumerate(document, 1):

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ...module_utils._errors import EdgeError
+from ...module_utils._schema.errors import EdgeError
 from .fields import as_text, dig, identity, is_dns_name, shown
-from .kinds import Kind, Raw
+from .kinds import ApiKind, Raw
 
 _WORD = r"[^\s,()=!<>]"
 _LABEL_TERM = re.compile(
@@ -63,7 +63,7 @@ class FieldTerm:
     equal: bool
     value: str
 
-    def matches(self, kind: Kind, raw: Raw) -> bool:
+    def matches(self, kind: ApiKind, raw: Raw) -> bool:
         if self.path == "metadata.namespace":
             actual = identity(kind, raw)[0]
         else:
@@ -101,7 +101,7 @@ def _label_term(match: re.Match[str]) -> LabelTerm | None:
     return LabelTerm(key, operator, values) if valid_key and all(map(pattern.fullmatch, values)) else None
 
 
-def parse_fields(selector: str, kind: Kind) -> list[FieldTerm]:
+def parse_fields(selector: str, kind: ApiKind) -> list[FieldTerm]:
     supported = {"metadata.name": "", **({"metadata.namespace": ""} if kind.namespaced else {}), **dict(kind.fields)}
     terms = []
     for text in _FIELD_TERMS.findall(selector):

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from ...module_utils._errors import EdgeError
-from ...module_utils._values import NETWORKS, address_or_none
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.values import NETWORKS, address_or_none
 from .inventory import API_PORT, BALANCER, BIND, NAME, Groups, Host, HostVars, control_plane, members
 
 LOCAL, PROXY_PORT = "loadbalancer_apiserver_localhost", "loadbalancer_apiserver_port"
@@ -29,14 +29,14 @@ def bracketed(host: str) -> str:
 class Cluster:
     def __init__(self, hostvars: HostVars, groups: Groups) -> None:
         self._hostvars = hostvars
-        self._nodes: dict[str, Node] = {}
+        self._nodes: dict[str, ClusterHost] = {}
         self.control_plane = control_plane(groups)
         # kubespray derives this group before it has mapped the old names.
         self.k8s_cluster = set(members(groups, "k8s_cluster", "kube_control_plane", "kube_node", "calico_rr"))
 
-    def node(self, name: str) -> Node:
+    def node(self, name: str) -> ClusterHost:
         if name not in self._nodes:
-            self._nodes[name] = Node(name, self._hostvars, self)
+            self._nodes[name] = ClusterHost(name, self._hostvars, self)
         return self._nodes[name]
 
     @cached_property
@@ -56,7 +56,7 @@ class Cluster:
         return [value for column in zip(*rows, strict=True) for value in column]
 
 
-class Node(Host):
+class ClusterHost(Host):
     """A value is None where kubespray's evaluation fails."""
 
     def __init__(self, name: str, hostvars: HostVars, cluster: Cluster) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._errors import EdgeError
+from ...module_utils._schema.errors import EdgeError
 from .computed import LOCAL
 from .inventory import BALANCER, NAME, Endpoint
 

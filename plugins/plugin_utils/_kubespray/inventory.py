@@ -10,8 +10,8 @@ from typing import Any, TypedDict
 from ansible.errors import AnsibleError
 from jinja2 import Undefined, UndefinedError
 
-from ...module_utils._errors import EdgeError, Refusal
-from ...module_utils._values import ADDRESS, HOST, MAPPING, PORT, Type, address_or_none
+from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.values import ADDRESS, HOST, MAPPING, PORT, Type, address_or_none
 
 Groups = Mapping[str, Sequence[str]]
 HostVars = Mapping[str, Mapping[str, Any]]

@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from ...module_utils._errors import EdgeError
-from ...module_utils._values import address_or_none
-from .computed import LOCAL, PROXY_PORT, Cluster, Node
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.values import address_or_none
+from .computed import LOCAL, PROXY_PORT, Cluster, ClusterHost
 from .inventory import BALANCER, BIND, NAME, Groups, HostVars, cluster_hosts
 
 # Whether it is fatal, and what to say.
@@ -47,7 +47,7 @@ def preflight(hostvars: HostVars, groups: Groups) -> list[Finding]:
     return list(findings.values())
 
 
-def _spelling(node: Node) -> _Found:
+def _spelling(node: ClusterHost) -> _Found:
     for key in ("address", "port"):
         if node.has(f"{BALANCER}.{key}"):
             yield False, f"kubespray ignores the flat key {BALANCER}.{key}. Write {BALANCER}: {{{key}: ...}}."
@@ -56,7 +56,7 @@ def _spelling(node: Node) -> _Found:
         yield False, f"{LOCAL} is the text '{written}', which kubespray takes as true. Write a YAML or JSON boolean."
 
 
-def _groups(node: Node) -> _Found:
+def _groups(node: ClusterHost) -> _Found:
     if node.name not in node.cluster.k8s_cluster:
         text = (
             "since 2.27 kubespray derives no k8s_cluster from the old group names, so cluster.yml would skip its node "
@@ -65,7 +65,7 @@ def _groups(node: Node) -> _Found:
         yield False, text
 
 
-def _external_name(node: Node) -> _Found:
+def _external_name(node: ClusterHost) -> _Found:
     if not node.is_external:
         return
     name, port = node.external_name, node.external_port
@@ -91,7 +91,7 @@ def _external_name(node: Node) -> _Found:
         yield not (proxied or served), text
 
 
-def _wildcard_bind(node: Node) -> _Found:
+def _wildcard_bind(node: ClusterHost) -> _Found:
     if not node.is_control_plane or node.bind_address == "::" or node.specific_bind_address:
         return
     remedy = f"Remove {BIND}: the default '::' listens on IPv4 too."
@@ -101,7 +101,7 @@ def _wildcard_bind(node: Node) -> _Found:
         yield node.is_external, f"{BIND} makes kubespray put a local proxy on the API server's own port. {remedy}"
 
 
-def _specific_bind(node: Node) -> _Found:
+def _specific_bind(node: ClusterHost) -> _Found:
     address = node.is_control_plane and node.specific_bind_address
     if not address:
         return
@@ -126,7 +126,7 @@ def _specific_bind(node: Node) -> _Found:
         yield False, text
 
 
-def _vip_as_access_ip(node: Node) -> _Found:
+def _vip_as_access_ip(node: ClusterHost) -> _Found:
     vip = address_or_none(str(node.balancer.get("address")))
     if vip and address_or_none(node.main_access_ip) == vip != address_or_none(node.main_ip):
         text = (
@@ -136,7 +136,7 @@ def _vip_as_access_ip(node: Node) -> _Found:
         yield False, text
 
 
-def _proxy_port(node: Node) -> _Found:
+def _proxy_port(node: ClusterHost) -> _Found:
     if not node.is_external and node.is_local and node.proxy_port != node.own_port:
         text = (
             f"the CNI is sent to localhost:{node.proxy_port}, which control-plane hosts without a proxy keep closed, "
@@ -145,7 +145,7 @@ def _proxy_port(node: Node) -> _Found:
         yield False, text
 
 
-def _kube_vip(node: Node) -> _Found:
+def _kube_vip(node: ClusterHost) -> _Found:
     if not node.is_external and node.get("kube_vip_enabled") and node.get("kube_vip_address"):
         text = (
             f"kube-vip's address {node.get('kube_vip_address')} is in the certificate and is nobody's endpoint. "
@@ -154,7 +154,7 @@ def _kube_vip(node: Node) -> _Found:
         yield False, text
 
 
-_CHECKS: tuple[Callable[[Node], _Found], ...] = (
+_CHECKS: tuple[Callable[[ClusterHost], _Found], ...] = (
     _spelling,
     _groups,
     _external_name,

@@ -2,7 +2,7 @@
 
 import json
 
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Access, open_source
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, open_reader
 
 GATEWAY_API = "gateway.networking.k8s.io/v1"
 
@@ -57,7 +57,7 @@ def route(*parents, hosts=("web.example.com",), kind="HTTPRoute", name="web", na
 
 
 def from_paths(*paths):
-    return open_source(Access(manifests=tuple(map(str, paths))), {})
+    return open_reader(Access(manifests=tuple(map(str, paths))), {})
 
 
 def from_objects(folder, *objects):

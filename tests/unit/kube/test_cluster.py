@@ -3,12 +3,10 @@ import socket
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import (
-    records,
-    transport,
-)
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Access, Selection, open_source
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import transport
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, Selection, open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
 
 from tests.unit.kube.objects import (
     gateway,
@@ -48,7 +46,7 @@ def names(source, **selection):
 def connect(api, pki):
     def connect(*replies, **access):
         api.replies += replies
-        return open_source(Access(**{"host": api.url, "api_key": TOKEN, "ca_cert": str(pki.server.cert), **access}), {})
+        return open_reader(Access(**{"host": api.url, "api_key": TOKEN, "ca_cert": str(pki.server.cert), **access}), {})
 
     return connect
 

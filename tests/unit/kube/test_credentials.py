@@ -10,11 +10,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import (
-    credentials,
-)
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Access, open_source
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import credentials
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, open_reader
 
 from tests.unit.kube.objects import (
     namespace,
@@ -67,7 +65,7 @@ def first_request(tmp_path, api, pki):
         cluster = {"server": api.url, "certificate-authority-data": encoded(pki.server.cert), **cluster}
         path = kubeconfig(tmp_path / "mock", "mock", user, **cluster)
         api.replies.append(namespace("kube-system", uid="abc"))
-        open_source(Access(kubeconfig=path, timeout=timeout), {"PATH": os.defpath}).cluster_id()
+        open_reader(Access(kubeconfig=path, timeout=timeout), {"PATH": os.defpath}).cluster_id()
         return api.requests[-1]
 
     return send
@@ -117,7 +115,7 @@ def test_which_cluster_is_chosen(home, access, environ, url, token, verify):
 )
 def test_bad_settings_are_refused_before_any_request(home, access, environ, message):
     with pytest.raises(EdgeError, match=message) as caught:
-        open_source(Access(**access), {**home, **environ})
+        open_reader(Access(**access), {**home, **environ})
     assert SECRET not in str(caught.value)
 
 

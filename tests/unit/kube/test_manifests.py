@@ -4,13 +4,10 @@ import sys
 
 import pytest
 import yaml
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import (
-    documents,
-    manifests,
-    records,
-)
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Selection
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import documents, manifests
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
 
 from tests.checkout import COLLECTIONS
 from tests.unit.kube.objects import (
@@ -212,7 +209,7 @@ def test_manifests_load_no_client_library(tmp_path):
     code = f"""
 import sys
 from {records.__package__} import records, source
-found = records.ingresses(source.open_source(source.Access(manifests=(".",)), {{}}), source.Selection())
+found = records.ingresses(opening.open_reader(opening.Access(manifests=(".",)), {{}}), opening.Selection())
 print(len(found), sorted(sys.modules.keys() & {{"kubernetes", "urllib3"}}))
 """
     environment = {"PYTHONPATH": str(COLLECTIONS)}

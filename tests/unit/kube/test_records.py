@@ -3,10 +3,8 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import (
-    records,
-)
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
 
 from tests.unit.kube.objects import (
     declaration,

@@ -1,9 +1,7 @@
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import (
-    records,
-)
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Selection
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
 
 from tests.unit.kube.objects import (
     from_objects,

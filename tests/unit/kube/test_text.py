@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.module_utils._text import decode, encode
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.module_utils._schema.text import decode, encode
 
 TEXT = "<name>Zürich 🦆</name>\r\n"
 

@@ -4,8 +4,9 @@ import json
 import threading
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import kinds, watch
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.source import Access, open_source
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import kinds
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import watch
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, open_reader
 
 
 def named(name, version="1"):
@@ -35,7 +36,7 @@ def follow(api, pki, monkeypatch):
             if updates[-1] == ("ADDED", "last") or len(updates) > 20:
                 stop.set()
 
-        watch.Watch(watch.Subject(kinds.NODE), lambda: open_source(access, {}), report, stop).run()
+        watch.Watch(watch.Subject(kinds.NODE), lambda: open_reader(access, {}), report, stop).run()
         return updates[:-1]
 
     return run

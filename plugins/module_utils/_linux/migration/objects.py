@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The objects of a cluster that name the endpoint, and how each spells it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import urls
+from ..system import NodeError
+from . import kubeconfig
+from .kubeadm_config import ClusterConfiguration
+
+_HOST, _PORT = "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"
+
+
+def _path(name: str) -> str:
+    kind, rest = name.split()
+    namespace, item = rest.split("/")
+    return f"{'/api' if kind == 'ConfigMap' else '/apis/apps'}/v1/namespaces/{namespace}/{kind.lower()}s/{item}"
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+
+    @property
+    def path(self) -> str:
+        return _path(self.name)
+
+
+@dataclass(frozen=True)
+class Place:
+    """`read` gives the URL, or None if the object names none. `readers` take a new one only when they restart."""
+
+    name: str
+    read: Callable[[dict[str, Any]], str | None]
+    write: Callable[[dict[str, Any], str], None]
+    readers: tuple[Workload, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return _path(self.name)
+
+
+def cluster_configuration(found: dict[str, Any] | None) -> ClusterConfiguration:
+    name = "ConfigMap kube-system/kubeadm-config"
+    text = (found or {}).get("data", {}).get("ClusterConfiguration")
+    if not text:
+        raise NodeError(
+            f"{name} holds no ClusterConfiguration. Only kubeadm and kubespray clusters can be migrated; "
+            "on those, restore it with `kubeadm init phase upload-config kubeadm`."
+        )
+    return ClusterConfiguration(text, name)
+
+
+def _write_endpoint(found: dict[str, Any], url: str) -> None:
+    config = cluster_configuration(found)
+    config.set_endpoint(url)
+    found["data"]["ClusterConfiguration"] = config.text()
+
+
+def _with_kubeconfig(name: str, key: str, *readers: str) -> Place:
+    def read(found: dict[str, Any]) -> str | None:
+        servers = kubeconfig.servers(found.get("data", {}).get(key, ""))
+        if len(servers) != 1:
+            raise NodeError(f"{name} has {len(servers)} `server:` lines under {key}. Give it one, as kubeadm does.")
+        return servers[0]
+
+    def write(found: dict[str, Any], url: str) -> None:
+        found["data"][key] = kubeconfig.with_server(found["data"][key], url)
+
+    return Place(name, read, write, tuple(map(Workload, readers)))
+
+
+def _read_variables(values: dict[str, str]) -> str | None:
+    return urls.join(values[_HOST].strip("[]"), values.get(_PORT) or 443) if values.get(_HOST) else None
+
+
+def _variables(url: str) -> dict[str, str]:
+    host, port = urls.split(url)
+    return {_HOST: host, _PORT: str(port)}
+
+
+def _environment(found: dict[str, Any]) -> list[dict[str, str]]:
+    pod = found["spec"]["template"]["spec"]
+    entries = [entry for part in pod["containers"] + pod.get("initContainers", []) for entry in part.get("env", [])]
+    return [entry for entry in entries if entry["name"] in (_HOST, _PORT) and "value" in entry]
+
+
+def _with_environment(name: str) -> Place:
+    def read(found: dict[str, Any]) -> str | None:
+        return _read_variables({entry["name"]: entry["value"] for entry in _environment(found)})
+
+    def write(found: dict[str, Any], url: str) -> None:
+        for entry in _environment(found):
+            entry["value"] = _variables(url)[entry["name"]]
+
+    return Place(name, read, write, (Workload(name),))
+
+
+_KUBEADM = Place(
+    "ConfigMap kube-system/kubeadm-config", lambda found: cluster_configuration(found).endpoint(), _write_endpoint
+)
+KUBEADM_CONFIG = _KUBEADM.path
+FOR_JOINING = (_KUBEADM, _with_kubeconfig("ConfigMap kube-public/cluster-info", "kubeconfig"))
+FOR_PODS = (
+    _with_kubeconfig("ConfigMap kube-system/kube-proxy", "kubeconfig.conf", "DaemonSet kube-system/kube-proxy"),
+    Place(
+        "ConfigMap kube-system/kubernetes-services-endpoint",
+        lambda found: _read_variables(found.get("data", {})),
+        lambda found, url: found["data"].update(_variables(url)),
+        (
+            Workload("Deployment kube-system/calico-typha"),
+            Workload("DaemonSet kube-system/calico-node"),
+            Workload("Deployment kube-system/calico-kube-controllers"),
+        ),
+    ),
+    _with_environment("Deployment kube-system/cilium-operator"),
+    _with_environment("DaemonSet kube-system/cilium"),
+)

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Keeps a host that the cluster serves away from the wildcard and hostless routes of a frontend that it is not on.
+
+This follows the planning of the routes, since a pending or faulty object may hold a wildcard that nobody lists.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..._model.kind import Entry, StepContext, TransactionStep
+from ..._model.marker import SOURCE
+from ..._schema.draft import Draft
+from ..._schema.errors import Refusal
+from ..._schema.fields import Field, Table, Values, list_of_rows
+from ..._schema.tree import Tree, text
+from ..._schema.values import BOOL, NAME, WORDS, list_of, matching
+from .ledger import KeptOff, Pack, kept_off_in, pack_of, routes_in, shared_frontend
+from .routes import is_challenge, parse_route_host
+from .rules import ANY_HOST
+from .service import FRONTENDS, HAPROXY, Layout
+
+_OBJECT = Table(
+    Field("source", matching(SOURCE.pattern, "Kind/namespace/name")),
+    Field("hosts", list_of(WORDS)),
+    Field("frontends", list_of(NAME)),
+    Field("unsettled", BOOL),
+)
+OPTIONS = Table(Field("objects", list_of_rows(_OBJECT)), Field("unread", WORDS))
+
+
+def _keep_off(draft: Draft, values: Values, context: StepContext) -> list[str]:
+    layout, trees = Layout(draft), draft.rows(FRONTENDS)
+    parents: dict[str, list[tuple[Pack, Tree, list[Entry]]]] = {}
+    for tree in trees:
+        if (pack := pack_of(tree)) and (pack.owner, pack.scope) == (context.owner, context.scope):
+            parents.setdefault(pack.parent, []).append((pack, tree, routes_in(tree, draft)))
+    changes: list[str] = []
+    successors: dict[int, Tree] = {}
+    for parent, packs in parents.items():
+        routes = [route for _pack, _tree, entries in packs for route in entries]
+        earlier = {one for _pack, tree, _entries in packs for one in kept_off_in(tree)}
+        absent = _absent(parent, routes, earlier, values)
+        _warn_of_gaps(layout.frontends.get(parent, {}), routes, absent, values, context)
+        now: set[KeptOff] = set()
+        for pack, tree, entries in packs:
+            if entries and (absent or earlier):
+                reached = set(_reached(absent, entries))
+                successors[id(tree)] = shared_frontend(pack, entries, reached, tree, layout, draft)
+                now |= reached
+        changes += [f"kept {_named(one)} off the other routes of {parent}" for one in sorted(now - earlier)]
+        changes += [f"no longer kept {_named(one)} off the other routes of {parent}" for one in sorted(earlier - now)]
+    after = [successors.get(id(tree), tree) for tree in trees]
+    if after == trees:
+        return []
+    draft.put(FRONTENDS, after)
+    return changes or ["rebuilt the stored form of the routes, for the hosts that are kept off them"]
+
+
+def _absent(parent: str, routes: list[Entry], earlier: set[KeptOff], values: Values) -> set[KeptOff]:
+    """The hosts of each object that is not on this frontend."""
+    objects = values.get("objects", [])
+    found = {
+        KeptOff(host, one.get("source", ""))
+        for one in objects
+        if parent not in one.get("frontends", [])
+        for host in one.get("hosts", [])
+    }
+    present = {one.get("source") for one in objects}
+    # The route of an object that has gone is one that the deletion guard holds, so the read itself is in doubt.
+    in_doubt = "unread" in values or any(route.source not in present for route in routes)
+    unsettled = {one.get("source") for one in objects if one.get("unsettled")}
+    found |= {one for one in earlier if one.source in unsettled or (in_doubt and one.source not in present)}
+    return found - {KeptOff(route.values["host"], route.source) for route in routes if _opens_host(route)}
+
+
+def _opens_host(route: Entry) -> bool:
+    return not is_challenge(route.values["path"])
+
+
+def _reached(absent: set[KeptOff], routes: list[Entry]) -> Iterator[KeptOff]:
+    """Those that a wider route would take, or that a request could reach by climbing out of a routed path."""
+    hosts = {route.values["host"] for route in routes}
+    prefixes = [route.values for route in routes if route.values["path_type"] == "Prefix"]
+    partly_routed = {route["host"] for route in prefixes if route["path"] != "/"}
+    for one in absent:
+        if one.host in partly_routed or not hosts.isdisjoint(_wider_than(one.host)):
+            # What is no host name cannot be asked for, and must not reach haproxy.cfg.
+            with suppress(Refusal):
+                yield KeptOff(parse_route_host(one.host), one.source)
+
+
+def _wider_than(host: str) -> list[str]:
+    first, *labels = host.split(".")
+    zones = [".".join(labels[start:]) for start in range(len(labels))]
+    if first == "**":
+        return [*(f"**.{zone}" for zone in zones[1:]), ANY_HOST]
+    one_label = [f"*.{zone}" for zone in zones[:1] if first != "*"]
+    return [*one_label, *(f"**.{zone}" for zone in zones), ANY_HOST]
+
+
+def _warn_of_gaps(
+    parent: Tree, routes: list[Entry], absent: set[KeptOff], values: Values, context: StepContext
+) -> None:
+    name, default = text(parent, "name"), text(parent, "backend_serverpool")
+    if absent and any(route.values["backend"] == default for route in routes):
+        context.warn(
+            f"The frontend {name} sends every other request to {default} too, so it serves hosts that are kept off it, "
+            f"such as {_named(min(absent))}. Give it another default backend, or none."
+        )
+    if "unread" in values and any(route.values["host"].startswith("*") for route in routes):
+        context.warn(
+            f"The wildcard and hostless routes of {name} may reach hosts that this run cannot see. {values['unread']}"
+        )
+
+
+def _named(one: KeptOff) -> str:
+    return one.host.replace("**", "*") + (f" ({one.source})" if one.source else "")
+
+
+HAPROXY_SERVED_HOSTS = TransactionStep("haproxy_served_hosts", HAPROXY, OPTIONS, _keep_off, after_entries=True)

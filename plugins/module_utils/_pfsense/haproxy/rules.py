@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Turns routes into HAProxy ACLs and actions that follow the Ingress rules and stay fast at any size.
+
+HAProxy indexes the case-sensitive `str` and `beg` patterns of one ACL line. So the host, or the host and path joined,
+go into a variable once, and each line compares that with many patterns. Where there are many lines, they are grouped,
+and a line of prefixes lets a request pass over each group that cannot hold its host.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..._schema.tree import Tree, rows, text
+
+# HAProxy allows 64 words on a line.
+PATTERNS_PER_LINE = 58
+ANY_HOST = "*"
+TIER_NOTE = "routes"
+
+_UNGROUPED_LINES = 4
+_TIER = re.compile(rf"\[pfkube1 [^\]]* {TIER_NOTE}=(exact|wild|deep|any)(\d*)[ \]]")
+# `hdr` splits at commas, and would take `Host: private:80,public` for another host than the cluster does.
+HOST_HEADER, EARLIER_HOST_HEADER = "req.fhdr(host)", "req.hdr(host)"
+# The '/' among the separators keeps a Host header from passing for a host and a path.
+_HOST = f"{HOST_HEADER},field(1,:/),lower"
+# A controller takes a name with a final dot as the same host, and resolves `..` in a path.
+_WITHOUT_FINAL_DOT = "rtrim(.)"
+_CLIMBS = "path -m reg -i (/|%2f)([.]|%2e)([.]|%2e)"
+_WITHOUT_FIRST_LABEL = "word(2,.,0)"
+
+
+class Route(NamedTuple):
+    """`host` is a name, `*.zone` for one label, `**.zone` for any number of labels, or `*`."""
+
+    host: str
+    path: str
+    path_type: str
+    backend: str
+
+
+@dataclass(frozen=True)
+class _Rule:
+    # Lower comes first.
+    order: int
+    backend: str
+    test: str
+    # For a path under a wildcard of any depth, whose host cannot be part of the pattern.
+    zone: str = ""
+
+
+def holds_routes(frontend: Tree) -> bool:
+    return _TIER.search(text(frontend.get("desc"))) is not None
+
+
+def tier_of(host: str) -> str:
+    """Routes of one tier share a shared frontend, whose place in the list settles precedence between owners."""
+    if host == ANY_HOST:
+        return "any"
+    if host.startswith("*"):
+        return f"{'deep' if host.startswith('**') else 'wild'}{host.count('.')}"
+    return "exact"
+
+
+def precedence(frontend: Tree) -> tuple[int, int, bool]:
+    """Other frontends, exact hosts, wildcards from the longest zone to the shortest, then rules with no host."""
+    tier = _TIER.search(text(frontend.get("desc")))
+    if not tier:
+        return 0, 0, False
+    return {"exact": 1, "any": 3}.get(tier[1], 2), -int(tier[2] or 0), tier[1] == "deep"
+
+
+def chunks(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+class _Rows:
+    """The ACL rows and action rows of one shared frontend."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix, self._numbers = prefix, itertools.count(1)
+        self.acls: list[Tree] = []
+        self.actions: list[Tree] = []
+
+    def acl(self, tests: Mapping[str, Sequence[str]]) -> str:
+        """The name of a new ACL that holds if any test finds one of its patterns."""
+        name = f"{self.prefix}_{next(self._numbers)}"
+        for test, patterns in tests.items():
+            for chunk in chunks(patterns, PATTERNS_PER_LINE):
+                self.acls.append({"name": name, "expression": "custom", "value": " ".join([test, *chunk]).strip()})
+        return name
+
+    def directive(self, line: str, *conditions: str) -> None:
+        condition = {"acl": " ".join(conditions)} if conditions else {}
+        self.actions.append({"action": "custom", "customcustomaction": line, **condition})
+
+    def use_backend(self, backend: str, *conditions: str) -> None:
+        self.actions.append({"action": "use_backend", "use_backendbackend": backend, "acl": " ".join(conditions)})
+
+
+def render(
+    routes: Sequence[Route], kept_off: Collection[str], tier: str, parent: Tree, acl_prefix: str
+) -> tuple[list[Tree], list[Tree]]:
+    """The ACL rows and action rows for routes of one tier.
+
+    A `kept_off` host of another tier is passed over. One of this tier is served only within its routed paths.
+    """
+    kind, written = tier.rstrip("0123456789"), _Rows(acl_prefix)
+    if parent.get("type") == "https":
+        setup, rules = _by_sni(routes, kind, parent, needs_name=kind != "any" or bool(kept_off))
+        asked = [f"{fetch},{_WITHOUT_FINAL_DOT}" for fetch in _sni_fetches(parent)]
+    else:
+        setup, rules = _by_request(routes, kind)
+        setup += [f"http-request set-var(txn.pfkube_asked) {_HOST},{_WITHOUT_FINAL_DOT}"] if kept_off else []
+        asked = ["var(txn.pfkube_asked)"]
+    for line in setup:
+        written.directive(line)
+
+    passed_over = [host for host in kept_off if tier_of(host) != tier]
+    confined = [host for host in kept_off if tier_of(host) == tier]
+    not_kept_off = [f"!{written.acl(_host_tests(asked, passed_over))}"] if passed_over else []
+    not_climbing = []
+    if confined and parent.get("type") != "https":
+        flag = f"txn.{acl_prefix}_climbs"
+        climbing = written.acl(_host_tests(asked, confined)), written.acl({_CLIMBS: [""]})
+        written.directive(f"http-request set-var({flag}) bool(true)", *climbing)
+        not_climbing = [f"!{written.acl({f'var({flag}) -m found': ['']})}"]
+
+    for rule in sorted(rules, key=lambda rule: (rule.order, rule.backend, rule.test, rule.zone)):
+        patterns = sorted(rules[rule])
+        fetch, _flag, method = rule.test.partition(" -m ")
+        lines = math.ceil(len(patterns) / PATTERNS_PER_LINE)
+        grouped = lines > _UNGROUPED_LINES and method != "end"
+        for group in chunks(patterns, PATTERNS_PER_LINE * (math.isqrt(lines) if grouped else lines)):
+            names = [written.acl({f"{fetch} -m beg": _beginnings(group)})] if grouped else []
+            names += [written.acl({"var(txn.pfkube_host) -m end": [rule.zone]})] if rule.zone else []
+            names += [written.acl({rule.test: group}), *not_kept_off, *(not_climbing if method == "beg" else [])]
+            written.use_backend(rule.backend, *names)
+    return written.acls, written.actions
+
+
+def _host_tests(fetches: Sequence[str], hosts: Sequence[str]) -> dict[str, list[str]]:
+    tests: dict[str, list[str]] = {}
+    for host in sorted(hosts):
+        for fetch in fetches:
+            tests.setdefault(_name_test(fetch, tier_of(host).rstrip("0123456789")), []).append(_pattern(host))
+    return tests
+
+
+def _beginnings(patterns: Sequence[str]) -> list[str]:
+    """One line of prefixes that all the patterns have, each as long as the line allows."""
+    length, longest = 1, max(map(len, patterns))
+    while length < longest and len({pattern[: length + 1] for pattern in patterns}) <= PATTERNS_PER_LINE:
+        length += 1
+    return sorted({pattern[:length] for pattern in patterns})
+
+
+def _by_request(routes: Sequence[Route], kind: str) -> tuple[list[str], dict[_Rule, set[str]]]:
+    subject = "txn.pfkube_zone" if kind == "wild" else "txn.pfkube_host"
+    url = "txn.pfkube_path" if kind in ("any", "deep") else f"{subject}_path"
+    prefixes = {(route.host, route.path) for route in routes if route.path_type == "Prefix"}
+    rules: dict[_Rule, set[str]] = {}
+    for route in routes:
+        host = _pattern(route.host)
+        start, zone = ("", host) if kind == "deep" else (host, "")
+        # The request's path gets a final '/', so that one `beg` test matches whole path elements.
+        if route.path_type == "Exact":
+            rule, pattern = _Rule(-(2**31), route.backend, f"var({url}) -m str", zone), f"{start}{route.path}/"
+        elif route.path == "/":
+            rule, pattern = _Rule(0, route.backend, _host_test(f"var({subject})", kind)), host
+        else:
+            order = -1 - sum((route.host, shorter) in prefixes for shorter in _shorter_prefixes(route.path))
+            rule, pattern = _Rule(order, route.backend, f"var({url}) -m beg", zone), f"{start}{route.path.rstrip('/')}/"
+        rules.setdefault(rule, set()).add(pattern)
+
+    fetches = {} if kind == "any" else {subject: f"{_HOST},{_WITHOUT_FIRST_LABEL}" if kind == "wild" else _HOST}
+    if any(rule.order for rule in rules):
+        fetches["txn.pfkube_path"] = "path,concat(/)"
+        fetches.setdefault(url, f"var({subject}),concat(,txn.pfkube_path)")
+    return [f"http-request set-var({name}) {fetch}" for name, fetch in fetches.items()], rules
+
+
+def _offloading(parent: Tree) -> set[bool]:
+    return {row.get("extaddr_ssl") == "yes" for row in rows(parent, "a_extaddr/item")}
+
+
+def _sni_fetches(parent: Tree) -> list[str]:
+    return ["ssl_fc_sni,lower" if offloaded else "req.ssl_sni,lower" for offloaded in sorted(_offloading(parent))]
+
+
+def _by_sni(
+    routes: Sequence[Route], kind: str, parent: Tree, needs_name: bool
+) -> tuple[list[str], dict[_Rule, set[str]]]:
+    offloading = _offloading(parent)
+    rules: dict[_Rule, set[str]] = {}
+    for fetch in _sni_fetches(parent):
+        for route in routes:
+            rules.setdefault(_Rule(0, route.backend, _name_test(fetch, kind)), set()).add(_pattern(route.host))
+    if not needs_name or False not in offloading:
+        return [], rules
+    # As actions these follow the operator's own; pfSense's SNI ACL would put its accept ahead of their rejects.
+    done = "{ req.ssl_hello_type 1 }" + (" || { ssl_fc }" if True in offloading else "")
+    return ["tcp-request inspect-delay 5s", f"tcp-request content accept if {done}"], rules
+
+
+def _pattern(host: str) -> str:
+    return "" if host == ANY_HOST else host.removeprefix("**").removeprefix("*.")
+
+
+def _name_test(fetch: str, kind: str) -> str:
+    """As `_host_test`, for a fetch that gives the whole name."""
+    return _host_test(f"{fetch},{_WITHOUT_FIRST_LABEL}" if kind == "wild" else fetch, kind)
+
+
+def _host_test(fetch: str, kind: str) -> str:
+    return "always_true" if kind == "any" else f"{fetch} -m {'end' if kind == 'deep' else 'str'}"
+
+
+def _shorter_prefixes(path: str) -> Iterator[str]:
+    """Each prefix but `/` that matches whatever this one does, and loses to it: for /a/b/, /a, /a/ and /a/b."""
+    for end in range(2, len(path)):
+        if "/" in (path[end], path[end - 1]):
+            yield path[:end]

@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The HAProxy package as a whole: who uses what, and how a change is applied.
+
+Its names mislead: frontends are stored in `ha_backends`, and backends in `ha_pools`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._agent.haproxy import HAPROXY_AGENT
+from ..._model.kind import Apply, Service, StepContext, TransactionStep
+from ..._model.request import Plan, Request
+from ..._model.storage import text_slot
+from ..._schema.draft import Draft
+from ..._schema.errors import EdgeError, Refusal
+from ..._schema.fields import Field, Table, Values, suggest
+from ..._schema.tree import Tree, from_base64, rows, text
+from ..._schema.values import BOOL, NAME, list_of
+
+SECTION = "installedpackages/haproxy"
+FRONTENDS, BACKENDS = f"{SECTION}/ha_backends/item", f"{SECTION}/ha_pools/item"
+ENABLE, TERMINATE, SERVICE_SWITCH = f"{SECTION}/enable", f"{SECTION}/terminate_on_reload", f"{SECTION}/config/0/enable"
+FRONTEND_SLOT = text_slot("desc")
+
+
+def is_shared(frontend: Tree) -> bool:
+    return frontend.get("secondary") == "yes"
+
+
+def is_active(frontend: Tree) -> bool:
+    return frontend.get("status") == "active"
+
+
+def backends_of(frontend: Tree) -> Iterator[str]:
+    """The backends that this frontend makes pfSense render."""
+    actions = (row for row in rows(frontend, "a_actionitems/item") if row.get("action") == "use_backend")
+    yield from filter(
+        None, [text(frontend, "backend_serverpool"), *(text(row, "use_backendbackend") for row in actions)]
+    )
+
+
+class Layout:
+    """Frontends and backends by name, and the mode in which each backend is used."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.frontends = {text(tree, "name"): tree for tree in draft.rows(FRONTENDS)}
+        self.backends = {text(tree, "name") for tree in draft.rows(BACKENDS)}
+        self._users: dict[str, tuple[bool, str]] = {}
+
+    def parent(self, name: str) -> Tree:
+        if name not in self.frontends:
+            parents = [known for known, tree in self.frontends.items() if not is_shared(tree)]
+            raise Refusal(f"HAProxy has no frontend {name}; create it, or {suggest(name, parents)}")
+        if is_shared(self.frontends[name]):
+            raise Refusal(f"the frontend {name} is itself a shared one; use its parent")
+        return self.frontends[name]
+
+    def require_backend(self, name: str, primary: Tree | None = None) -> None:
+        if name not in self.backends:
+            raise Refusal(f"HAProxy has no backend {name}; create it, or {suggest(name, self.backends)}")
+        if primary and name in self._users and self._users[name][0] != (primary.get("type") == "http"):
+            raise Refusal(
+                f"the backend {name} already serves the frontend {self._users[name][1]}, and a backend is either HTTP "
+                "or TCP; use a second backend"
+            )
+
+    def note_use(self, backend: str, primary: Tree) -> None:
+        self._users.setdefault(backend, (primary.get("type") == "http", text(primary, "name")))
+
+    def note_frontend(self, frontend: Tree) -> None:
+        primary = self.frontends.get(text(frontend, "primary_frontend")) if is_shared(frontend) else frontend
+        if primary and is_active(frontend):
+            for backend in backends_of(frontend):
+                self.note_use(backend, primary)
+
+
+def routing_parent(layout: Layout, name: str) -> Tree:
+    parent = layout.parent(name)
+    if parent.get("type") not in ("http", "https"):
+        raise Refusal(f"the frontend {name} has type tcp, which sees no host name; use one of type http or https")
+    return parent
+
+
+def _used_backends(draft: Draft) -> set[str]:
+    return {name for tree in draft.rows(FRONTENDS) if is_active(tree) for name in backends_of(tree)}
+
+
+def _live_view(draft: Draft) -> object:
+    def without_notes(tree: Tree, *keys: str) -> Tree:
+        return {key: value for key, value in tree.items() if key not in keys and value}
+
+    used = _used_backends(draft)
+    frontends = [
+        without_notes(tree, "desc", "advanced" if is_shared(tree) else "")
+        for tree in draft.rows(FRONTENDS)
+        if is_active(tree)
+    ]
+    backends = [
+        (
+            without_notes(tree, "advanced_backend"),
+            re.sub(r"(?m)^\s*#.*", "", from_base64(text(tree, "advanced_backend"))),
+        )
+        for tree in draft.rows(BACKENDS)
+        if text(tree, "name") in used
+    ]
+    return draft.has(ENABLE) and (frontends, backends)
+
+
+def _written(draft: Draft, path: str) -> set[str]:
+    saved = {id(tree) for tree in draft.original().rows(path)}
+    return {text(tree, "name") for tree in draft.rows(path) if id(tree) not in saved}
+
+
+def _transparent_backend(draft: Draft) -> str:
+    """While there is one, used or not, each reload of HAProxy reloads the filter. So does one that undoes a change."""
+    trees = [tree for config in (draft, draft.original()) if config.has(ENABLE) for tree in config.rows(BACKENDS)]
+    return next((text(tree, "name") for tree in trees if tree.get("transparent_clientip") == "yes"), "")
+
+
+def guard_filter_reload(plan: Plan, request: Request) -> None:
+    status = plan.draft.status("haproxy")
+    if "haproxy" not in plan.applies or status.state == "standby" or request.allow_unapplied_edits:
+        return
+    if status.unapplied_rules and (backend := _transparent_backend(plan.draft)):
+        raise EdgeError(
+            "The firewall's rules, NAT, aliases or shaper have changes that were saved in the GUI and not applied, and "
+            f"they would go live with this run: the backend {backend} is transparent, so pfSense reloads the filter "
+            "with HAProxy. Apply them in the GUI, or set pfsense_allow_unapplied_edits=true (module option "
+            "allow_unapplied_edits). Nothing was changed."
+        )
+
+
+def _apply(draft: Draft, owner: str) -> Apply:
+    # pfSense renders only the backends that are in use, so the agent must be told to check the others.
+    job = {
+        "unused_backends": sorted(_written(draft, BACKENDS) - _used_backends(draft)),
+        "written_backends": sorted(_written(draft, BACKENDS)),
+        "written_frontends": sorted(_written(draft, FRONTENDS)),
+        "transparent": bool(_transparent_backend(draft)),
+    }
+    state = draft.status("haproxy").state
+    if state == "standby" or not draft.has(ENABLE):
+        return Apply("saved only, as it does not run here", job)
+    if state != "running":
+        return Apply("started", job)
+    if draft.has(TERMINATE):
+        option = "'Force immediate stop of old process on reload'"
+        return Apply("reloaded", job, f"This reload of HAProxy cuts its connections, because {option} is set.")
+    return Apply("reloaded softly", job)
+
+
+def _review(draft: Draft, owner: str) -> list[str]:
+    return [*_half_disabled(draft, owner), *_not_running(draft)]
+
+
+def _half_disabled(draft: Draft, owner: str) -> Iterator[str]:
+    frontends = draft.rows(FRONTENDS)
+    parents = {text(tree, "primary_frontend") for tree in frontends if is_shared(tree) and is_active(tree)}
+    found_disabled = {text(tree, "name") for tree in draft.original().rows(FRONTENDS) if not is_active(tree)}
+    for tree in frontends:
+        name, marker = text(tree, "name"), FRONTEND_SLOT.marker(tree)
+        if name not in parents or is_active(tree) or not marker or not marker.is_of(owner):
+            continue
+        if name not in found_disabled:
+            raise EdgeError(
+                f"The frontend {name} cannot be disabled while shared frontends use it: pfSense would keep it "
+                "listening, without TLS. Disable those first. Nothing was changed."
+            )
+        yield f"The frontend {name} is disabled, and its active shared frontends keep it listening. Disable them too."
+
+
+def _not_running(draft: Draft) -> list[str]:
+    if not draft.has(ENABLE):
+        return [
+            "HAProxy is disabled, so its entries are saved and not served. Enable it under Services > HAProxy, or set "
+            "pfsense_haproxy_enable=true."
+        ]
+    if draft.status("haproxy").state == "stopped":
+        return ["HAProxy is enabled and was found stopped. A change starts it; so does Status > Services."]
+    return []
+
+
+HAPROXY = Service(
+    name="haproxy",
+    title="HAProxy",
+    paths=dict.fromkeys((FRONTENDS, BACKENDS, ENABLE, TERMINATE, SERVICE_SWITCH)),
+    agent=HAPROXY_AGENT,
+    live_view=_live_view,
+    apply=_apply,
+    review=_review,
+    package="haproxy",
+    section=SECTION,
+)
+
+
+def _enable(draft: Draft, values: Values, context: StepContext) -> list[str]:
+    if not values.get("enable") or draft.has(ENABLE):
+        return []
+    draft.put(ENABLE, "")
+    # The GUI sets this to "off" to hide a disabled HAProxy from the list of services.
+    if draft.text(SERVICE_SWITCH) == "off":
+        draft.put(SERVICE_SWITCH, "on")
+    return ["enabled HAProxy"]
+
+
+def _require(draft: Draft, values: Values, context: StepContext) -> list[str]:
+    layout = Layout(draft)
+    try:
+        for name in values.get("frontends", []):
+            routing_parent(layout, name)
+        for name in values.get("backends", []):
+            layout.require_backend(name)
+    except Refusal as error:
+        raise EdgeError(f"A default for the routes cannot be used: {error}. Nothing was changed.") from None
+    return []
+
+
+HAPROXY_SETTINGS = TransactionStep("haproxy_settings", HAPROXY, Table(Field("enable", BOOL)), _enable)
+HAPROXY_REQUIRES = TransactionStep(
+    "haproxy_requires",
+    HAPROXY,
+    Table(Field("frontends", list_of(NAME)), Field("backends", list_of(NAME))),
+    _require,
+    after_entries=True,
+)

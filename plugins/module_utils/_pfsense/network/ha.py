@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""HA pairs: which node this is, and what pfSense copies from the primary by itself."""
+
+from __future__ import annotations
+
+from ..._schema.draft import Draft
+from ..._schema.tree import Tree, text
+from .system import VIPS
+from .virtual_ips_users import vip_address
+
+PEER = "hasync/synchronizetoip"
+_STATE_SYNC = "hasync/pfsyncenabled"
+# By service, the switch that makes pfSense copy its settings. The BGP packages have none.
+SYNC_SWITCHES = {
+    "virtual_ips": "hasync/synchronizevirtualip",
+    "filter": "hasync/synchronizerules",
+    "haproxy": "installedpackages/haproxy/enablesync",
+    "unbound": "hasync/synchronizednsforwarder",
+    "dnsmasq": "hasync/synchronizednsforwarder",
+}
+HA_PATHS = dict.fromkeys((PEER, _STATE_SYNC, *SYNC_SWITCHES.values()))
+# What pfSense adds to a CARP address's skew when it copies it.
+_SECONDARY_SKEW = 100
+
+
+def role(draft: Draft) -> str:
+    """primary, secondary or standalone. No setting names a secondary; the skew of its CARP addresses gives it away."""
+    if draft.text(PEER):
+        return "primary"
+    # A file is often edited or a sample, so the skew alone does not count there.
+    if not draft.snapshot.facts and not draft.has(_STATE_SYNC):
+        return "standalone"
+    skews = [text(vip, "advskew") for vip in draft.rows(VIPS) if vip.get("mode") == "carp"]
+    return (
+        "secondary"
+        if skews and all(skew.isdecimal() and int(skew) >= _SECONDARY_SKEW for skew in skews)
+        else "standalone"
+    )
+
+
+def copied_services(primary: Draft) -> frozenset[str]:
+    return frozenset(name for name, switch in SYNC_SWITCHES.items() if primary.text(PEER) and primary.has(switch))
+
+
+def is_copied(vip: Tree) -> bool:
+    """An IP alias on a real interface stays on its node."""
+    interface = text(vip, "interface")
+    return vip.get("mode") == "carp" or interface == "lo0" or interface.startswith("_vip")
+
+
+def added_vips(draft: Draft) -> dict[str, Tree]:
+    """By address. One that pfSense only now starts or stops to copy counts too."""
+    before = {(vip_address(vip), is_copied(vip)) for vip in draft.original().rows(VIPS)}
+    return {vip_address(vip): vip for vip in draft.rows(VIPS) if (vip_address(vip), is_copied(vip)) not in before}
+
+
+def vips_to_copy(primary: Draft) -> dict[str, Tree]:
+    """Those that reach the secondary once this draft is saved."""
+    if "virtual_ips" not in copied_services(primary.original()):
+        return {}
+    return {address: vip for address, vip in added_vips(primary).items() if is_copied(vip)}

@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One run: read, plan, commit; and plan again, a bounded number of times, when the firewall has moved on."""
+
+from __future__ import annotations
+
+import random
+import time
+from dataclasses import replace
+from typing import Any
+
+from .._model.request import Plan, Request
+from .._model.target import Receipt, Target
+from .._pfsense.catalog import SERVICES
+from .._pfsense.haproxy.refusals import drop_orphans, refuse_rivals
+from .._pfsense.haproxy.service import guard_filter_reload
+from .._planner.plan import make_plan, services_of
+from .._schema.draft import Snapshot
+from .._schema.errors import EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost
+from .origin import Origin
+
+# In each round at least one contender wins, so this many owners can sync at the same moment.
+MAX_RACES = 16
+now = time.time
+
+
+def preview(target: Target, origin: Origin) -> Plan:
+    return _Rounds(target, origin, {}).plan()
+
+
+def run(target: Target, origin: Origin, **for_this_node: Any) -> tuple[Plan, Receipt]:
+    """The keywords replace fields of the request."""
+    rounds = _Rounds(target, origin, for_this_node)
+    unconfirmed: tuple[Plan, ReplyLost] | None = None
+    races = 0
+    while races < MAX_RACES:
+        try:
+            plan = rounds.plan()
+        except EdgeError as error:
+            if unconfirmed:
+                raise _uncertain(unconfirmed[1], error) from None
+            raise
+        if not plan.changed:
+            if not unconfirmed:
+                return plan, Receipt()
+            warning = f"{unconfirmed[1]} A second look shows that the change is saved and running."
+            return unconfirmed[0], Receipt([warning])
+        try:
+            receipt = target.commit(plan, rounds.request)
+        except RaceLost:
+            races += 1
+            time.sleep(random.uniform(0, 0.1 * races))
+            rounds.forget_reads()
+        except EntriesRefused as error:
+            rounds.refuse(plan, error)
+        except ReplyLost as error:
+            if rounds.request.check_mode:
+                raise
+            if unconfirmed:
+                raise _uncertain(error) from None
+            # pfSense serves one call at a time, so the next read also waits for this commit.
+            unconfirmed = plan, error
+            rounds.forget_reads()
+        else:
+            if not unconfirmed:
+                return plan, receipt
+            receipt.warnings.append(f"{unconfirmed[1]} A second attempt finished the change.")
+            return (plan if plan.draft.edits() else unconfirmed[0]), receipt
+    if unconfirmed:
+        raise _uncertain(unconfirmed[1])
+    raise EdgeError(
+        f"The firewall's config changed between reading and writing {MAX_RACES} times in a row, so nothing was "
+        "written. See Diagnostics > Backup & Restore > Config History for what keeps saving it, and run again."
+    )
+
+
+class _Rounds:
+    """What one run has learnt from one target. A plan that changes something never rests on the older of two reads."""
+
+    def __init__(self, target: Target, origin: Origin, for_this_node: dict[str, Any]) -> None:
+        self._target, self._origin, self._for_this_node = target, origin, for_this_node
+        self._refused: dict[tuple[str, str], Refusal] = {}
+        self._snapshot: Snapshot | None = None
+        self._services: set[str] = set()
+        self._may_be_stale = self._is_stale = False
+
+    @property
+    def request(self) -> Request:
+        return replace(self._origin.request, refused=self._refused, **self._for_this_node)
+
+    def forget_reads(self) -> None:
+        self._snapshot, self._is_stale = None, True
+
+    def refuse(self, plan: Plan, error: EntriesRefused) -> None:
+        """Nothing was written, so the snapshot still holds. Each call leaves out more entries, so this ends."""
+        if error.reasons.keys() <= self._refused.keys():
+            raise error
+        self._refused = {**refuse_rivals(plan, self.request, error.reasons), **error.reasons, **self._refused}
+
+    def plan(self) -> Plan:
+        while True:
+            snapshot = self._read()
+            if self._is_stale:
+                self._refresh()
+                continue
+            try:
+                plan = _plan(snapshot, self.request)
+            except EdgeError:
+                # What a newer run has saved can trip a guard.
+                if self._may_be_stale and self._refresh():
+                    continue
+                raise
+            if not (self._may_be_stale and (plan.changed or plan.failures) and self._refresh()):
+                return plan
+
+    def _read(self) -> Snapshot:
+        needed = {service.name for service in services_of(self.request)}
+        if self._snapshot is None or not needed <= self._services:
+            self._services |= needed
+            services = [service for name, service in SERVICES.items() if name in self._services]
+            self._snapshot = self._target.read(services, self.request.owner)
+            self._may_be_stale = self._origin.may_predate(self._snapshot, time.monotonic())
+        return self._snapshot
+
+    def _refresh(self) -> bool:
+        self._may_be_stale = self._is_stale = False
+        return self._origin.refresh()
+
+
+def _plan(snapshot: Snapshot, request: Request) -> Plan:
+    plan = make_plan(snapshot, request, now())
+    drop_orphans(plan, request)
+    guard_filter_reload(plan, request)
+    return plan
+
+
+def _uncertain(lost: ReplyLost, since: EdgeError | None = None) -> EdgeError:
+    message = f"{lost} The change may or may not be saved. The next run compares and finishes it."
+    if since:
+        message += f"\nThe second look failed: {since}".replace(" Nothing was changed.", "")
+    return EdgeError(message)

@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A plan in words: the module's result, its diff and the summary. No secret gets past this file."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from .._model.kind import Entry
+from .._model.request import Change, Plan, Request
+from .._model.target import Receipt
+from .._pfsense.catalog import SERVICES
+from .._schema.secrets import masked
+
+_SIGNS = {"added": "+", "changed": "~", "removed": "-"}
+_SUMMARY_LINES = 25
+_QUIET_CAUSES = ("ignored",)
+
+
+def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> dict[str, Any]:
+    actions = Counter(change.action for change in plan.changes)
+    counts = {**{action: actions[action] for action in _SIGNS}, "skipped": len(plan.skipped)}
+    details = {name: status.details for name, status in plan.draft.snapshot.services.items()} | receipt.details
+    failure = {"failed": True, "msg": "\n".join(plan.failures), "login_refused": False} if plan.failures else {}
+    return {
+        **failure,
+        "changed": plan.changed,
+        "counts": counts,
+        "changes": [_change_record(change) for change in plan.changes],
+        "skips": [asdict(skip) for skip in plan.skipped],
+        "services": {name: apply.how for name, apply in plan.applies.items()} if live else {},
+        "sessions": [session for found in details.values() for session in found.get("sessions", [])],
+        "saved": bool(plan.draft.edits()) and not request.check_mode,
+        "checked_by_daemons": live,
+        "summary": _summary(plan, counts, request, live),
+    }
+
+
+def gathered(plan: Plan) -> dict[str, Any]:
+    return {name: masked(entries) for name, entries in plan.gathered.items()}
+
+
+def warnings(plan: Plan, receipt: Receipt) -> list[str]:
+    skips = [f"Skipped {skip}" for skip in plan.skipped if skip.cause not in _QUIET_CAUSES]
+    return [*plan.warnings, *receipt.warnings, *_first(skips, "skipped; see skips in the result")]
+
+
+def diff(plan: Plan, prefix: str) -> list[dict[str, str]]:
+    parts = []
+    for change in plan.changes:
+        header = prefix + _title(change) + (f" ({change.entry.source})" if change.entry.source else "")
+        before, after = _entry_text(change.before), _entry_text(change.after)
+        if before == after:
+            after += "# a hidden value changes\n"
+        parts.append({"before_header": header, "after_header": header, "before": before, "after": after})
+    if plan.settings:
+        lines = "".join(f"{setting}\n" for setting in plan.settings)
+        header = f"{prefix}settings"
+        parts.append({"before_header": header, "after_header": header, "before": "", "after": lines})
+    return parts
+
+
+def _change_record(change: Change) -> dict[str, str]:
+    return {
+        "action": change.action,
+        "kind": change.kind.name,
+        "scope": change.scope,
+        "name": change.kind.label_of(change.entry.values),
+        "source": change.entry.source,
+    }
+
+
+def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -> list[str]:
+    totals = ", ".join(f"{count} {word}" for word, count in counts.items())
+    lines = [f"Owner {request.owner}: {totals}." + (" Check mode: nothing was written." if request.check_mode else "")]
+    lines += _first([_change_line(change) for change in plan.changes], "changes; --diff shows each")
+    lines += [f"* {setting}" for setting in plan.settings]
+    skips = sorted(plan.skipped, key=lambda skip: skip.cause in _QUIET_CAUSES)
+    lines += _first([f"! {skip}" for skip in skips], "skipped; -v shows each")
+    if not live:
+        return [*lines, "The target is a file: no daemon has checked or applied it."]
+    touched = "; ".join(f"{SERVICES[name].title} {apply.how}" for name, apply in plan.applies.items())
+    return [*lines, f"Services: {touched or 'none touched'}."]
+
+
+def _first(lines: list[str], rest: str) -> list[str]:
+    # Two features may skip one object for one reason.
+    lines = list(dict.fromkeys(lines))
+    more = len(lines) - _SUMMARY_LINES
+    return lines if more <= 0 else [*lines[:_SUMMARY_LINES], f"... and {more} more {rest}"]
+
+
+def _title(change: Change) -> str:
+    return f"{change.kind.noun} {change.kind.label_of(change.entry.values)}"
+
+
+def _change_line(change: Change) -> str:
+    what = change.kind.brief(change.entry.values)
+    if change.before and change.after:
+        old, new = change.before.values, change.after.values
+        if change.kind.brief(old) != what:
+            what = f"{what}, was {change.kind.brief(old)}"
+        else:
+            options = sorted(option for option in {*old, *new} if old.get(option) != new.get(option))
+            what = f"new {', '.join(options) or 'marker'}"
+    source = f" ({change.entry.source})" if change.entry.source else ""
+    return f"{_SIGNS[change.action]} {_title(change)}: {what}{source}"
+
+
+def _entry_text(entry: Entry | None) -> str:
+    if not entry:
+        return ""
+    lines = []
+    for option, value in sorted(masked(entry.values).items()):
+        if isinstance(value, list) and isinstance(value[0], dict):
+            lines += [f"{option}:", *(f"  - {json.dumps(row, sort_keys=True)}" for row in value)]
+        elif isinstance(value, str) and "\n" in value:
+            lines += [f"{option}: |", *(f"  {line}" for line in value.splitlines())]
+        else:
+            lines.append(f"{option}: {value if isinstance(value, str) else json.dumps(value, sort_keys=True)}")
+    if entry.marker:
+        cluster = f", cluster @{entry.marker.cluster}" if entry.marker.cluster else ""
+        lines.append(f"# {entry.holder}{cluster}")
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,255 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""GET requests to an API server: TLS, timeouts, retries, and a message for each way that they fail."""
+
+from __future__ import annotations
+
+import json
+import ssl
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote, urlencode, urlsplit
+
+from ....module_utils._schema.errors import EdgeError
+from ....module_utils._schema.text import decode
+from ..kinds import Raw
+from .server import ApiServer
+
+ATTEMPTS = 5
+MAX_WAIT = 10
+
+
+class StatusError(EdgeError):
+    """The server answered, but not with 200."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Transport:
+    def __init__(self, endpoint: ApiServer, timeout: float) -> None:
+        try:
+            # Imported late, so that reading manifests does not pay for it.
+            import urllib3
+            from kubernetes import client
+        except ImportError:
+            raise EdgeError(
+                "Reading a cluster needs the Python packages kubernetes and urllib3. "
+                "Install them for the Python that runs Ansible: pip install kubernetes"
+            ) from None
+        self.url = endpoint.url
+        self._urllib3: Any = urllib3
+        self._endpoint = endpoint
+        self._timeout = timeout
+        self._server = f"The Kubernetes API server at {endpoint.url}"
+        self._headers = self._make_headers()
+        self._pool = self._make_pool(client)
+
+    def get(self, path: str, kind: str, action: str, query: Mapping[str, str] | None = None) -> Raw:
+        """The reply, which must be an object of this kind. `action` completes "the request to ..." in messages."""
+        url = self.url + path + (f"?{urlencode(query)}" if query else "")
+        for attempt in range(1, ATTEMPTS + 1):
+            response = self._send(url, action)
+            wait = response.headers.get("Retry-After", "")
+            if attempt == ATTEMPTS or not (response.status == 429 or (response.status >= 500 and wait)):
+                break
+            time.sleep(min(int(wait) if wait.isdecimal() and len(wait) < 9 else attempt, MAX_WAIT))
+        body = _decoded(response.data)
+        if response.status != 200:
+            raise self._refusal(response.status, body, action)
+        if not isinstance(body, dict) or body.get("kind") != kind:
+            fault = f"JSON that is no {kind}" if body is not None else "something that is not complete JSON"
+            if response.data.lstrip().startswith(b"<"):
+                fault = "a web page, not JSON"
+            raise EdgeError(
+                f"{self._server} answered the request to {action} with {fault}. "
+                "Check that the address is the API server's, and that no login page or proxy is in between."
+            )
+        return body
+
+    def is_ready(self) -> bool:
+        """True also if the server will not say, as behind a proxy that hides the path."""
+        return bool(self._send(f"{self.url}/readyz", "get /readyz").status < 500)
+
+    def watch(self, path: str, action: str, query: Mapping[str, str], seconds: int) -> Iterator[tuple[str, Raw]]:
+        """The type and object of each event, until the server ends the watch after about this many seconds."""
+        url = f"{self.url}{path}?{urlencode({**query, 'watch': 'true', 'timeoutSeconds': seconds})}"
+        # A connection that stays silent for longer than the server was told to keep it is dead.
+        timeout = self._urllib3.Timeout(connect=self._timeout, read=seconds + self._timeout)
+        with self._explaining_failures(action):
+            response = self._pool.request(
+                "GET", url, headers=self._headers, redirect=False, timeout=timeout, preload_content=False
+            )
+            try:
+                if response.status != 200:
+                    raise self._refusal(response.status, _decoded(response.data), action)
+                rest = b""
+                for chunk in response.stream():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    yield from (self._event(line, action) for line in lines if line.strip())
+                if rest.strip():
+                    yield self._event(rest, action)
+            finally:
+                response.close()
+
+    def _event(self, line: bytes, action: str) -> tuple[str, Raw]:
+        event = _decoded(line)
+        if not isinstance(event, dict) or not isinstance(event.get("object"), dict):
+            raise EdgeError(
+                f"{self._server} answered the request to {action} with something that is not an event. "
+                "Check that no proxy is in between."
+            )
+        if event.get("type") == "ERROR":
+            code = event["object"].get("code")
+            raise self._refusal(code if isinstance(code, int) else 500, event["object"], action)
+        return str(event.get("type")), event["object"]
+
+    def _make_headers(self) -> Any:
+        pairs = [("Accept", "application/json"), ("User-Agent", "pfkube.edge"), *self._endpoint.impersonation]
+        if self._endpoint.authorization:
+            pairs.append(("Authorization", self._endpoint.authorization))
+        # Python's own refusal would quote the header.
+        if not all(value.isascii() and value.isprintable() for _name, value in pairs):
+            raise EdgeError(
+                f"The credentials from {self._endpoint.origin} hold a line break or another character that cannot "
+                "be sent. Copy them again, as one line."
+            )
+        return self._urllib3.response.HTTPHeaderDict(pairs)
+
+    def _make_pool(self, client: Any) -> Any:
+        """The client's connections. Its typed calls take 130 ms for 1,000 Ingresses, where plain JSON takes 20."""
+        endpoint = self._endpoint
+        settings = client.Configuration(host=endpoint.url)
+        settings.retries = False
+        settings.proxy, settings.no_proxy = endpoint.proxy, ""
+        options: Raw = {"timeout": float(self._timeout)}
+        if endpoint.url.lower().startswith("https:"):
+            settings.verify_ssl, settings.tls_server_name = endpoint.verify, endpoint.server_name
+            name = endpoint.server_name or urlsplit(endpoint.url).hostname
+            settings.assert_hostname = name if endpoint.verify else False
+            # The client takes a key only as a file that stays, and its older versions add CAs of their own.
+            options |= {"ssl_context": _tls_context(endpoint), "ca_certs": None}
+        try:
+            login = unquote(urlsplit(endpoint.proxy).netloc.rpartition("@")[0])
+            settings.proxy_headers = self._urllib3.make_headers(proxy_basic_auth=login or None)
+            pool = client.ApiClient(settings).rest_client.pool_manager
+        except ImportError:
+            raise EdgeError("A SOCKS proxy needs the Python package PySocks: pip install PySocks") from None
+        except ValueError:
+            raise EdgeError(
+                f"The proxy for {self.url} is not a valid URL. Write it like http://proxy.example.com:3128."
+            ) from None
+        pool.connection_pool_kw.update(options)
+        return pool
+
+    def _send(self, url: str, action: str) -> Any:
+        with self._explaining_failures(action):
+            # A redirect leads to a login page, and would take the token along.
+            return self._pool.request("GET", url, headers=self._headers, redirect=False)
+
+    @contextmanager
+    def _explaining_failures(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (self._urllib3.exceptions.HTTPError, OSError) as error:
+            raise EdgeError(self._without_secrets(f"{self._server} {self._failure(error, action)}")) from None
+
+    def _failure(self, error: BaseException, action: str) -> str:
+        errors = self._urllib3.exceptions
+        cause = _root_cause(error)
+        detail = getattr(cause, "strerror", None) or type(cause).__name__
+        if isinstance(error, errors.ProxyError):
+            return f"cannot be reached through the proxy ({detail}). Check the proxy, or list the server in NO_PROXY."
+        if isinstance(cause, ssl.SSLCertVerificationError) or type(cause).__name__ == "CertificateError":
+            return (
+                f"has a certificate that is not trusted ({getattr(cause, 'verify_message', cause)}). Give the "
+                "cluster's CA in the kubeconfig or in K8S_AUTH_SSL_CA_CERT, and use a name that the certificate lists."
+            )
+        if isinstance(cause, ssl.SSLError):
+            return (
+                f"failed in TLS ({cause.reason or detail}). "
+                "Check that the port speaks HTTPS and that the client certificate is valid."
+            )
+        if isinstance(error, errors.ConnectTimeoutError):  # Also a refused connection and an unknown name.
+            detail = f"no answer in {self._timeout:g} seconds" if isinstance(cause, TimeoutError) else detail
+            return f"is unreachable ({detail}). Check the address, the route to it and that the server is running."
+        if isinstance(error, errors.TimeoutError) or isinstance(cause, TimeoutError):
+            return (
+                f"did not answer the request to {action} within {self._timeout:g} seconds. "
+                "Check its health, or raise the timeout."
+            )
+        return f"broke off its answer to the request to {action} ({detail}). Check its health, then run again."
+
+    def _refusal(self, status: int, body: Any, action: str) -> StatusError:
+        message = body.get("message") if isinstance(body, dict) else None
+        said = f"{status}: {' '.join(self._without_secrets(str(message)).split())[:400]}" if message else str(status)
+        endpoint = self._endpoint
+        if status in (401, 403) and not (endpoint.authorization or endpoint.client_cert):
+            text = f"refused to {action} ({said}). No credentials came from {endpoint.origin}: add a token or a user."
+        elif status == 401:
+            text = f"rejected the credentials from {endpoint.origin} (401). They are wrong or expired: renew them."
+        elif status == 403:
+            text = f"does not allow this account to {action} ({said}). Grant that with a Role or ClusterRole."
+        elif status == 429:
+            text = f"was too busy to {action}, {ATTEMPTS} times in a row ({said}). Run again later."
+        elif status >= 500:
+            text = f"failed to {action} ({said}). Check its health, then run again."
+        else:
+            text = (
+                f"answered the request to {action} with status {said}. "
+                "Check that the address is the API server's, and that no login page or proxy is in between."
+            )
+        return StatusError(f"{self._server} {text}", status)
+
+    def _without_secrets(self, text: str) -> str:
+        secret = self._endpoint.authorization.partition(" ")[2]
+        return text.replace(secret, "***") if secret else text
+
+
+def _decoded(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while not isinstance(error, OSError):
+        inner = error.__cause__ or next((arg for arg in error.args if isinstance(arg, BaseException)), None)
+        if not (inner := inner or error.__context__):
+            break
+        error = inner
+    return error
+
+
+def _tls_context(endpoint: ApiServer) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 on it refuses the CAs of older clusters, which kubectl accepts.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # urllib3 checks the name instead, by assert_hostname. Its version 1 cannot leave an IP address to OpenSSL.
+    context.check_hostname = False
+    what = f"The CA certificate for {endpoint.url}"
+    try:
+        if not endpoint.verify:
+            context.verify_mode = ssl.CERT_NONE
+        elif endpoint.ca:
+            context.load_verify_locations(cadata=decode(endpoint.ca, what)[0].encode("ascii", "ignore").decode())
+        else:
+            context.load_default_certs()
+    except (ssl.SSLError, ValueError):
+        raise EdgeError(f"{what} is not a PEM certificate. Save it again.") from None
+    if endpoint.client_cert:
+        # Python loads a key only from a file. This one is private and lasts for a moment.
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(endpoint.client_cert + b"\n" + endpoint.client_key)
+            file.flush()
+            try:
+                context.load_cert_chain(file.name, password="")
+            except ssl.SSLError:
+                raise EdgeError(
+                    f"The client certificate and key from {endpoint.origin} cannot be used. "
+                    "They must be a matching PEM pair without a passphrase."
+                ) from None
+    return context

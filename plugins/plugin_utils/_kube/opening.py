@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Opens a cluster or manifest files for reading. Private to the collection, like the rest of this package."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .access import Access
+from .client.cluster import ClusterReader
+from .client.credentials import find_endpoint
+from .client.transport import Transport
+from .manifests import ManifestReader
+from .reader import Reader
+from .selection import Selection
+
+__all__ = ["Access", "Reader", "Selection", "open_reader"]
+
+
+def open_reader(access: Access, environ: Mapping[str, str]) -> Reader:
+    """Manifests, if there are any, stand in for the cluster, whatever else is set."""
+    if access.manifests:
+        return ManifestReader(access.manifests)
+    return ClusterReader(Transport(find_endpoint(access, environ), access.timeout))

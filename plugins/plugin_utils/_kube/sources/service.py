@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Services as records."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..fields import Place, Record, balancer_status, common, sorted_addresses
+from ..kinds import SERVICE, Raw
+from ..reader import Reader
+from ..selection import Selection
+
+_SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
+
+
+class ServicePort(TypedDict):
+    name: str
+    protocol: str
+    port: int
+    node_port: int | None
+
+
+class KubeService(Record):
+    type: str
+    addresses: list[str]
+    hostnames: list[str]
+    external_ips: list[str]
+    cluster_ips: list[str]
+    ip_families: list[str]
+    ports: list[ServicePort]
+    external_traffic_policy: str
+    health_check_node_port: int | None
+    source_ranges: list[str]
+    load_balancer_class: str
+
+
+def services(source: Reader, selection: Selection) -> list[KubeService]:
+    return [_record(raw) for raw in source.select(SERVICE, selection)]
+
+
+def _record(raw: Raw) -> KubeService:
+    root = Place(raw)
+    base = common(SERVICE, root)
+    spec = root["spec"].required()
+    addresses, hostnames = balancer_status(root)
+    # A headless Service has the word None for an address.
+    given = [field for field in spec["clusterIPs"].each() or [spec["clusterIP"]] if field.value != "None"]
+    cluster_ips = [address for field in given if (address := field.address())]
+    families = [family.required().choice(("IPv4", "IPv6")) for family in spec["ipFamilies"].each()]
+    return {
+        **base,
+        "type": spec["type"].choice(("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"), "ClusterIP"),
+        "addresses": addresses,
+        "hostnames": hostnames,
+        "external_ips": sorted_addresses(field.address() for field in spec["externalIPs"].each()),
+        "cluster_ips": cluster_ips,
+        "ip_families": families or ["IPv6" if ":" in address else "IPv4" for address in cluster_ips],
+        "ports": [port for field in spec["ports"].each() if (port := _port(field))],
+        "external_traffic_policy": spec["externalTrafficPolicy"].choice(("Cluster", "Local"), "Cluster"),
+        "health_check_node_port": spec["healthCheckNodePort"].port(),
+        "source_ranges": _source_ranges(spec, base["annotations"]),
+        "load_balancer_class": spec["loadBalancerClass"].text(),
+    }
+
+
+def _port(entry: Place) -> ServicePort | None:
+    port = entry["port"].port()
+    if not port:
+        entry.complain("has no usable port")
+        return None
+    return {
+        "name": entry["name"].text(),
+        "protocol": entry["protocol"].choice(("TCP", "UDP", "SCTP"), "TCP"),
+        "port": port,
+        "node_port": entry["nodePort"].port(),
+    }
+
+
+def _source_ranges(spec: Place, annotations: dict[str, str]) -> list[str]:
+    # Bad ranges stay in the list: dropping the only one would open the Service to everybody.
+    ranges = [field.text() for field in spec["loadBalancerSourceRanges"].each()]
+    if not ranges and annotations.get(_SOURCE_RANGES, "").strip():
+        ranges = annotations[_SOURCE_RANGES].split(",")
+    return [text.strip() for text in ranges]

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The event source's options, and what they ask it to watch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.values import BOOL, WORDS, choice, list_of, matching, number
+from .._kube import kinds
+from .._kube.client.watch import Subject
+from .._kube.sources.declaration import LABEL
+from .mirror import ANY_LABEL
+
+_SOURCES = ("ingresses", "services", "nodes", "gateway_routes", "declarations")
+_NAMESPACES = list_of(matching(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?", "the name of a namespace"))
+
+OPTIONS = Table(
+    Field("ruleset", WORDS),
+    Field("kubeconfig", WORDS),
+    Field("context", WORDS),
+    Field("in_cluster", BOOL, default=False),
+    Field("sources", list_of(choice(*_SOURCES)), default=list(_SOURCES)),
+    Field("namespaces", _NAMESPACES, default=[]),
+    Field("declaration_namespaces", _NAMESPACES, default=["kube-system"]),
+    Field("labels", list_of(WORDS), default=[ANY_LABEL]),
+    Field("settle", number(0, 3600), default=2),
+    Field("max_wait", number(1, 3600), default=30),
+    Field("resync", number(1, 86400), default=300),
+    Field("retry", number(1, 3600), default=5),
+    identity=["ruleset"],
+)
+
+
+def read_settings(arguments: Mapping[str, Any]) -> Values:
+    """An empty option, as the rulebooks give for a variable that is not set, has its default."""
+    try:
+        given = OPTIONS.parse({option: value for option, value in arguments.items() if value != ""})
+    except Refusal as error:
+        raise EdgeError(f"The options of pfkube.edge.cluster_changes are not valid: {error}.") from None
+    return {option: given.get(option, field.default) for option, field in OPTIONS.fields.items()}
+
+
+def subjects(settings: Values) -> set[Subject]:
+    namespaces = settings["namespaces"] or [""]
+    by_source = {
+        "ingresses": [Subject(kinds.INGRESS, namespace) for namespace in namespaces],
+        "services": [Subject(kinds.SERVICE, namespace) for namespace in namespaces],
+        "nodes": [Subject(kinds.NODE)],
+        "gateway_routes": [
+            *(Subject(kind, namespace) for kind in kinds.ROUTES for namespace in namespaces),
+            *(Subject(kind) for kind in (kinds.GATEWAY, kinds.LISTENER_SET, kinds.NAMESPACE)),
+        ],
+        "declarations": [Subject(kinds.CONFIG_MAP, name, LABEL) for name in settings["declaration_namespaces"]],
+    }
+    return {subject for source in settings["sources"] for subject in by_source[source]}
