@@ -11,11 +11,12 @@ from ..module_utils._run.doctor import Finding, finding, from_error, lines
 from ..module_utils._run.execute import examine
 from ..module_utils._schema.errors import EdgeError
 from ..plugin_utils._ansible.action import VariablesAction
-from ..plugin_utils._features.catalog import SWITCHES, firewall_options, misspelt_variables
+from ..plugin_utils._features.catalog import firewall_options, misspelt_variables
 from ..plugin_utils._features.dns import DNS
 from ..plugin_utils._features.run import Run
 from ..plugin_utils._kube.opening import Reader, Selection
 from ..plugin_utils._kube.sources import records
+from ..plugin_utils._variables.sync import SWITCHES
 
 _READERS: dict[str, Callable[[Reader, Selection], Sized]] = {
     "Ingresses": records.ingresses,

@@ -15,13 +15,13 @@ from ..module_utils._run.execute import execute
 from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.catalog import (
     FEATURES,
-    SWITCHES,
     enabled_features,
     firewall_options,
     misspelt_variables,
     transaction_options,
 )
 from ..plugin_utils._features.run import Run
+from ..plugin_utils._variables.sync import SWITCHES
 
 _ARTIFACT_ITEMS = 20
 

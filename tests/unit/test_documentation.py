@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 import yaml
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import FEATURES, SWITCHES
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import SHARED, TRANSACTION
+from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import FEATURES
+from ansible_collections.pfkube.edge.plugins.plugin_utils._variables.sync import SHARED, SWITCHES, TRANSACTION
 
 from tests.checkout import ROOT, ansible_environment
 from tests.driving import playbook

@@ -7,49 +7,16 @@ import re
 
 from ...module_utils._model.marker import digest
 from ...module_utils._pfsense.haproxy.apiserver import SCOPE, frontend_description
-from ...module_utils._pfsense.network.virtual_ips import CARP_PASSWORD, VHID
 from ...module_utils._schema.errors import EdgeError
-from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import (
-    ADDRESS,
-    BOOL,
-    HOST,
-    NAME,
-    NETWORKS,
-    PORT,
-    WORDS,
     address_or_none,
-    choice,
-    list_of,
-    number,
 )
 from .._kubespray.inventory import Backend, Endpoint
-from .apiserver_cluster import SERVER, ApiCluster
-from .dns import RESOLVER, dns_lists
-from .run import TEXTS, Feature, Run
-
-VARIABLES = Table(
-    Field("interface", WORDS),
-    Field("address", ADDRESS),
-    Field("port", PORT),
-    Field("name", HOST),
-    Field("servers", list_of(SERVER), default=[]),
-    Field("extra_ports", list_of(PORT), default=[]),
-    Field("vip_mode", choice("ipalias", "carp", "existing"), default="ipalias"),
-    Field("vhid", VHID),
-    Field("carp_password", CARP_PASSWORD),
-    Field("check", choice("readyz", "connect"), default="readyz"),
-    Field("idle_timeout", number(1, 2_000_000), default=4 * 3600),
-    Field("allowed_sources", NETWORKS, default=[]),
-    Field("nodes", NETWORKS, default=[]),
-    Field("transparent_interface", NAME),
-    Field("dns", BOOL, default=True),
-    Field("resolver", RESOLVER, default="auto"),
-    Field("pass_rule", BOOL, default=False),
-    Field("pass_rule_interfaces", TEXTS, default=[]),
-    Field("allow_change", BOOL, default=False),
-    Field("group_vars_file", WORDS),
-)
+from .._variables.apiserver import VARIABLES
+from .apiserver_cluster import ApiCluster
+from .dns import dns_lists
+from .run import Feature, Run
 
 
 def _virtual_ips(run: Run, settings: Values, endpoint: Endpoint) -> list[Values]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import ipaddress
 import os
-import re
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,23 +14,14 @@ from typing import Any, cast
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
-from ...module_utils._schema.values import BOOL, PORT, Type, address_or_none, parse_address, parse_text
+from ...module_utils._schema.values import BOOL, address_or_none
 from .._kubespray import group_vars, inventory
 from .._kubespray.computed import Cluster, bracketed
-from .._kubespray.inventory import API_PORT, BALANCER, NAME, Backend, Endpoint, Host
+from .._kubespray.inventory import BALANCER, NAME, Backend, Endpoint, Host
 from .._kubespray.preflight import preflight, some
+from .._variables.apiserver import API_PORT
 from .owned_hosts import owned_hosts
 from .run import Run
-
-
-def _parse_server(value: Any) -> tuple[str, int]:
-    written = parse_text(value)
-    found = re.fullmatch(r"\[(.*)\](?::(.*))?", written) or re.fullmatch(r"([^:]*):([^:]*)", written)
-    address, port = found.groups() if found else (written, None)
-    return parse_address(address), API_PORT if port is None else PORT.parse(port)
-
-
-SERVER = Type({"type": "str"}, _parse_server)
 
 
 class ApiCluster:

@@ -7,37 +7,17 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._model.marker import digest
-from ...module_utils._pfsense.bgp import peers
-from ...module_utils._pfsense.bgp.frr_storage import OPTIONS
 from ...module_utils._schema.errors import EdgeError, Refusal
-from ...module_utils._schema.fields import Field, Table, Values
-from ...module_utils._schema.values import BOOL, MAPPING, NETWORKS, WORDS, choice, list_of
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import NETWORKS
 from .._kube.opening import Selection
 from .._kube.sources import records
+from .._variables.bgp import SESSION, VARIABLES
 from .bgp_inventory import host_addresses, hosts_of, speakers
-from .run import TEXTS, Feature, Run, Skips, oldest_first
+from .run import Feature, Run, Skips, oldest_first
 
-# Variables that are the module's options of the same name.
-_SESSION = ("password", "keepalive", "hold_time", "multihop", "update_source", "bfd", "max_prefixes")
 # kubernetes-pfsense-controller overwrites these fields of a template too.
 _NOT_FROM_TEMPLATE = ("peer", "neighbor", "descr", "peergroup", "groupname")
-
-VARIABLES = Table(
-    Field("peer_group", peers.GROUP),
-    Field("cluster_asn", peers.ASN),
-    Field("prefixes", NETWORKS, default=[]),
-    Field("announce_prefixes", NETWORKS, default=[]),
-    Field("kubespray_defaults", BOOL, default=True),
-    Field("enable_daemon", BOOL, default=False),
-    Field("firewall_asn", peers.ASN),
-    Field("router_id", peers.ROUTER_ID),
-    Field("node_groups", TEXTS, default=[]),
-    Field("label_selector", WORDS, default=""),
-    Field("field_selector", WORDS, default=""),
-    Field("address_families", list_of(choice("ipv4", "ipv6")), default=[]),
-    *(Field(option, OPTIONS.fields[option].type) for option in _SESSION),
-    Field("template", MAPPING, default={}),
-)
 
 
 def _with_defaults(run: Run, settings: Values) -> Values:
@@ -120,7 +100,7 @@ def _build(run: Run, given: Values) -> Values:
                 "pfsense_bgp_cluster_asn and pfsense_bgp_prefixes. Set both, or unset it to join an existing group."
             )
     name = _group_name(run, settings, creates)
-    session = {option: settings[option] for option in _SESSION if settings[option]}
+    session = {option: settings[option] for option in SESSION if settings[option]}
     group = {
         "peer": name,
         "remote_as": settings["cluster_asn"],

@@ -8,14 +8,14 @@ import os
 import time
 
 from ...module_utils._run.origin import Reread
-from ...module_utils._schema.fields import Field, Table, Values
-from ...module_utils._schema.values import BOOL
+from ...module_utils._schema.fields import Values
 from .._kpc.store import Kpc
+from .._variables.sync import SHARED, SWITCHES, TRANSACTION
 from .apiserver import APISERVER
 from .bgp import BGP
 from .dns import DNS
 from .ingress import INGRESS
-from .run import SHARED, TRANSACTION, Feature, Run
+from .run import Feature, Run
 from .services import SERVICES
 
 # Services come before Ingress, whose frontends may be attached to declared ones.
@@ -29,7 +29,6 @@ FEATURES = {
         BGP,
     )
 }
-SWITCHES = Table(*(Field(f"{name}_enabled", BOOL) for name in FEATURES))
 
 
 def enabled_features(run: Run, only: str | None) -> list[Feature]:

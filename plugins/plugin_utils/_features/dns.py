@@ -13,26 +13,19 @@ from ...module_utils._pfsense.dns.hosts import KEEP_DOMAINS
 from ...module_utils._pfsense.dns.policy import POLICY, Policy
 from ...module_utils._pfsense.dns.reserved import require_harmless
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
-from ...module_utils._schema.fields import Field, Table, Values, list_of_rows
+from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import (
-    ADDRESSES,
-    BOOL,
-    HOST,
-    NAME,
-    WORDS,
     address_or_none,
-    choice,
     is_unroutable,
-    list_of,
-    number,
     parse_host,
     parse_list,
 )
 from .._kube.sources import records
 from .._kube.sources.records import Record
-from .exposed import Destination, Exposed, exposed, selection, selection_fields
+from .._variables.dns import VARIABLES
+from .exposed import Destination, Exposed, exposed, selection
 from .ingress import INGRESS, proxied_hosts
-from .run import PATTERN, Feature, Run, Skips, oldest_first
+from .run import Feature, Run, Skips, oldest_first
 
 _OURS = "dns.pfsense.org/"
 # Newest first: external-dns 0.22 changed its prefix.
@@ -43,25 +36,6 @@ _LISTS = {
     "dnsmasq": ["dnsmasq_overrides"],
     "both": ["unbound_overrides", "dnsmasq_overrides"],
 }
-RESOLVER = choice(*_LISTS)
-
-_FRONTEND = Table(Field("frontend", NAME), Field("addresses", ADDRESSES), Field("same_as", HOST), identity=["frontend"])
-VARIABLES = Table(
-    Field("resolver", RESOLVER, default="auto"),
-    *selection_fields("ingresses", "services", "gateway_routes"),
-    Field("service_label_selector", WORDS, default=""),
-    Field("service_field_selector", WORDS, default=""),
-    Field("service_allowed_hosts", PATTERN, default=""),
-    Field("domains", list_of(HOST), default=[]),
-    Field("exclude_domains", list_of(HOST), default=[]),
-    Field("external_dns", BOOL, default=True),
-    Field("resolve_hostnames", BOOL, default=False),
-    Field("wildcards", BOOL, default=False),
-    Field("frontends", list_of_rows(_FRONTEND), default=[]),
-    Field("proxied_only", BOOL, default=False),
-    Field("flap_limit", number(0, 20), default=3),
-    Field("flap_window", number(1, 86400), default=600),
-)
 
 
 class _Names:

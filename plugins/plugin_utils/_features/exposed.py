@@ -8,30 +8,17 @@ from dataclasses import dataclass, field
 from typing import TypeGuard, cast
 
 from ...module_utils._schema.errors import Refusal
-from ...module_utils._schema.fields import Field, Values
-from ...module_utils._schema.values import BOOL, WORDS, choice, list_of, parse_bool, parse_list
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import parse_bool, parse_list
 from .._kube.opening import Reader, Selection
 from .._kube.sources import records
 from .._kube.sources.records import GatewayRoute, Ingress, Record
-from .run import NAMES, PATTERN, TEXTS, Run, Skips
+from .run import Run, Skips
 
 READERS: dict[str, Callable[[Reader, Selection], Sequence[Ingress | GatewayRoute]]] = {
     "ingresses": records.ingresses,
     "gateway_routes": records.gateway_routes,
 }
-
-
-def selection_fields(*sources: str) -> list[Field]:
-    """The variables by which a feature chooses its objects."""
-    return [
-        Field("sources", list_of(choice(*sources)), default=list(sources)),
-        Field("default_enabled", BOOL, default=True),
-        Field("namespaces", NAMES, default=[]),
-        Field("classes", TEXTS, default=[]),
-        Field("label_selector", WORDS, default=""),
-        Field("field_selector", WORDS, default=""),
-        Field("allowed_hosts", PATTERN, default=""),
-    ]
 
 
 @dataclass

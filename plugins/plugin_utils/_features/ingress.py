@@ -12,37 +12,19 @@ from ...module_utils._model.request import KEEPING_CAUSES
 from ...module_utils._pfsense.haproxy.routes import is_challenge
 from ...module_utils._pfsense.haproxy.rules import ANY_HOST
 from ...module_utils._schema.errors import Conflict, Denied, EdgeError, Refusal
-from ...module_utils._schema.fields import Field, Table, Values
-from ...module_utils._schema.values import BOOL, NAME, WORDS, choice, parse_list, shown
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import parse_list, shown
 from .._kube.sources.records import Record
-from .exposed import exposed_among, selected, selection_fields
+from .._variables.ingress import VARIABLES
+from .exposed import exposed_among, selected
 from .frontend_templates import templated_frontends
 from .paths import WHOLE_HOST, Path
 from .rules import Rule, regex_hosts, rules_of
-from .run import ENTRIES, NAMES, NAMESPACED, TEXTS, Feature, Run, Skips, oldest_first
+from .run import Feature, Run, Skips, oldest_first
 from .served import served_hosts
 from .service_backends import ServiceServers, unique_name
 
 _PREFIX = "haproxy-ingress-proxy.pfsense.org/"
-
-VARIABLES = Table(
-    Field("frontends", NAMES, default=[]),
-    Field("backend", NAME, default=""),
-    Field("tls_backend", NAME, default=""),
-    Field("allowed_frontends", NAMES, default=[]),
-    Field("allowed_backends", NAMES, default=[]),
-    Field("allowed_certificates", TEXTS, default=[]),
-    Field("trusted_namespaces", NAMES, default=[]),
-    *selection_fields("ingresses", "gateway_routes"),
-    Field("hostless_rules", BOOL, default=False),
-    Field("default_backends", BOOL, default=False),
-    Field("whole_hosts", BOOL, default=False),
-    Field("create_frontends", ENTRIES, default=[]),
-    Field("controller_service", NAMESPACED, default=""),
-    Field("controller_port", WORDS, default="80"),
-    Field("controller_tls_port", WORDS, default="443"),
-    Field("proxy_protocol", choice("v1", "v2"), default=""),
-)
 
 
 @dataclass

@@ -4,101 +4,27 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
-from ...module_utils._model.marker import OWNER, SOURCE
-from ...module_utils._schema.errors import EdgeError, Refusal
-from ...module_utils._schema.fields import Field, Table, Values
+from ...module_utils._model.marker import SOURCE
+from ...module_utils._schema.errors import Refusal
+from ...module_utils._schema.fields import Table, Values
 from ...module_utils._schema.values import (
-    BOOL,
-    NAME,
-    WORDS,
-    Type,
-    list_of,
-    matching,
-    number,
     parse_bool,
-    parse_text,
-    shown,
 )
 from .._kube.opening import Access, Reader, open_reader
 from .._kube.sources.records import Record
+from .._variables.sync import SHARED, TRANSACTION
+from .._variables.table import read_variables
 from .annotation_keys import misspelt
 from .limits import excess, excess_of_entries
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 _PROBLEMS_SHOWN = 5
-
-
-def _parse_pattern(value: Any) -> str:
-    try:
-        return re.compile(parse_text(value)).pattern
-    except re.error as error:
-        raise Refusal(f"{shown(value)} is not a regular expression ({error}); correct it") from None
-
-
-def _parse_entries(value: Any) -> list[Values]:
-    if not isinstance(value, (list, tuple)) or not all(isinstance(item, Mapping) for item in value):
-        raise Refusal("it must be a list of mappings")
-    return [dict(item) for item in value]
-
-
-NAMES = list_of(NAME)
-TEXTS = list_of(WORDS)
-NAMESPACED = matching(r"[a-z0-9-]+/[a-z0-9.-]+", "namespace/name")
-PATTERN = Type({"type": "str"}, _parse_pattern)
-ENTRIES = Type({"type": "list", "elements": "dict"}, _parse_entries)
-# Taken as it is: spaces at its ends belong to it.
-SECRET = Type({"type": "str", "no_log": True}, str)
-
-# Each is the variable pfsense_<option>. These go to the transaction as the module options of the same name.
-TRANSACTION = Table(
-    Field("owner", matching(OWNER.pattern, "up to 63 letters, digits, '.', '_' and '-', such as prod")),
-    Field("url", WORDS),
-    Field("username", WORDS),
-    Field("password", SECRET),
-    Field("ca_path", WORDS),
-    Field("validate_certs", BOOL),
-    Field("secondary_url", WORDS),
-    Field("secondary_password", SECRET),
-    Field("allow_secondary", BOOL, default=False),
-    Field("timeout", number(1, 3600), default=200),
-    Field("verify_timeout", number(1, 170), default=30),
-    Field("config_file", WORDS),
-    Field("strict", BOOL, default=False),
-    Field("allow_mass_delete", BOOL, default=False),
-    Field("allow_unapplied_edits", BOOL, default=False),
-    Field("rebind", BOOL, default=False),
-    Field("take_over", TEXTS, default=[]),
-)
-SHARED = Table(
-    Field("kubeconfig", WORDS),
-    Field("context", WORDS),
-    Field("manifests", TEXTS, default=[]),
-    Field("in_cluster", BOOL, default=False),
-    Field("cluster_timeout", number(1, 3600), default=30),
-    Field("haproxy_enable", BOOL, default=False),
-    Field("adopt_kpc", BOOL, default=False),
-    Field("kpc_controller", NAMESPACED, default="kube-system/kubernetes-pfsense-controller"),
-    Field("kpc_controller_id", WORDS, default=""),
-)
-
-
-def read_variables(variable: Callable[[str], Any], prefix: str, table: Table) -> Values:
-    """Each variable <prefix>_<option>. An empty one, as AWX and `-e` give, counts as unset."""
-    values = {}
-    for option, field in table.fields.items():
-        value = variable(f"{prefix}_{option}")
-        try:
-            values[option] = field.default if value is None or value == "" else field.type.parse(value)
-        except Refusal as error:
-            raise EdgeError(f"The variable {prefix}_{option} is not valid: {error}.") from None
-    return values
 
 
 def locate(given: str, variable: Callable[[str], Any]) -> str:

@@ -11,7 +11,8 @@ from typing import Any
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import NETWORKS, address_or_none
-from .inventory import API_PORT, BALANCER, BIND, NAME, Groups, Host, HostVars, control_plane, members
+from .._variables.apiserver import API_PORT
+from .inventory import BALANCER, BIND, NAME, Groups, Host, HostVars, control_plane, members
 
 LOCAL, PROXY_PORT = "loadbalancer_apiserver_localhost", "loadbalancer_apiserver_port"
 _LOOPBACK = {4: "127.0.0.1", 6: "::1"}

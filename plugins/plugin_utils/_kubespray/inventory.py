@@ -12,11 +12,11 @@ from jinja2 import Undefined, UndefinedError
 
 from ...module_utils._schema.errors import EdgeError, Refusal
 from ...module_utils._schema.values import ADDRESS, HOST, MAPPING, PORT, Type, address_or_none
+from .._variables.apiserver import API_PORT
 
 Groups = Mapping[str, Sequence[str]]
 HostVars = Mapping[str, Mapping[str, Any]]
 
-API_PORT = 6443
 BALANCER, NAME, BIND = "loadbalancer_apiserver", "apiserver_loadbalancer_domain_name", "kube_apiserver_bind_address"
 _CONTROL_PLANE = ("kube_control_plane", "kube-master")
 _OTHER_NODES = ("kube_node", "kube-node", "calico_rr", "calico-rr", "k8s_cluster", "k8s-cluster")

@@ -13,26 +13,12 @@ import jinja2
 from ...module_utils._linux.balancer import MARKER
 from ...module_utils._linux.urls import host_and_port
 from ...module_utils._schema.errors import EdgeError
-from ...module_utils._schema.fields import Field, Table, Values
-from ...module_utils._schema.values import ADDRESS, ADDRESSES, BOOL, NETWORKS, address_or_none, choice, matching, number
+from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import ADDRESS, BOOL, address_or_none
 from .._kubespray import inventory
-from .play import ENDPOINT, PATH, PROGRAM, Play
+from .._variables.keepalived import VARIABLES
+from .play import Play
 
-VARIABLES = Table(
-    *ENDPOINT,
-    Field("interface", matching(r"[\w.@-]{1,15}", "an interface's name, such as eth0"), default=""),
-    Field("router_id", number(1, 255)),
-    Field("priority", number(1, 254), default=100),
-    Field("peers", ADDRESSES, default=[]),
-    Field("check", choice("readyz", "connect"), default="readyz"),
-    Field("idle_timeout", number(1, 2_000_000), default=14400),
-    Field("allowed_sources", NETWORKS, default=[]),
-    Field("allow_change", BOOL, default=False),
-    Field("take_over", BOOL, default=False),
-    Field("haproxy_config", PATH, default="/etc/haproxy/haproxy.cfg"),
-    Field("keepalived_config", PATH, default="/etc/keepalived/keepalived.conf"),
-    Field("systemctl", PROGRAM, default="systemctl"),
-)
 _TEMPLATES = Path(__file__).parents[3] / "roles" / "apiserver_keepalived" / "templates"
 _FOR_THE_HOST = (
     "address",

@@ -4,60 +4,15 @@
 from __future__ import annotations
 
 from ...module_utils._linux import urls
-from ...module_utils._linux.migration.steps import STEPS
-from ...module_utils._schema.errors import EdgeError, Refusal
-from ...module_utils._schema.fields import Field, Table, Values
-from ...module_utils._schema.values import (
-    BOOL,
-    HOST,
-    WORDS,
-    Type,
-    address_or_none,
-    choice,
-    list_of,
-    number,
-    parse_host,
-    parse_text,
-    shown,
-)
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.fields import Values
 from .._kubespray import inventory
-from .play import ENDPOINT, PATH, PROGRAM, Play
+from .._variables.endpoint import MODES, VARIABLES
+from .play import Play
 
-_SWITCHES = ("configmaps", "kubelets", "workloads", "kubeconfigs")
-_MODES = {
-    "migrate": tuple(STEPS),
-    "certificates": ("preflight", "certificates", "advice"),
-    "verify": ("verify",),
-    "rollback": _SWITCHES,
-}
 _ON_EVERY_NODE = ("preflight", "verify", "kubelets")
 _ONCE = ("configmaps", "workloads", "advice")
 _NO_COMMAND = "none"
-
-
-def _parse_san(value: object) -> str:
-    name = address_or_none(parse_text(value)) or parse_host(value, wildcard=True)
-    if "_" in name:
-        raise Refusal(f"{shown(value)} has an underscore, which kubeadm does not put in a certificate; use '-'")
-    return name
-
-
-VARIABLES = Table(
-    Field("mode", choice(*_MODES), default="migrate"),
-    Field("step", choice(*STEPS)),
-    *ENDPOINT,
-    Field("name", HOST),
-    Field("extra_sans", list_of(Type(WORDS.spec, _parse_san)), default=[]),
-    Field("switch_loopback", BOOL, default=False),
-    Field("timeout", number(1, 3600), default=120),
-    Field("config_dir", PATH, default="/etc/kubernetes"),
-    Field("cert_dir", PATH),
-    Field("kubeadm_config", PATH),
-    Field("kubeconfigs", list_of(PATH), default=["/root/.kube/config"]),
-    Field("kubeadm", PROGRAM, default="kubeadm"),
-    Field("kubelet_restart_command", WORDS, default="systemctl restart kubelet"),
-    Field("apiserver_restart_command", WORDS, default="crictl stop $(crictl ps --quiet --name '^kube-apiserver$')"),
-)
 
 
 def module_arguments(play: Play) -> Values | None:
@@ -68,7 +23,7 @@ def module_arguments(play: Play) -> Values | None:
     if not control_plane:
         raise EdgeError("The inventory has no control-plane host. Put each one into the group kube_control_plane.")
     concerned = [host for host in (nodes if step in _ON_EVERY_NODE else control_plane) if host in play.hosts]
-    if step not in _MODES[mode] or play.host not in (concerned[:1] if step in _ONCE else concerned):
+    if step not in MODES[mode] or play.host not in (concerned[:1] if step in _ONCE else concerned):
         return None
     left_out = [host for host in nodes if host not in play.hosts]
     if step == "preflight" and mode == "migrate" and left_out:

@@ -6,14 +6,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...module_utils._schema.fields import Field, Table, Values
-from ...module_utils._schema.values import ADDRESS, PORT, matching
-from .._features.run import read_variables
+from ...module_utils._schema.fields import Table, Values
 from .._kubespray import inventory
-
-PATH = matching(r"/[^\0\n]*", "an absolute path")
-PROGRAM = matching(r"[\w./+-]+", "a program's name or path, without arguments")
-ENDPOINT = (Field("address", ADDRESS), Field("port", PORT))
+from .._variables.table import read_variables
 
 
 class Play:
