@@ -13,9 +13,10 @@ from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
 from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.values import shown
 from .._kube.access import as_boolean
-from .._kube.fields import Record, shown
 from .._kube.opening import Access, Reader, Selection, open_reader
+from .._kube.sources.record import Record
 
 _MAX_WARNINGS = 10
 _VARIABLES = ("kubeconfig", "context", "manifests", "in_cluster")

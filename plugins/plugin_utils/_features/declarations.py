@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal
 from ...module_utils._schema.fields import Values
-from .._kube.fields import Place
 from .._kube.opening import Selection
+from .._kube.place import Place
 from .._kube.sources import declaration, records
 from .._kube.sources.records import Resource
 from .definitions import backend_from, frontend_from, server_from

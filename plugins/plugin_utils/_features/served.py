@@ -9,8 +9,8 @@ from typing import cast
 from ...module_utils._model.marker import SOURCE
 from ...module_utils._pfsense.haproxy.routes import is_challenge
 from ...module_utils._schema.fields import Values
-from .._kube.client.transport import StatusError
 from .._kube.opening import Selection
+from .._kube.reader import Forbidden
 from .._kube.sources.records import GatewayRoute, Ingress
 from .exposed import READERS, is_ingress, selection
 from .limits import MAX_NAMES, aliases
@@ -60,10 +60,8 @@ def served_hosts(run: Run, settings: Values, chosen: list[Ingress | GatewayRoute
             continue
         try:
             found += read(run.cluster, Selection())
-        except StatusError as error:
+        except Forbidden:
             # An account may be confined to what it syncs. After any other failure, hosts could be opened.
-            if error.status != 403:
-                raise
             served.unread = f"Allow its account to list {name.replace('_', ' ')} in all namespaces."
     served.objects = {record["source"]: {host: [] for host in _hosts(record)[:MAX_NAMES]} for record in found}
     served.incomplete = {record["source"] for record in found if record["problems"] or record.get("pending")}

@@ -10,8 +10,8 @@ from ...module_utils._model.marker import digest
 from ...module_utils._schema.errors import Pending, Refusal, Unneeded
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import is_unroutable, parse_network, shown
-from .._kube.client.transport import StatusError
 from .._kube.opening import Selection
+from .._kube.reader import Forbidden
 from .._kube.sources import records
 from .._kube.sources.records import KubeService, Node, ServicePort
 from .run import Run, Skips
@@ -113,10 +113,8 @@ class ServiceServers:
             return self.servers(service, port, via_nodes=True)
         except Pending:
             return []
-        except StatusError as error:
+        except Forbidden:
             # A LoadBalancer needs no right to list the nodes.
-            if error.status != 403:
-                raise
             return []
 
     def servers(self, service: KubeService, port: ServicePort, via_nodes: bool) -> list[Values]:

@@ -9,10 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.tree import dig
 from . import kinds
 from .documents import MIB, parse, read_text
-from .fields import Place, as_text, dig, identity, source_of
 from .kinds import NAMESPACE, ApiKind, Raw
+from .names import as_text, identity, source_of
+from .place import Place
 from .reader import Reader
 from .selection import all_match, parse_labels
 
@@ -38,7 +40,7 @@ class ManifestReader(Reader):
         self._namespaces = {identity(NAMESPACE, raw)[1]: raw for raw in self._objects[NAMESPACE]}
 
     def cluster_id(self) -> str | None:
-        return as_text(dig(self._namespaces, "kube-system", "metadata", "uid")) or None
+        return as_text(dig(self._namespaces, "kube-system/metadata/uid")) or None
 
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
         found = [raw for raw in self._objects[kind] if not namespace or identity(kind, raw)[0] == namespace]
@@ -158,7 +160,7 @@ def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[ApiKind, 
     if name == "List" or (name != item_name and (group, item_name) in _KINDS):
         if "items" not in raw or not isinstance(raw["items"], list | None):
             raise _damaged(where, "is a list without items")
-        if dig(raw, "metadata", "continue"):
+        if dig(raw, "metadata/continue"):
             raise _damaged(where, "is only one page of a list")
         implied = {"apiVersion": raw["apiVersion"], "kind": item_name} if item_name else {}
         yield from _unpack(raw["items"] or [], where, implied)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from .access import Access
 from .client.cluster import ClusterReader
-from .client.credentials import find_endpoint
+from .client.credentials import find_server
 from .client.transport import Transport
 from .manifests import ManifestReader
 from .reader import Reader
@@ -20,4 +20,4 @@ def open_reader(access: Access, environ: Mapping[str, str]) -> Reader:
     """Manifests, if there are any, stand in for the cluster, whatever else is set."""
     if access.manifests:
         return ManifestReader(access.manifests)
-    return ClusterReader(Transport(find_endpoint(access, environ), access.timeout))
+    return ClusterReader(Transport(find_server(access, environ), access.timeout))

@@ -6,9 +6,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from ...module_utils._schema.errors import EdgeError
-from .fields import identity, is_namespace, shown
+from ...module_utils._schema.values import shown
 from .kinds import ApiKind, Raw
+from .names import identity, is_namespace
 from .selection import Selection, parse_fields, parse_labels
+
+
+class Forbidden(EdgeError):
+    """The cluster does not allow the account this read."""
 
 
 class Reader(ABC):
@@ -38,7 +43,7 @@ class Reader(ABC):
 
     def select(self, kind: ApiKind, selection: Selection) -> list[Raw]:
         """The objects that a user asked for, sorted by namespace and name."""
-        # Checked here, so that both sources refuse the same selectors in the same words.
+        # Checked here, so that both readers refuse the same selectors in the same words.
         parse_labels(selection.label_selector)
         # Applied here, because the fields that a server can select on depend on its version.
         terms = parse_fields(selection.field_selector, kind)

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ...module_utils._schema.errors import EdgeError
-from .fields import as_text, dig, identity, is_dns_name, shown
+from ...module_utils._schema.tree import dig
+from ...module_utils._schema.values import shown
 from .kinds import ApiKind, Raw
+from .names import as_text, identity, is_dns_name
 
 _WORD = r"[^\s,()=!<>]"
 _LABEL_TERM = re.compile(
@@ -67,7 +69,7 @@ class FieldTerm:
         if self.path == "metadata.namespace":
             actual = identity(kind, raw)[0]
         else:
-            actual = as_text(dig(raw, *self.path.split("."))) or self.default
+            actual = as_text(dig(raw, self.path.replace(".", "/"))) or self.default
         return (actual == self.value) == self.equal
 
 

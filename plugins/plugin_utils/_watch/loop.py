@@ -18,7 +18,7 @@ from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from .._kube.access import Access
 from .._kube.client.cluster import ClusterReader
-from .._kube.client.credentials import find_endpoint
+from .._kube.client.credentials import find_server
 from .._kube.client.transport import Transport
 from .._kube.client.watch import Update, Watch
 from .mirror import Mirror
@@ -50,7 +50,7 @@ class Changes:
             thread.start()
 
     def _connect(self) -> ClusterReader:
-        return ClusterReader(Transport(find_endpoint(self._access, os.environ), self._access.timeout))
+        return ClusterReader(Transport(find_server(self._access, os.environ), self._access.timeout))
 
     @property
     def ready(self) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 
 from .._kube import kinds
 from .._kube.client.watch import Subject, Update
-from .._kube.fields import identity, source_of
 from .._kube.kinds import ApiKind, Raw
+from .._kube.names import identity, source_of
 from .._kube.reader import Reader
 from .._kube.selection import Selection
 from .._kube.sources import records

@@ -88,8 +88,8 @@ def first_request(tmp_path, api, pki):
     ],
 )
 def test_which_cluster_is_chosen(home, access, environ, url, token, verify):
-    endpoint = credentials.find_endpoint(Access(**access), {**home, **environ})
-    assert (endpoint.url, endpoint.authorization, endpoint.verify) == (f"https://{url}", f"Bearer {token}", verify)
+    server = credentials.find_server(Access(**access), {**home, **environ})
+    assert (server.url, server.authorization, server.verify) == (f"https://{url}", f"Bearer {token}", verify)
 
 
 @pytest.mark.parametrize(
@@ -132,16 +132,16 @@ def test_bad_settings_are_refused_before_any_request(home, access, environ, mess
     ],
 )
 def test_the_general_proxy(host, no_proxy, used):
-    endpoint = credentials.find_endpoint(Access(host=host), {"https_proxy": "proxy.example:3128", "NO_PROXY": no_proxy})
-    assert endpoint.proxy == ("http://proxy.example:3128" if used else "")
+    server = credentials.find_server(Access(host=host), {"https_proxy": "proxy.example:3128", "NO_PROXY": no_proxy})
+    assert server.proxy == ("http://proxy.example:3128" if used else "")
 
 
 def test_paths_are_relative_to_the_kubeconfig(tmp_path):
     path = kubeconfig(tmp_path / "sub" / "config", "one", {"tokenFile": "token"}, **{"certificate-authority": "ca"})
     (tmp_path / "sub" / "token").write_text("beside\n")
     (tmp_path / "sub" / "ca").write_text("the CA")
-    endpoint = credentials.find_endpoint(Access(kubeconfig=path), {})
-    assert (endpoint.authorization, endpoint.ca) == ("Bearer beside", b"the CA")
+    server = credentials.find_server(Access(kubeconfig=path), {})
+    assert (server.authorization, server.ca) == ("Bearer beside", b"the CA")
 
 
 def test_a_client_certificate_works_twice_and_leaves_no_key_behind(tmp_path, monkeypatch, pki, first_request):

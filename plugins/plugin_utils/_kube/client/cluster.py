@@ -1,21 +1,23 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A live API server as a source of objects: discovery and paging."""
+"""A live API server as a reader of objects: discovery and paging."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ....module_utils._model.marker import UNKNOWN_CLUSTER
 from ....module_utils._schema.errors import EdgeError
-from ..fields import Place, as_text, dig
+from ....module_utils._schema.tree import dig
 from ..kinds import ApiKind, Raw
-from ..reader import Reader
+from ..names import as_text
+from ..place import Place
+from ..reader import Forbidden, Reader
 from .transport import StatusError, Transport
 
 PAGE_SIZE = 500
 MAX_PAGES = 2000
 LIST_ATTEMPTS = 3
-UNKNOWN = "unknown"
 
 
 class Listing(NamedTuple):
@@ -30,26 +32,28 @@ class ClusterReader(Reader):
         super().__init__(f"the cluster at {transport.url}")
         self._transport = transport
         self._discovery: dict[str, Place] = {}
-        self._namespaces: dict[str, Raw | int] = {}
+        self._namespaces: dict[str, Raw | None] = {}
         self._discovery_is_complete = False
 
     def cluster_id(self) -> str:
-        return as_text(dig(self._namespace("kube-system"), "metadata", "uid")) or UNKNOWN
+        return as_text(dig(self._namespace("kube-system"), "metadata/uid")) or UNKNOWN_CLUSTER
 
     def _lacks_namespace(self, name: str) -> bool:
-        return self._namespace(name) == 404
+        return self._namespace(name) is None
 
-    def _namespace(self, name: str) -> Raw | int:
-        """The object, or the status that says it is forbidden or absent."""
+    def _namespace(self, name: str) -> Raw | None:
+        """None if there is no such namespace, and empty if the account may not see it."""
         if name not in self._namespaces:
             try:
                 self._namespaces[name] = self._transport.get(
                     f"/api/v1/namespaces/{name}", "Namespace", f"get the namespace {name}"
                 )
+            except Forbidden:
+                self._namespaces[name] = {}
             except StatusError as error:
-                if error.status not in (403, 404):
+                if error.status != 404:
                     raise
-                self._namespaces[name] = error.status
+                self._namespaces[name] = None
         return self._namespaces[name]
 
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
@@ -95,9 +99,9 @@ class ClusterReader(Reader):
                 if isinstance(item.get("metadata"), dict):
                     item["metadata"].pop("managedFields", None)
             found += items
-            token = as_text(dig(page, "metadata", "continue"))
+            token = as_text(dig(page, "metadata/continue"))
             if not token:
-                return Listing(found, path, as_text(dig(page, "metadata", "resourceVersion")) or "")
+                return Listing(found, path, as_text(dig(page, "metadata/resourceVersion")) or "")
             if token == query.get("continue"):
                 raise self._incomplete(action, "the server sends the same page again and again")
             query["continue"] = token

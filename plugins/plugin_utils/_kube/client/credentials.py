@@ -17,19 +17,19 @@ from .server import ApiServer, read_file
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
-def find_endpoint(access: Access, environ: Mapping[str, str]) -> ApiServer:
+def find_server(access: Access, environ: Mapping[str, str]) -> ApiServer:
     if not 0 < access.timeout <= 86400:
         raise EdgeError(f"The Kubernetes timeout is {access.timeout}. Give a number of seconds from 1 to 86400.")
     access = with_environment(access, environ)
     if access.in_cluster:
-        endpoint = _in_cluster(access, environ)
+        server = _in_cluster(access, environ)
     elif access.host and not (access.kubeconfig or access.context):
-        endpoint = ApiServer(access.host, "the options or K8S_AUTH_* variables")
+        server = ApiServer(access.host, "the options or K8S_AUTH_* variables")
     else:
-        endpoint = from_kubeconfig(access, environ)
-    endpoint = _overridden(endpoint, access)
-    url, host = _checked_url(endpoint)
-    return replace(endpoint, url=url, proxy=_proxy(url, host, access, endpoint, environ))
+        server = from_kubeconfig(access, environ)
+    server = _overridden(server, access)
+    url, host = _checked_url(server)
+    return replace(server, url=url, proxy=_proxy(url, host, access, server, environ))
 
 
 def _in_cluster(access: Access, environ: Mapping[str, str]) -> ApiServer:
@@ -52,30 +52,30 @@ def _in_cluster(access: Access, environ: Mapping[str, str]) -> ApiServer:
     )
 
 
-def _overridden(endpoint: ApiServer, access: Access) -> ApiServer:
+def _overridden(server: ApiServer, access: Access) -> ApiServer:
     def pem(path: str | None, what: str) -> bytes:
         return read_file(os.path.expanduser(path or ""), what)
 
     if access.api_key or access.client_cert:
         # As a whole: the server would prefer a kubeconfig's client certificate to the token that was given.
-        endpoint = replace(
-            endpoint,
+        server = replace(
+            server,
             origin="the options or K8S_AUTH_* variables",
             authorization=f"Bearer {access.api_key.strip()}" if access.api_key else "",
             client_cert=pem(access.client_cert, "client certificate"),
             client_key=pem(access.client_key, "client key"),
         )
     return replace(
-        endpoint,
-        url=access.host or endpoint.url,
-        ca=pem(access.ca_cert, "Kubernetes CA") or endpoint.ca,
-        verify=endpoint.verify if access.validate_certs is None else access.validate_certs,
+        server,
+        url=access.host or server.url,
+        ca=pem(access.ca_cert, "Kubernetes CA") or server.ca,
+        verify=server.verify if access.validate_certs is None else access.validate_certs,
     )
 
 
-def _checked_url(endpoint: ApiServer) -> tuple[str, str]:
+def _checked_url(server: ApiServer) -> tuple[str, str]:
     """The URL without a final slash, and its host."""
-    url = endpoint.url.strip().rstrip("/")
+    url = server.url.strip().rstrip("/")
     url = url if "://" in url else f"https://{url}"
     try:
         parts = urlsplit(url)
@@ -85,10 +85,10 @@ def _checked_url(endpoint: ApiServer) -> tuple[str, str]:
     if not valid or not parts.hostname:
         # Not quoted: it may hold a password.
         raise EdgeError(
-            f"The API server address from {endpoint.origin} is not a plain URL. "
+            f"The API server address from {server.origin} is not a plain URL. "
             "Write it like https://k8s.example.com:6443, with no user name or password."
         )
-    if parts.scheme == "http" and endpoint.authorization and not _is_loopback(parts.hostname):
+    if parts.scheme == "http" and server.authorization and not _is_loopback(parts.hostname):
         raise EdgeError(f"The Kubernetes credentials would travel unencrypted to {url}. Use an https:// address.")
     return url, parts.hostname
 
@@ -104,10 +104,10 @@ def _within(host: str, network: str) -> bool:
         return False
 
 
-def _proxy(url: str, host: str, access: Access, endpoint: ApiServer, environ: Mapping[str, str]) -> str:
+def _proxy(url: str, host: str, access: Access, server: ApiServer, environ: Mapping[str, str]) -> str:
     """As for kubectl, a proxy named for this cluster comes before the general one, which spares loopback."""
     # The client's own choice sends loopback through the proxy, and knows no exception such as *.example.com.
-    proxy, exceptions = access.proxy or endpoint.proxy, access.no_proxy or ""
+    proxy, exceptions = access.proxy or server.proxy, access.no_proxy or ""
     if not proxy and not _is_loopback(host):
         variable = f"{urlsplit(url).scheme}_proxy"
         proxy = environ.get(variable.upper()) or environ.get(variable, "")

@@ -11,8 +11,8 @@ import subprocess
 from collections.abc import Mapping
 
 from ....module_utils._schema.errors import EdgeError
-from ..fields import Place
 from ..kinds import Raw
+from ..place import Place
 from .server import read_file
 
 _CLUSTER_KEYS = ("server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data", "proxy-url")

@@ -14,10 +14,13 @@ import yaml
 
 from ....module_utils._linux.atomic import replace_file
 from ....module_utils._schema.errors import EdgeError
+from ....module_utils._schema.tree import dig
+from ....module_utils._schema.values import shown
 from ..access import Access
 from ..documents import parse, read_text
-from ..fields import Place, as_text, dig, shown
 from ..kinds import Raw
+from ..names import as_text
+from ..place import Place
 from .exec_plugin import run_plugin
 from .server import ApiServer, read_file
 
@@ -141,7 +144,7 @@ def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> ApiServer:
     authorization = next(iter(loaded.api_key.values()), "").strip()
     if "auth-provider" in settings and not authorization:
         raise EdgeError(
-            f"The auth-provider {shown(str(dig(settings, 'auth-provider', 'name')))} of {origin} gave no token. "
+            f"The auth-provider {shown(dig(settings, 'auth-provider/name'))} of {origin} gave no token. "
             "Log in again, or change to an exec plugin."
         )
     groups = [("Impersonate-Group", group.text()) for group in Place(settings)["as-groups"].each()]

@@ -15,6 +15,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 from ....module_utils._schema.errors import EdgeError
 from ....module_utils._schema.text import decode
 from ..kinds import Raw
+from ..reader import Forbidden
 from .server import ApiServer
 
 ATTEMPTS = 5
@@ -22,15 +23,15 @@ MAX_WAIT = 10
 
 
 class StatusError(EdgeError):
-    """The server answered, but not with 200."""
+    """The server answered, but with neither 200 nor 403."""
 
-    def __init__(self, message: str, status: int = 0) -> None:
+    def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
 class Transport:
-    def __init__(self, endpoint: ApiServer, timeout: float) -> None:
+    def __init__(self, server: ApiServer, timeout: float) -> None:
         try:
             # Imported late, so that reading manifests does not pay for it.
             import urllib3
@@ -40,11 +41,11 @@ class Transport:
                 "Reading a cluster needs the Python packages kubernetes and urllib3. "
                 "Install them for the Python that runs Ansible: pip install kubernetes"
             ) from None
-        self.url = endpoint.url
+        self.url = server.url
         self._urllib3: Any = urllib3
-        self._endpoint = endpoint
+        self._server = server
         self._timeout = timeout
-        self._server = f"The Kubernetes API server at {endpoint.url}"
+        self._who = f"The Kubernetes API server at {server.url}"
         self._headers = self._make_headers()
         self._pool = self._make_pool(client)
 
@@ -65,7 +66,7 @@ class Transport:
             if response.data.lstrip().startswith(b"<"):
                 fault = "a web page, not JSON"
             raise EdgeError(
-                f"{self._server} answered the request to {action} with {fault}. "
+                f"{self._who} answered the request to {action} with {fault}. "
                 "Check that the address is the API server's, and that no login page or proxy is in between."
             )
         return body
@@ -99,7 +100,7 @@ class Transport:
         event = _decoded(line)
         if not isinstance(event, dict) or not isinstance(event.get("object"), dict):
             raise EdgeError(
-                f"{self._server} answered the request to {action} with something that is not an event. "
+                f"{self._who} answered the request to {action} with something that is not an event. "
                 "Check that no proxy is in between."
             )
         if event.get("type") == "ERROR":
@@ -108,32 +109,32 @@ class Transport:
         return str(event.get("type")), event["object"]
 
     def _make_headers(self) -> Any:
-        pairs = [("Accept", "application/json"), ("User-Agent", "pfkube.edge"), *self._endpoint.impersonation]
-        if self._endpoint.authorization:
-            pairs.append(("Authorization", self._endpoint.authorization))
+        pairs = [("Accept", "application/json"), ("User-Agent", "pfkube.edge"), *self._server.impersonation]
+        if self._server.authorization:
+            pairs.append(("Authorization", self._server.authorization))
         # Python's own refusal would quote the header.
         if not all(value.isascii() and value.isprintable() for _name, value in pairs):
             raise EdgeError(
-                f"The credentials from {self._endpoint.origin} hold a line break or another character that cannot "
+                f"The credentials from {self._server.origin} hold a line break or another character that cannot "
                 "be sent. Copy them again, as one line."
             )
         return self._urllib3.response.HTTPHeaderDict(pairs)
 
     def _make_pool(self, client: Any) -> Any:
         """The client's connections. Its typed calls take 130 ms for 1,000 Ingresses, where plain JSON takes 20."""
-        endpoint = self._endpoint
-        settings = client.Configuration(host=endpoint.url)
+        server = self._server
+        settings = client.Configuration(host=server.url)
         settings.retries = False
-        settings.proxy, settings.no_proxy = endpoint.proxy, ""
+        settings.proxy, settings.no_proxy = server.proxy, ""
         options: Raw = {"timeout": float(self._timeout)}
-        if endpoint.url.lower().startswith("https:"):
-            settings.verify_ssl, settings.tls_server_name = endpoint.verify, endpoint.server_name
-            name = endpoint.server_name or urlsplit(endpoint.url).hostname
-            settings.assert_hostname = name if endpoint.verify else False
+        if server.url.lower().startswith("https:"):
+            settings.verify_ssl, settings.tls_server_name = server.verify, server.server_name
+            name = server.server_name or urlsplit(server.url).hostname
+            settings.assert_hostname = name if server.verify else False
             # The client takes a key only as a file that stays, and its older versions add CAs of their own.
-            options |= {"ssl_context": _tls_context(endpoint), "ca_certs": None}
+            options |= {"ssl_context": _tls_context(server), "ca_certs": None}
         try:
-            login = unquote(urlsplit(endpoint.proxy).netloc.rpartition("@")[0])
+            login = unquote(urlsplit(server.proxy).netloc.rpartition("@")[0])
             settings.proxy_headers = self._urllib3.make_headers(proxy_basic_auth=login or None)
             pool = client.ApiClient(settings).rest_client.pool_manager
         except ImportError:
@@ -155,7 +156,7 @@ class Transport:
         try:
             yield
         except (self._urllib3.exceptions.HTTPError, OSError) as error:
-            raise EdgeError(self._without_secrets(f"{self._server} {self._failure(error, action)}")) from None
+            raise EdgeError(self._without_secrets(f"{self._who} {self._failure(error, action)}")) from None
 
     def _failure(self, error: BaseException, action: str) -> str:
         errors = self._urllib3.exceptions
@@ -183,14 +184,14 @@ class Transport:
             )
         return f"broke off its answer to the request to {action} ({detail}). Check its health, then run again."
 
-    def _refusal(self, status: int, body: Any, action: str) -> StatusError:
+    def _refusal(self, status: int, body: Any, action: str) -> EdgeError:
         message = body.get("message") if isinstance(body, dict) else None
         said = f"{status}: {' '.join(self._without_secrets(str(message)).split())[:400]}" if message else str(status)
-        endpoint = self._endpoint
-        if status in (401, 403) and not (endpoint.authorization or endpoint.client_cert):
-            text = f"refused to {action} ({said}). No credentials came from {endpoint.origin}: add a token or a user."
+        server = self._server
+        if status in (401, 403) and not (server.authorization or server.client_cert):
+            text = f"refused to {action} ({said}). No credentials came from {server.origin}: add a token or a user."
         elif status == 401:
-            text = f"rejected the credentials from {endpoint.origin} (401). They are wrong or expired: renew them."
+            text = f"rejected the credentials from {server.origin} (401). They are wrong or expired: renew them."
         elif status == 403:
             text = f"does not allow this account to {action} ({said}). Grant that with a Role or ClusterRole."
         elif status == 429:
@@ -202,10 +203,11 @@ class Transport:
                 f"answered the request to {action} with status {said}. "
                 "Check that the address is the API server's, and that no login page or proxy is in between."
             )
-        return StatusError(f"{self._server} {text}", status)
+        message = f"{self._who} {text}"
+        return Forbidden(message) if status == 403 else StatusError(message, status)
 
     def _without_secrets(self, text: str) -> str:
-        secret = self._endpoint.authorization.partition(" ")[2]
+        secret = self._server.authorization.partition(" ")[2]
         return text.replace(secret, "***") if secret else text
 
 
@@ -225,31 +227,31 @@ def _root_cause(error: BaseException) -> BaseException:
     return error
 
 
-def _tls_context(endpoint: ApiServer) -> ssl.SSLContext:
+def _tls_context(server: ApiServer) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 on it refuses the CAs of older clusters, which kubectl accepts.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # urllib3 checks the name instead, by assert_hostname. Its version 1 cannot leave an IP address to OpenSSL.
     context.check_hostname = False
-    what = f"The CA certificate for {endpoint.url}"
+    what = f"The CA certificate for {server.url}"
     try:
-        if not endpoint.verify:
+        if not server.verify:
             context.verify_mode = ssl.CERT_NONE
-        elif endpoint.ca:
-            context.load_verify_locations(cadata=decode(endpoint.ca, what)[0].encode("ascii", "ignore").decode())
+        elif server.ca:
+            context.load_verify_locations(cadata=decode(server.ca, what)[0].encode("ascii", "ignore").decode())
         else:
             context.load_default_certs()
     except (ssl.SSLError, ValueError):
         raise EdgeError(f"{what} is not a PEM certificate. Save it again.") from None
-    if endpoint.client_cert:
+    if server.client_cert:
         # Python loads a key only from a file. This one is private and lasts for a moment.
         with tempfile.NamedTemporaryFile() as file:
-            file.write(endpoint.client_cert + b"\n" + endpoint.client_key)
+            file.write(server.client_cert + b"\n" + server.client_key)
             file.flush()
             try:
                 context.load_cert_chain(file.name, password="")
             except ssl.SSLError:
                 raise EdgeError(
-                    f"The client certificate and key from {endpoint.origin} cannot be used. "
+                    f"The client certificate and key from {server.origin} cannot be used. "
                     "They must be a matching PEM pair without a passphrase."
                 ) from None
     return context

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ....module_utils._schema.errors import EdgeError
-from ..fields import as_text, dig
+from ....module_utils._schema.tree import dig
 from ..kinds import ApiKind, Raw
+from ..names import as_text
 from .cluster import ClusterReader, Listing
 from .transport import StatusError
 
@@ -76,7 +77,7 @@ class Watch:
             for type, raw in cluster.events(listing.path, self._subject.label_selector, version, WATCH_SECONDS):
                 if self._stop.is_set():
                     return
-                version = as_text(dig(raw, "metadata", "resourceVersion")) or version
+                version = as_text(dig(raw, "metadata/resourceVersion")) or version
                 if type != "BOOKMARK":
                     self._report(Update(self._subject, type, [raw]))
             self._pause, self._complaint = FIRST_PAUSE, ""

@@ -8,10 +8,12 @@ from typing import TypedDict
 
 from ....module_utils._schema.errors import EdgeError
 from ..documents import parse
-from ..fields import Place, Record, common
 from ..kinds import CONFIG_MAP, Raw
+from ..place import Place
 from ..reader import Reader
 from ..selection import Selection, parse_labels
+from .record import Record, common
+from .source import Source
 
 LABEL = "pfsense.org/type=declarative"
 
@@ -27,9 +29,9 @@ class Declaration(Record):
     resources: list[Resource]
 
 
-def declarations(source: Reader, selection: Selection) -> list[Declaration]:
+def declarations(reader: Reader, selection: Selection) -> list[Declaration]:
     selector = f"{LABEL},{selection.label_selector}" if parse_labels(selection.label_selector) else LABEL
-    return [_record(raw) for raw in source.select(CONFIG_MAP, replace(selection, label_selector=selector))]
+    return [_record(raw) for raw in reader.select(CONFIG_MAP, replace(selection, label_selector=selector))]
 
 
 def _record(raw: Raw) -> Declaration:
@@ -81,3 +83,14 @@ def _server(entry: Place, namespace: str) -> Raw:
         if port.text() == "0":
             port.complain("is 0, which is not a port")
     return server
+
+
+DECLARATIONS = Source(
+    name="declarations",
+    lookup="declarations",
+    title="declarations",
+    read=declarations,
+    kinds=(CONFIG_MAP,),
+    label_selector=LABEL,
+    needs_trust=True,
+)

@@ -4,13 +4,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from ..fields import Place, Record, common, shown, sorted_names, source_of
-from ..kinds import GATEWAY, GATEWAY_GROUP, LISTENER_SET, ROUTES, ApiKind, Raw
+from ....module_utils._schema.values import shown
+from ..kinds import GATEWAY, GATEWAY_GROUP, LISTENER_SET, NAMESPACE, ROUTES, ApiKind, Raw
+from ..names import source_of
+from ..place import Place
 from ..reader import Reader
 from ..selection import Selection
 from .listeners import Listener, NotAttached, Parent, Parents, Undecided, group_of
+from .record import Record, common, sorted_names
+from .source import Source, used_annotations
 
 _PARENT_KINDS = {kind.name: kind for kind in (GATEWAY, LISTENER_SET)}
 
@@ -60,9 +64,9 @@ class _Reference:
         return source_of(self.kind, self.namespace, self.name)
 
 
-def gateway_routes(source: Reader, selection: Selection) -> list[GatewayRoute]:
-    parents = Parents(source, cluster_wide=not selection.namespaces)
-    records = [_record(kind, raw, parents) for kind in ROUTES for raw in source.select(kind, selection)]
+def gateway_routes(reader: Reader, selection: Selection) -> list[GatewayRoute]:
+    parents = Parents(reader, cluster_wide=not selection.namespaces)
+    records = [_record(kind, raw, parents) for kind in ROUTES for raw in reader.select(kind, selection)]
     return sorted(records, key=lambda record: (record["namespace"], record["name"], record["kind"]))
 
 
@@ -228,3 +232,22 @@ def _attachment(parent: Parent, listener: Listener, names: list[str]) -> Attachm
         "addresses": list(parent.addresses),
         "hostnames": list(parent.hostnames),
     }
+
+
+def _used_part(route: GatewayRoute) -> dict[str, Any]:
+    attachments = [
+        {**attachment, "gateway_annotations": used_annotations(attachment["gateway_annotations"])}
+        for attachment in route["attachments"]
+    ]
+    return {**route, "attachments": attachments}
+
+
+GATEWAY_ROUTES = Source(
+    name="gateway_routes",
+    lookup="gateway_routes",
+    title="Gateway routes",
+    read=gateway_routes,
+    kinds=ROUTES,
+    related_kinds=(GATEWAY, LISTENER_SET, NAMESPACE),
+    used_part=_used_part,
+)

@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from ..fields import Place, Record, balancer_status, common, shown, sorted_names
+from ....module_utils._schema.values import shown
 from ..kinds import INGRESS, Raw
+from ..place import Place
 from ..reader import Reader
 from ..selection import Selection
+from .record import Record, balancer_status, common, sorted_names
+from .source import Source
 
 _API_VERSION = "networking.k8s.io/v1"
 
@@ -36,8 +39,8 @@ class Ingress(Record):
     hostnames: list[str]
 
 
-def ingresses(source: Reader, selection: Selection) -> list[Ingress]:
-    return [_record(raw) for raw in source.select(INGRESS, selection)]
+def ingresses(reader: Reader, selection: Selection) -> list[Ingress]:
+    return [_record(raw) for raw in reader.select(INGRESS, selection)]
 
 
 def _record(raw: Raw) -> Ingress:
@@ -90,3 +93,14 @@ def _path(entry: Place) -> IngressPath:
     if name and not port:
         service["port"].complain("has no usable number or name")
     return {"path": path, "path_type": path_type, "service": name, "port": port}
+
+
+def _used_part(ingress: Ingress) -> dict[str, Any]:
+    """The Service behind a path is the ingress controller's business."""
+    rules = [(rule["host"], [(path["path"], path["path_type"]) for path in rule["paths"]]) for rule in ingress["rules"]]
+    return {**ingress, "rules": rules}
+
+
+INGRESSES = Source(
+    name="ingresses", lookup="ingresses", title="Ingresses", read=ingresses, kinds=(INGRESS,), used_part=_used_part
+)

@@ -5,10 +5,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..fields import Place, common, identity, sorted_addresses, sorted_names, source_of
 from ..kinds import GATEWAY, GATEWAY_GROUP, LISTENER_SET, NAMESPACE, ApiKind, Raw
+from ..names import identity, source_of
+from ..place import Place
 from ..reader import Reader
 from ..selection import LabelTerm, all_match
+from .record import common, sorted_addresses, sorted_names
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 # Each is tried for each route. An API server allows 64, but a manifest can hold any number.
@@ -60,8 +62,8 @@ class Parent:
 class Parents:
     """Finds parents and namespaces, reading only those that a route needs."""
 
-    def __init__(self, source: Reader, cluster_wide: bool) -> None:
-        self._source = source
+    def __init__(self, reader: Reader, cluster_wide: bool) -> None:
+        self._reader = reader
         # An account that is confined to some namespaces may not list across all.
         self._cluster_wide = cluster_wide
         self._indexes: dict[tuple[ApiKind, str], dict[tuple[str, str], Raw]] = {}
@@ -73,7 +75,7 @@ class Parents:
             source = source_of(*key)
             raw = self._find(*key)
             if raw is None:
-                raise Undecided(f"{source} is not in {self._source.description}")
+                raise Undecided(f"{source} is not in {self._reader.description}")
             root = Place(raw)
             parent = _gateway(root) if kind is GATEWAY else self._listener_set(root)
             if root.problems:
@@ -96,7 +98,7 @@ class Parents:
     def _find(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:
         key = (kind, "" if self._cluster_wide else namespace)
         if key not in self._indexes:
-            self._indexes[key] = {identity(kind, raw): raw for raw in self._source.objects(*key)}
+            self._indexes[key] = {identity(kind, raw): raw for raw in self._reader.objects(*key)}
         return self._indexes[key].get((namespace, name))
 
     def _listener_set(self, root: Place) -> Parent:

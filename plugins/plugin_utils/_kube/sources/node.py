@@ -4,10 +4,12 @@
 from __future__ import annotations
 
 from ....module_utils._schema.values import is_unroutable
-from ..fields import Place, Record, common
 from ..kinds import NODE, Raw
+from ..place import Place
 from ..reader import Reader
 from ..selection import Selection
+from .record import Record, common
+from .source import Source
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
@@ -26,8 +28,8 @@ class Node(Record):
     leaving: bool
 
 
-def nodes(source: Reader, selection: Selection) -> list[Node]:
-    return [_record(raw) for raw in source.select(NODE, selection)]
+def nodes(reader: Reader, selection: Selection) -> list[Node]:
+    return [_record(raw) for raw in reader.select(NODE, selection)]
 
 
 def _record(raw: Raw) -> Node:
@@ -60,3 +62,6 @@ def _addresses(status: Place, wanted: str) -> list[str]:
     """In the node's own order, because its first address is the one that the kubelet chose."""
     found = (entry["address"].address() for entry in status["addresses"].each() if entry["type"].text() == wanted)
     return list(dict.fromkeys(filter(None, found)))
+
+
+NODES = Source(name="nodes", lookup="node_ips", title="Nodes", read=nodes, kinds=(NODE,))

@@ -3,11 +3,11 @@
 
 from __future__ import annotations
 
-from ..fields import Record
 from .declaration import Declaration, Resource, declarations
 from .gateway import Attachment, GatewayRoute, gateway_routes, intersect
 from .ingress import Ingress, IngressPath, IngressRule, ingresses
 from .node import Node, nodes
+from .record import Record
 from .service import KubeService, ServicePort, services
 
 __all__ = [

@@ -5,10 +5,12 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from ..fields import Place, Record, balancer_status, common, sorted_addresses
 from ..kinds import SERVICE, Raw
+from ..place import Place
 from ..reader import Reader
 from ..selection import Selection
+from .record import Record, balancer_status, common, sorted_addresses
+from .source import Source, used_annotations
 
 _SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
 
@@ -34,8 +36,8 @@ class KubeService(Record):
     load_balancer_class: str
 
 
-def services(source: Reader, selection: Selection) -> list[KubeService]:
-    return [_record(raw) for raw in source.select(SERVICE, selection)]
+def services(reader: Reader, selection: Selection) -> list[KubeService]:
+    return [_record(raw) for raw in reader.select(SERVICE, selection)]
 
 
 def _record(raw: Raw) -> KubeService:
@@ -82,3 +84,13 @@ def _source_ranges(spec: Place, annotations: dict[str, str]) -> list[str]:
     if not ranges and annotations.get(_SOURCE_RANGES, "").strip():
         ranges = annotations[_SOURCE_RANGES].split(",")
     return [text.strip() for text in ranges]
+
+
+def _used_part(service: KubeService) -> KubeService | None:
+    is_internal = service["type"] in ("ClusterIP", "ExternalName")
+    return None if is_internal and not used_annotations(service["annotations"]) else service
+
+
+SERVICES = Source(
+    name="services", lookup="services", title="Services", read=services, kinds=(SERVICE,), used_part=_used_part
+)

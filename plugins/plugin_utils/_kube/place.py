@@ -3,94 +3,18 @@
 
 from __future__ import annotations
 
-import functools
 import ipaddress
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timezone
-from typing import Any, TypedDict
+from typing import Any
 
-from .kinds import ApiKind, Raw
+from ...module_utils._schema.values import address_or_none, shown
+from .kinds import Raw
+from .names import as_text, is_dns_name, is_namespace
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_DNS_NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
-_NAMESPACE = re.compile(_LABEL)
 _IPV4_SHAPE = re.compile(r"[0-9]+(?:\.[0-9]+){3}")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d:\d\d)(?:\.\d+)?(?:[Zz]|([-+]\d\d:\d\d))")
-
-
-class Record(TypedDict):
-    """The keys that every record has."""
-
-    kind: str
-    namespace: str
-    name: str
-    source: str
-    created: str
-    labels: dict[str, str]
-    annotations: dict[str, str]
-    deleting: bool
-    problems: list[str]
-
-
-def is_dns_name(text: str) -> bool:
-    return len(text) <= 253 and _DNS_NAME.fullmatch(text) is not None
-
-
-def is_namespace(text: str) -> bool:
-    return len(text) <= 63 and _NAMESPACE.fullmatch(text) is not None
-
-
-def as_text(value: object) -> str | None:
-    """A single value as the string that its author meant. None for a list or a mapping."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, (int, float)):
-        return str(value)
-    return "" if value is None else None
-
-
-def shown(text: str) -> str:
-    """Cluster text for a message: quoted, on one line and short."""
-    return repr(text if len(text) <= 80 else text[:77] + "...")
-
-
-def dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def identity(kind: ApiKind, raw: Raw) -> tuple[str, str]:
-    """Namespace and name."""
-    namespace = (as_text(dig(raw, "metadata", "namespace")) or "default") if kind.namespaced else ""
-    return namespace, as_text(dig(raw, "metadata", "name")) or ""
-
-
-def source_of(kind: ApiKind, namespace: str, name: str) -> str:
-    return f"{kind.name}/{namespace}/{name}" if kind.namespaced else f"{kind.name}/{name}"
-
-
-@functools.lru_cache(maxsize=4096)
-def _parse_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-    address = ipaddress.ip_address(text)
-    if isinstance(address, ipaddress.IPv6Address):
-        if address.scope_id:
-            raise ValueError(text)
-        return address.ipv4_mapped or address
-    return address
-
-
-def sorted_addresses(addresses: Iterable[str]) -> list[str]:
-    """In numeric order, IPv4 first, without repeats and blanks."""
-    return sorted(set(addresses) - {""}, key=lambda text: (":" in text, int(_parse_address(text))))
-
-
-def sorted_names(names: Iterable[str]) -> list[str]:
-    return sorted(set(names) - {""})
 
 
 class Place:
@@ -179,12 +103,13 @@ class Place:
         text = self.text().strip()
         if not text:
             return ""
-        try:
-            address = _parse_address(text)
-        except ValueError:
+        address = address_or_none(text)
+        if address is None:
             self.complain(f"is {shown(text)}, which is not an IP address")
             return ""
-        return "" if address.is_unspecified else str(address)
+        if address.startswith("::ffff:"):
+            address = str(ipaddress.IPv6Address(address).ipv4_mapped or address)
+        return "" if address in ("0.0.0.0", "::") else address
 
     def host(self, wildcard: bool = False) -> str:
         """In lower case and without a final dot."""
@@ -214,35 +139,3 @@ class Place:
         if text:
             self.complain(f"is {shown(text)}, which is not a time such as 2026-01-31T12:00:00Z")
         return ""
-
-
-def common(kind: ApiKind, root: Place) -> Record:
-    """The record shares the list of problems with `root`, so what is read later is noted in it too."""
-    metadata = root["metadata"]
-    namespace, name = identity(kind, root.value)
-    if metadata["name"].required().text() and not is_dns_name(name):
-        metadata["name"].complain(f"is {shown(name)}, which is not a Kubernetes name")
-    if kind.namespaced:
-        metadata["namespace"].namespace("")
-    annotations = metadata["annotations"].texts()
-    annotations.pop(_LAST_APPLIED, None)
-    return {
-        "kind": kind.name,
-        "namespace": namespace,
-        "name": name,
-        "source": source_of(kind, namespace, name),
-        "created": metadata["creationTimestamp"].time(),
-        "labels": metadata["labels"].texts(),
-        "annotations": annotations,
-        "deleting": bool(metadata["deletionTimestamp"].text()),
-        "problems": root.problems,
-    }
-
-
-def balancer_status(root: Place) -> tuple[list[str], list[str]]:
-    """The addresses and host names in the status of an Ingress or a Service."""
-    entries = root["status"]["loadBalancer"]["ingress"].each()
-    return (
-        sorted_addresses(entry["ip"].address() for entry in entries),
-        sorted_names(entry["hostname"].host() for entry in entries),
-    )

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What all records have in common. A malformed object gives a record with `problems`, never an error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypedDict
+
+from ....module_utils._schema.values import address_order, shown
+from ..kinds import ApiKind
+from ..names import identity, is_dns_name, source_of
+from ..place import Place
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class Record(TypedDict):
+    """The keys that every record has."""
+
+    kind: str
+    namespace: str
+    name: str
+    source: str
+    created: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    deleting: bool
+    problems: list[str]
+
+
+def common(kind: ApiKind, root: Place) -> Record:
+    """The record shares the list of problems with `root`, so what is read later is noted in it too."""
+    metadata = root["metadata"]
+    namespace, name = identity(kind, root.value)
+    if metadata["name"].required().text() and not is_dns_name(name):
+        metadata["name"].complain(f"is {shown(name)}, which is not a Kubernetes name")
+    if kind.namespaced:
+        metadata["namespace"].namespace("")
+    annotations = metadata["annotations"].texts()
+    annotations.pop(_LAST_APPLIED, None)
+    return {
+        "kind": kind.name,
+        "namespace": namespace,
+        "name": name,
+        "source": source_of(kind, namespace, name),
+        "created": metadata["creationTimestamp"].time(),
+        "labels": metadata["labels"].texts(),
+        "annotations": annotations,
+        "deleting": bool(metadata["deletionTimestamp"].text()),
+        "problems": root.problems,
+    }
+
+
+def balancer_status(root: Place) -> tuple[list[str], list[str]]:
+    """The addresses and host names in the status of an Ingress or a Service."""
+    entries = root["status"]["loadBalancer"]["ingress"].each()
+    return (
+        sorted_addresses(entry["ip"].address() for entry in entries),
+        sorted_names(entry["hostname"].host() for entry in entries),
+    )
+
+
+def sorted_addresses(addresses: Iterable[str]) -> list[str]:
+    """In numeric order, IPv4 first, without repeats and blanks."""
+    return sorted(set(addresses) - {""}, key=address_order)
+
+
+def sorted_names(names: Iterable[str]) -> list[str]:
+    return sorted(set(names) - {""})

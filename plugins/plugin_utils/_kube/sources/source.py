@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The description of one source of records."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from ..kinds import ApiKind
+from ..reader import Reader
+from ..selection import Selection
+from .record import Record
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+# Other annotations that count, such as the ingress class, have keys of their own in the records.
+_ANNOTATION_DOMAINS = (".pfsense.org", ".external-dns.kubernetes.io", ".external-dns.alpha.kubernetes.io")
+
+
+def _whole(record: Record) -> Record:
+    return record
+
+
+@dataclass(frozen=True)
+class Source(Generic[AnyRecord]):
+    # As in pfsense_dns_sources.
+    name: str
+    # The lookup plugin, without the collection's name.
+    lookup: str
+    # Its objects, as messages call them.
+    title: str
+    read: Callable[[Reader, Selection], list[AnyRecord]]
+    # Each object of these kinds gives one record.
+    kinds: tuple[ApiKind, ...]
+    # What the records also depend on, in any namespace, such as a route's Gateway.
+    related_kinds: tuple[ApiKind, ...] = ()
+    # Objects without this label are not the source's.
+    label_selector: str = ""
+    # Its objects can hold daemon directives, so they are read only in namespaces that the operator names.
+    needs_trust: bool = False
+    # Otherwise it is off until it is listed.
+    on_by_default: bool = True
+    # The part of a record that a sync uses, or None for none of it. Only a change in that part starts a sync.
+    used_part: Callable[[AnyRecord], Mapping[str, Any] | None] = _whole
+
+
+def used_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
+    return {key: text for key, text in annotations.items() if f".{key.partition('/')[0]}".endswith(_ANNOTATION_DOMAINS)}
