@@ -27,6 +27,8 @@ class Skip:
     source: str = ""
     name: str = ""
     scope: str = ""
+    # The role variable that would publish it.
+    setting: str = ""
 
     def __str__(self) -> str:
         what = f"{self.name} ({self.source})" if self.name and self.source else self.name or self.source

@@ -27,6 +27,7 @@ _SKIPPED = Table(
     Field("name", WORDS),
     Field("cause", choice("pending", "invalid", "conflict", "denied", "ignored"), default="pending"),
     Field("reason", WORDS, needed=True),
+    Field("setting", WORDS),
 )
 _ADOPTION = Table(Field("listed", list_of(WORDS)), Field("controller_id", WORDS), Field("declared", BOOL))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from dataclasses import asdict
 from typing import Any
 
 from .._model.kind import Entry
@@ -15,6 +14,7 @@ from .._pfsense.catalog import SERVICES
 from .._schema.secrets import masked
 
 _SIGNS = {"added": "+", "changed": "~", "removed": "-"}
+_SKIP_KEYS = ("cause", "reason", "source", "name", "scope")
 _SUMMARY_LINES = 25
 _QUIET_CAUSES = ("ignored",)
 
@@ -29,7 +29,7 @@ def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> dict[s
         "changed": plan.changed,
         "counts": counts,
         "changes": [_change_record(change) for change in plan.changes],
-        "skips": [asdict(skip) for skip in plan.skipped],
+        "skips": [{key: getattr(skip, key) for key in _SKIP_KEYS} for skip in plan.skipped],
         "services": {name: apply.how for name, apply in plan.applies.items()} if live else {},
         "sessions": [session for found in details.values() for session in found.get("sessions", [])],
         "saved": bool(plan.draft.edits()) and not request.check_mode,

@@ -3,9 +3,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 
 class EdgeError(Exception):
-    """Stops the run. Shown as it is, with no traceback."""
+    """Stops the run, with no traceback. `concerns` names the entries whose absence may be the cause."""
+
+    def __init__(
+        self, problem: str = "", remedy: str = "", *, listed: Iterable[object] = (), concerns: Collection[str] = ()
+    ) -> None:
+        super().__init__(problem)
+        self.problem, self.remedy, self.concerns = problem, remedy, concerns
+        self.listed = list(listed)
+
+    def __str__(self) -> str:
+        return self.text(self.outcome(""))
+
+    def outcome(self, node: str) -> str:
+        """What became of the config. In an HA pair it speaks of one node, as the other may have been changed."""
+        return ""
+
+    def text(self, outcome: str = "") -> str:
+        said = f"{self.problem} {self.remedy}" if self.remedy else self.problem
+        space = " " if outcome and not said.endswith("\n") else ""
+        return said + space + outcome + "".join(f"\n- {item}" for item in self.listed)
+
+
+class Aborted(EdgeError):
+    """Stops the run before it has written anything, and says so."""
+
+    def outcome(self, node: str) -> str:
+        return f"The {node} was not changed." if node else "Nothing was changed."
+
+
+class TooLarge(Aborted):
+    """The firewall cannot take a change of this size."""
 
 
 class LoginRefused(EdgeError):
@@ -66,10 +98,10 @@ class PortRefused(Refusal):
         self.port = port
 
 
-class EntriesRefused(EdgeError):
+class EntriesRefused(Aborted):
     """The daemons' checks singled out entries, by kind and name, that the planner could not judge."""
 
     def __init__(self, reasons: dict[tuple[str, str], Refusal]) -> None:
-        listed = "".join(f"\n- {name}: {reason}" for (_kind, name), reason in reasons.items())
-        super().__init__(f"The firewall refuses these entries. Nothing was changed.{listed}")
+        listed = [f"{name}: {reason}" for (_kind, name), reason in reasons.items()]
+        super().__init__("The firewall refuses these entries.", listed=listed)
         self.reasons = reasons
