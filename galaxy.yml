@@ -23,6 +23,8 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - Makefile
+  - agent
   - pyproject.toml
   - tests
+  - tools
   - extensions/molecule

@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._agent.core import CORE
 from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import SERVICES
-from ansible_collections.pfkube.edge.plugins.module_utils._targets import live
+from ansible_collections.pfkube.edge.plugins.module_utils._targets import agent_bundle, live
 
 from tests.checkout import ROOT
 from tests.driving import module
@@ -16,6 +15,8 @@ from tests.integration.test_haproxy import backend, frontend, transact
 from tests.lab import LabUnavailable
 from tests.lab.host import BUILD, output_of
 
+AGENT = ROOT / "agent"
+FILES = sorted(str(file.relative_to(AGENT)) for file in AGENT.rglob("*.php"))
 # Built into PHP, or loaded by /etc/rc.php_ini_setup in every pfSense version.
 EXTENSIONS = {"Core", "standard", "pcre", "json"}
 # Called only where config_read_file() is missing.
@@ -33,13 +34,17 @@ def php74():
 
 @pytest.fixture
 def names_in(php74, tmp_path):
-    def read(pieces, *service):
+    def read(code, *service):
         file = tmp_path / "agent.php"
-        file.write_text("\n".join(["<?php", *CORE, *dict.fromkeys(pieces)]))
+        file.write_text("<?php\n" + code)
         found = json.loads(output_of([php74, Path(__file__).with_name("agent_names.php"), file, *service]))
         return {kind: set(names) for kind, names in found.items()}
 
     return read
+
+
+def sent_for(*services):
+    return live.script(services, {}).removesuffix(live.ENTRY_POINT)
 
 
 def test_the_whole_agent_is_valid_in_the_oldest_php(php74):
@@ -47,8 +52,24 @@ def test_the_whole_agent_is_valid_in_the_oldest_php(php74):
     assert "No syntax errors" in output_of([php74, "-l"], "<?php\n" + live.script(list(SERVICES.values()), {}))
 
 
+@pytest.mark.parametrize("file", FILES)
+def test_the_bundle_has_the_tokens_of_each_file(php74, file):
+    source = re.sub(r"^require_once __DIR__ .*", "", (AGENT / file).read_text(), flags=re.MULTILINE)
+    # -w prints the code without its comments and layout.
+    written = output_of([php74, "-w"], source)
+    assert output_of([php74, "-w"], "<?php\n" + agent_bundle.CODE[file]) == written
+    assert "function" in written
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_each_file_requires_the_parts_of_the_agent_that_it_uses(php74, file):
+    used = set(re.findall(r"\bPfkube\w+|\bpfkube_\w+(?=\()", agent_bundle.CODE[file]))
+    listing = "require $argv[1]; echo implode(' ', [...get_declared_classes(), ...get_defined_functions()['user']]);"
+    assert used <= set(output_of([php74, "-r", listing, AGENT / file]).split())
+
+
 def test_each_function_is_built_in_or_the_agents_own_or_on_the_page(names_in):
-    found = names_in(piece for service in SERVICES.values() for piece in service.agent)
+    found = names_in(sent_for(*SERVICES.values()))
     listed = re.findall(r"^\| `(\w+)\(\)` \|", (ROOT / "docs/pfsense-functions.md").read_text(), re.MULTILINE)
     assert sorted(found["foreign"] | found["guarded"]) == sorted(listed)
     assert found["extensions"] <= EXTENSIONS
@@ -57,12 +78,12 @@ def test_each_function_is_built_in_or_the_agents_own_or_on_the_page(names_in):
 
 @pytest.mark.parametrize("name", SERVICES)
 def test_each_service_declares_the_functions_that_it_cannot_do_without(names_in, name):
-    found = names_in(SERVICES[name].agent, name)
+    found = names_in(sent_for(SERVICES[name]), name)
     assert found["foreign"] - found["guarded"] - FALLBACKS <= found["needs"]
 
 
 def test_a_function_or_constant_of_a_newer_php_is_noticed(names_in):
-    found = names_in(["function pfkube_newer() { return str_contains('a', FILTER_VALIDATE_BOOL); }"])
+    found = names_in(sent_for() + "function pfkube_newer() { return str_contains('a', FILTER_VALIDATE_BOOL); }")
     assert "str_contains" in found["foreign"]
     assert found["unknown_constants"] == {"FILTER_VALIDATE_BOOL"}
 

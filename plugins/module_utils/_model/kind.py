@@ -109,8 +109,8 @@ class Service:
     title: str
     # Each config path that it reads; with field names, only those fields of each entry leave the firewall.
     paths: Mapping[str, Sequence[str] | None]
-    # Its piece of the agent: constant PHP texts that add it to PfkubeAgent::$services.
-    agent: tuple[str, ...]
+    # Its PHP file below agent/, which adds it to PfkubeAgent::$services. The files that it requires are sent too.
+    agent: str
     # The part of a config that the daemon acts on. A change that leaves it equal needs no apply.
     live_view: Callable[[Draft], object]
     apply: Callable[[Draft, str], Apply]

@@ -8,7 +8,6 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._agent.core import CORE, ENTRY_POINT
 from .._model.kind import Service
 from .._model.marker import MAGIC, marker_prefixes
 from .._model.request import Plan, Request
@@ -18,8 +17,12 @@ from .._schema.draft import Snapshot, Status
 from .._schema.errors import Conflict, EdgeError, EntriesRefused, PortRefused, RaceLost, Refusal, ReplyLost
 from .._schema.secrets import scrubbed, secrets_in
 from .._schema.tree import Tree
+from .agent_bundle import CODE, REQUIRES
 from .memory import require_memory
 from .xmlrpc import Login, XmlRpcClient
+
+TRANSACTION = "core/transaction.php"
+ENTRY_POINT = "$toreturn = PfkubeAgent::serve($pfkube_order);"
 
 
 class LiveTarget:
@@ -110,6 +113,12 @@ def _refusals(groups: list[Tree], *holders: Any) -> Iterator[tuple[tuple[str, st
 
 def script(services: Sequence[Service], order: Tree) -> str:
     """Constant PHP, and beside it the data in an alphabet that PHP cannot mistake for code."""
-    pieces = dict.fromkeys(piece for service in services for piece in service.agent)
+    files = dict.fromkeys(_in_load_order([TRANSACTION, *(service.agent for service in services)]))
     data = base64.b64encode(json.dumps(order, separators=(",", ":")).encode()).decode()
-    return "\n".join([f"$pfkube_order = '{data}';", *CORE, *pieces, ENTRY_POINT])
+    return "\n".join([f"$pfkube_order = '{data}';", *(CODE[file] for file in files), ENTRY_POINT])
+
+
+def _in_load_order(files: Sequence[str]) -> Iterator[str]:
+    for file in files:
+        yield from _in_load_order(REQUIRES[file])
+        yield file

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..._agent.frr import FRR_AGENT
 from ..._model.kind import Apply, Entry, Kind, Service
 from ..._schema.draft import Draft
 from ..._schema.errors import Conflict, Refusal
@@ -177,7 +176,7 @@ FRR = Service(
     name="frr",
     title=_TITLE,
     paths=frr.PATHS,
-    agent=FRR_AGENT,
+    agent="bgp/frr.php",
     live_view=_live_view,
     apply=_apply,
     review=_review,

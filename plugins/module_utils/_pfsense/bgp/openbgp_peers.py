@@ -6,7 +6,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ..._agent.openbgp import OPENBGP_AGENT
 from ..._model.kind import Apply, Entry, Kind, Service
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
@@ -133,7 +132,7 @@ OPENBGPD = Service(
     name="openbgpd",
     title=_TITLE,
     paths=dict.fromkeys((GROUPS, NEIGHBORS, LOCAL_AS, ROUTER_ID, _RAW)),
-    agent=OPENBGP_AGENT,
+    agent="bgp/openbgp.php",
     live_view=_live_view,
     apply=_apply,
     review=_review,

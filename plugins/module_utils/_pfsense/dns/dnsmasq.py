@@ -6,7 +6,6 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ..._agent.dnsmasq import DNSMASQ_AGENT
 from ..._model.kind import Apply, Entry, Kind, Service
 from ..._model.marker import Marker
 from ..._schema.draft import Draft
@@ -132,7 +131,7 @@ DNSMASQ = Service(
         DOMAIN_OVERRIDES: ("domain", "ip"),
         **RESERVED_PATHS,
     },
-    agent=DNSMASQ_AGENT,
+    agent="dns/dnsmasq.php",
     live_view=lambda draft: sorted(hosts.served(draft.rows(HOSTS))),
     apply=_apply,
     review=_review,

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..._agent.unbound import UNBOUND_AGENT
 from ..._model.kind import Apply, Entry, Kind, Service
 from ..._model.marker import Marker
 from ..._schema.draft import Draft
@@ -216,7 +215,7 @@ UNBOUND = Service(
     name="unbound",
     title=_TITLE,
     paths={**dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, ZONE_TYPE, "unbound/regdhcpstatic")), **RESERVED_PATHS},
-    agent=UNBOUND_AGENT,
+    agent="dns/unbound.php",
     live_view=lambda draft: (hosts.served(draft.rows(HOSTS)), _custom(draft).directives()),
     apply=_apply,
     review=_review,

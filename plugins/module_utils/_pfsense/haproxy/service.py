@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._agent.haproxy import HAPROXY_AGENT
 from ..._model.kind import Apply, Service, StepContext, TransactionStep
 from ..._model.request import Plan, Request
 from ..._model.storage import text_slot
@@ -186,7 +185,7 @@ HAPROXY = Service(
     name="haproxy",
     title="HAProxy",
     paths=dict.fromkeys((FRONTENDS, BACKENDS, ENABLE, TERMINATE, SERVICE_SWITCH)),
-    agent=HAPROXY_AGENT,
+    agent="haproxy/haproxy.php",
     live_view=_live_view,
     apply=_apply,
     review=_review,

@@ -9,7 +9,6 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ..._agent.firewall_rules import FILTER_AGENT
 from ..._model.kind import Apply, Entry, Kind, Service, Validator
 from ..._model.marker import Marker, join_marker, split_marker
 from ..._model.storage import ListStorage, text_slot
@@ -235,7 +234,7 @@ FILTER = Service(
     name="filter",
     title="Firewall (rules)",
     paths={RULES: None, SEPARATORS: None},
-    agent=FILTER_AGENT,
+    agent="network/filter.php",
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(RULES)],
     apply=lambda draft, owner: Apply("queued for a reload"),
     review=lambda draft, owner: [],

@@ -6,7 +6,6 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 
-from ..._agent.virtual_ips import VIRTUAL_IPS_AGENT
 from ..._model.kind import Apply, Entry, Kind, Service, Validator
 from ..._model.marker import Marker
 from ..._model.storage import ListStorage, text_slot
@@ -224,7 +223,7 @@ VIRTUAL_IP_SERVICE = Service(
     name="virtual_ips",
     title="Firewall (virtual IPs)",
     paths={VIPS: None, **USER_PATHS},
-    agent=VIRTUAL_IPS_AGENT,
+    agent="network/virtual_ips.php",
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(VIPS)],
     apply=_apply,
     review=lambda draft, owner: [*_left_behind(draft), *_unreachable(draft, owner)],

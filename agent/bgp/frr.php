@@ -1,11 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for the FRR package, whose reload runs in the background and reports nothing."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The FRR package, whose reload runs in the background and reports nothing.
 
-from __future__ import annotations
+require_once __DIR__ . '/bgp.php';
 
-from .bgp import BGP
-
-_FRR = r"""
 class PfkubeFrr extends PfkubeBgp {
     const VTYSH = '/usr/local/bin/vtysh';
     const DAEMONS = [
@@ -235,6 +233,3 @@ class PfkubeFrr extends PfkubeBgp {
     }
 }
 PfkubeAgent::$services['frr'] = new PfkubeFrr();
-"""
-
-FRR_AGENT = (BGP, _FRR)

@@ -1,9 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""What the agent's pieces for FRR and OpenBGPD share."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What FRR and OpenBGPD share.
 
-from __future__ import annotations
+require_once __DIR__ . '/../core/transaction.php';
 
-BGP = r"""
 abstract class PfkubeBgp extends PfkubeService {
     // Set by the first apply, so that the second knows that it undoes one.
     protected $applied = false;
@@ -69,4 +69,3 @@ abstract class PfkubeBgp extends PfkubeService {
         return $differences ? "it differs from the config in {$listed}" : '';
     }
 }
-"""

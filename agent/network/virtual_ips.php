@@ -1,11 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for virtual IPs. It extends the filter's, as a change of addresses also reloads that."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Virtual IPs. They extend the filter, as a change of addresses also reloads that.
 
-from __future__ import annotations
+require_once __DIR__ . '/filter.php';
 
-from .firewall_rules import FILTER
-
-_VIRTUAL_IPS = r"""
 class PfkubeVirtualIps extends PfkubeFilter {
     private $found;
 
@@ -120,6 +118,3 @@ class PfkubeVirtualIps extends PfkubeFilter {
     }
 }
 PfkubeAgent::$services['virtual_ips'] = new PfkubeVirtualIps();
-"""
-
-VIRTUAL_IPS_AGENT = (FILTER, _VIRTUAL_IPS)

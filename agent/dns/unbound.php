@@ -1,13 +1,12 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for Unbound: changes records in the running daemon, and keeps its files in step."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Unbound: changes records in the running daemon, and keeps its files in step.
 
-from __future__ import annotations
+require_once __DIR__ . '/resolver.php';
+require_once __DIR__ . '/unbound_control.php';
+require_once __DIR__ . '/unbound_data.php';
+require_once __DIR__ . '/unbound_includes.php';
 
-from .resolver import RESOLVER
-from .unbound_control import UNBOUND_CONTROL
-from .unbound_files import UNBOUND_FILES
-
-_UNBOUND = r"""
 class PfkubeUnbound extends PfkubeResolver {
     const FOLDER = '/var/unbound';
     const MAIN = '/var/unbound/unbound.conf';
@@ -264,6 +263,3 @@ class PfkubeUnbound extends PfkubeResolver {
     }
 }
 PfkubeAgent::$services['unbound'] = new PfkubeUnbound();
-"""
-
-UNBOUND_AGENT = (RESOLVER, UNBOUND_CONTROL, UNBOUND_FILES, _UNBOUND)

@@ -1,9 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for the packet filter."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The packet filter.
 
-from __future__ import annotations
+require_once __DIR__ . '/../core/transaction.php';
 
-FILTER = r"""
 class PfkubeFilter extends PfkubeService {
     function title() { return 'Firewall (rules)'; }
     function load() { return pfkube_include('filter.inc'); }
@@ -22,6 +22,3 @@ class PfkubeFilter extends PfkubeService {
     function apply() { filter_configure(); }
 }
 PfkubeAgent::$services['filter'] = new PfkubeFilter();
-"""
-
-FILTER_AGENT = (FILTER,)

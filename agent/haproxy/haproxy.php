@@ -1,11 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for the HAProxy package."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The HAProxy package.
 
-from __future__ import annotations
+require_once __DIR__ . '/../network/filter.php';
 
-from .firewall_rules import FILTER
-
-_HAPROXY = r"""
 class PfkubeHaproxy extends PfkubeService {
     const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
     const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
@@ -246,6 +244,3 @@ class PfkubeHaproxy extends PfkubeService {
     }
 }
 PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();
-"""
-
-HAPROXY_AGENT = (FILTER, _HAPROXY)

@@ -1,9 +1,10 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's remote control for Unbound."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The remote control of Unbound.
 
-from __future__ import annotations
+require_once __DIR__ . '/../core/errors.php';
+require_once __DIR__ . '/../core/system.php';
 
-UNBOUND_CONTROL = r"""
 class PfkubeUnboundControl {
     // Only the remote-control clause: with the whole config, each call would parse the blocklists.
     const SETTINGS = '/var/unbound/remotecontrol.conf';
@@ -82,4 +83,3 @@ class PfkubeUnboundControl {
         return [$outer, substr($flight, $last) . stream_get_contents($inner)];
     }
 }
-"""

@@ -1,33 +1,8 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""PHP helpers for every piece of the agent: config access on any pfSense version, commands and files."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Reads and edits the config in memory, on any pfSense version.
 
-from __future__ import annotations
-
-SUPPORT = r"""
-// After a fatal error pfSense does not unlock, and a daemon started here would hold that lock for as long as it runs.
-register_shutdown_function(function () {
-    if (is_resource($GLOBALS['xmlrpclockkey'] ?? null)) flock($GLOBALS['xmlrpclockkey'], LOCK_UN);
-});
-
-// A failure whose message is written for the user.
-class PfkubeFailure extends Exception {}
-
-// Thrown by a check that can name the entries at fault, so that the rest can be planned without them.
-class PfkubeRefusal extends Exception {
-    public $reply;
-
-    // Reasons are by name. So is the port, where that is what an entry cannot have.
-    function __construct($kind, $cause, $reasons, $ports = []) {
-        $this->reply = ['kind' => $kind, 'cause' => $cause, 'reasons' => (object) $reasons, 'ports' => (object) $ports];
-    }
-}
-
-function pfkube_explain($error) {
-    if ($error instanceof PfkubeFailure) return $error->getMessage();
-    $place = basename($error->getFile()) . " line {$error->getLine()}";
-    return 'PHP on the firewall raised ' . get_class($error)
-        . ": {$error->getMessage()} ({$place}). Check that pfSense and its packages are up to date.";
-}
+require_once __DIR__ . '/errors.php';
 
 // pfSense loads the config before it queues a call, so the copy in memory may be old.
 function pfkube_reread() {
@@ -41,14 +16,6 @@ function pfkube_reread() {
     if (!$read || !is_array($config)) {
         throw new PfkubeFailure('pfSense cannot read its own config.xml. See its notices.');
     }
-}
-
-// Package files expect these globals at their top level.
-function pfkube_include($file) {
-    global $config, $g;
-    if (!stream_resolve_include_path($file)) return false;
-    require_once($file);
-    return true;
 }
 
 function pfkube_dig($node, $path) {
@@ -122,25 +89,3 @@ function pfkube_require_round_trip($path, $entries) {
         unlink($file);
     }
 }
-
-// Returns [exit code, output]. No argument passes through a shell unquoted.
-function pfkube_exec($arguments, $folder = '/', $input = '/dev/null') {
-    $command = implode(' ', array_map('escapeshellarg', $arguments));
-    exec('cd ' . escapeshellarg($folder) . " && {$command} 2>&1 <" . escapeshellarg($input), $lines, $code);
-    return [$code, implode("\n", $lines)];
-}
-
-function pfkube_read($file) {
-    return is_file($file) ? file_get_contents($file) : '';
-}
-
-// One line at a time, as a blocklist would not fit into PHP's memory.
-function pfkube_lines($file) {
-    $handle = is_file($file) ? fopen($file, 'r') : false;
-    while ($handle && ($line = fgets($handle)) !== false) yield $line;
-}
-
-function pfkube_remove_folder($folder) {
-    pfkube_exec(['/bin/rm', '-rf', $folder]);
-}
-"""

@@ -1,11 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for the OpenBGPD package. It reads bgpctl's text, as the bgpctl of pfSense 2.4.5 has no JSON."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The OpenBGPD package. It reads bgpctl's text, as the bgpctl of pfSense 2.4.5 has no JSON.
 
-from __future__ import annotations
+require_once __DIR__ . '/bgp.php';
 
-from .bgp import BGP
-
-_OPENBGP = r"""
 class PfkubeOpenbgp extends PfkubeBgp {
     const BGPD = '/usr/local/sbin/bgpd';
     const BGPCTL = '/usr/local/sbin/bgpctl';
@@ -148,6 +146,3 @@ class PfkubeOpenbgp extends PfkubeBgp {
     }
 }
 PfkubeAgent::$services['openbgpd'] = new PfkubeOpenbgp();
-"""
-
-OPENBGP_AGENT = (BGP, _OPENBGP)

@@ -1,11 +1,9 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-"""The agent's piece for dnsmasq, which reads its overrides from /etc/hosts again on a HUP."""
+<?php
+// SPDX-License-Identifier: GPL-3.0-or-later
+// dnsmasq, which reads its overrides from /etc/hosts again on a HUP.
 
-from __future__ import annotations
+require_once __DIR__ . '/resolver.php';
 
-from .resolver import RESOLVER
-
-_DNSMASQ = r"""
 class PfkubeDnsmasq extends PfkubeResolver {
     function title() { return 'dnsmasq'; }
     function unapplied_edits() { return is_subsystem_dirty('hosts'); }
@@ -130,6 +128,3 @@ class PfkubeDnsmasq extends PfkubeResolver {
     }
 }
 PfkubeAgent::$services['dnsmasq'] = new PfkubeDnsmasq();
-"""
-
-DNSMASQ_AGENT = (RESOLVER, _DNSMASQ)

@@ -1,0 +1,1884 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# Generated from agent/ by `python3 tools/bundle_agent.py`. Do not edit.
+"""The agent's PHP files without their comments, and the files that each one requires."""
+
+from __future__ import annotations
+
+CODE: dict[str, str] = {}
+REQUIRES: dict[str, list[str]] = {}
+
+REQUIRES["bgp/bgp.php"] = [
+    "core/transaction.php",
+]
+CODE["bgp/bgp.php"] = r"""
+abstract class PfkubeBgp extends PfkubeService {
+    protected $applied = false;
+    function needs() { return ['get_carp_interface_status']; }
+    function unapplied_edits() { return false; }
+    function journal() { return ['peers' => $this->changed('peers'), 'lists' => $this->changed('lists')]; }
+    protected function changed($what) {
+        $names = array_merge($this->job[$what] ?? [], $this->unfinished()[$what] ?? []);
+        return array_values(array_unique(array_map([$this, 'canonical'], $names)));
+    }
+    protected function entries($section) { return pfkube_rows(pfkube_get("installedpackages/{$section}/config")); }
+    protected function setting($section, $key) { return pfkube_get("installedpackages/{$section}/config/0/{$key}"); }
+    protected function is_standby($section) {
+        $vip = $this->setting($section, 'carpstatusvid');
+        if (!$vip || $vip === 'none') return false;
+        return in_array(strtoupper((string) get_carp_interface_status($vip)), ['BACKUP', 'INIT'], true);
+    }
+    protected function canonical($word) {
+        $packed = @inet_pton((string) $word);
+        return $packed ? inet_ntop($packed) : (string) $word;
+    }
+    protected function our_names($section, $key) {
+        $names = [];
+        foreach ($this->entries($section) as $entry) {
+            if ($this->is_ours($entry['descr'] ?? '')) $names[] = $this->canonical($entry[$key] ?? '');
+        }
+        return array_values(array_unique($names));
+    }
+    protected function try_config($arguments, $text) {
+        $file = tempnam('/tmp', 'pfkube');
+        try {
+            file_put_contents($file, $text);
+            [$code, $output] = pfkube_exec(array_merge($arguments, [$file]));
+        } finally {
+            unlink($file);
+        }
+        return [$code, str_replace($file, 'config', $output)];
+    }
+    protected function confirm($problem, $advice) {
+        $found = '';
+        if ($this->wait_for(function () use ($problem, &$found) { return !($found = $problem()); })) return;
+        throw new PfkubeFailure("{$this->title()} did not take the change within {$this->order['verify_timeout']} "
+            . "seconds: {$found}. {$advice}");
+    }
+    protected function in_words($differences) {
+        $listed = implode(', ', array_slice($differences, 0, 5)) . (count($differences) > 5 ? ' and others' : '');
+        return $differences ? "it differs from the config in {$listed}" : '';
+    }
+}
+"""
+
+REQUIRES["bgp/frr.php"] = [
+    "bgp/bgp.php",
+]
+CODE["bgp/frr.php"] = r"""
+class PfkubeFrr extends PfkubeBgp {
+    const VTYSH = '/usr/local/bin/vtysh';
+    const DAEMONS = [
+        'zebra' => 'frr', 'mgmtd' => 'frr', 'staticd' => 'frr', 'bgpd' => 'frrbgp', 'bfdd' => 'frrbfd',
+        'ospfd' => 'frrospfd', 'ospf6d' => 'frrospf6d', 'ripd' => 'frrripd',
+    ];
+    const ESSENTIAL = '/^(peer-group( \S+)?|remote-as \S+|(prefix-list|route-map) \S+ (in|out))$/';
+    const DETAIL = '/^(passive$|bfd$|shutdown$|password \S+|update-source \S+|timers \d+ \d+|maximum-prefix \d+'
+        . '|ebgp-multihop( \d+)?|soft-reconfiguration inbound|timers connect \d+|next-hop-self( force)?)/';
+    function title() { return 'FRR'; }
+    function load() { return pfkube_include('/usr/local/pkg/frr.inc'); }
+    function needs() {
+        return array_merge(parent::needs(), ['frr_generate_config', 'frr_generate_config_bgp', 'is_process_running']);
+    }
+    function state() {
+        $enabled = $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable');
+        if (!$enabled || !$this->setting('frrbgp', 'asnum')) return 'disabled';
+        if ($this->is_standby('frr')) return 'standby';
+        return is_process_running('bgpd') ? 'running' : 'stopped';
+    }
+    private function is_overridden() {
+        return $this->setting('frrglobalraw', 'frr') || $this->setting('frrglobalraw', 'bgpd');
+    }
+    private function can_render() { return function_exists('frr_generate_config_integrated'); }
+    private function rendered() {
+        $GLOBALS['frr_integrated_config'] = [];
+        frr_generate_config_bgp();
+        return $GLOBALS['frr_integrated_config']['bgpd'] ?? '';
+    }
+    private function show($what) {
+        [$code, $output] = pfkube_exec([self::VTYSH, '-c', "show {$what}"]);
+        return $code === 0 ? $output : '';
+    }
+    private function down() {
+        $down = [];
+        $absent = array_diff(['mgmtd', 'staticd'], $GLOBALS['frr_daemons'] ?? []);
+        foreach (array_diff_key(self::DAEMONS, array_flip($absent)) as $daemon => $section) {
+            if ($this->setting($section, 'enable') && !is_process_running($daemon)) $down[] = $daemon;
+        }
+        return $down;
+    }
+    function details() {
+        $ours = array_flip($this->our_names('frrbgpneighbors', 'peer'));
+        $sessions = [];
+        foreach ((array) json_decode((string) strstr($this->show('bgp summary json'), '{'), true) as $family) {
+            foreach (array_intersect_key($family['peers'] ?? [], $ours) as $peer => $found) {
+                $sessions[$peer] = [
+                    'peer' => $peer, 'remote_as' => (int) ($found['remoteAs'] ?? 0), 'state' => $found['state'] ?? '',
+                    'prefixes' => ($sessions[$peer]['prefixes'] ?? 0) + (int) ($found['pfxRcd'] ?? 0),
+                ];
+            }
+        }
+        ksort($sessions, SORT_NATURAL);
+        return ['sessions' => array_values($sessions), 'down' => $this->down()];
+    }
+    function drift() {
+        if ($this->is_overridden() || !$this->can_render()) return [];
+        return $this->differences($this->rendered(), [], []);
+    }
+    private function differences($rendered, $changed_peers, $changed_lists) {
+        $shown = $this->show('running-config');
+        $saved = $this->neighbors($rendered);
+        $running = $this->neighbors($shown);
+        $peers = array_merge($this->our_names('frrbgpneighbors', 'peer'), $changed_peers);
+        foreach ($running as $peer => $lines) {
+            if (!isset($saved[$peer]) && $this->is_ours(implode("\n", $lines))) $peers[] = $peer;
+        }
+        $found = [];
+        foreach (array_unique($peers) as $peer) {
+            $detailed = in_array($peer, $changed_peers, true);
+            if ($this->facts($saved, $peer, $detailed) !== $this->facts($running, $peer, $detailed)) $found[] = $peer;
+        }
+        foreach (array_unique(array_merge($this->our_names('frrglobalprefixes', 'name'), $changed_lists)) as $list) {
+            if ($this->saved_prefixes($list) != $this->running_prefixes($list, $shown)) $found[] = $list;
+        }
+        return $found;
+    }
+    private function neighbors($text) {
+        $neighbors = [];
+        $inside = false;
+        foreach (explode("\n", $text) as $line) {
+            if (preg_match('/^router /', $line)) $inside = preg_match('/^router bgp (?!.* (vrf|view) )/', $line);
+            if ($inside && preg_match('/^\s*neighbor (\S+) (.*\S)/', $line, $found)) {
+                $neighbors[$this->canonical($found[1])][] = preg_replace('/\s+/', ' ', $found[2]);
+            }
+        }
+        return $neighbors;
+    }
+    private function facts($neighbors, $peer, $detailed) {
+        $facts = [];
+        foreach ($neighbors[$peer] ?? [] as $line) {
+            if (preg_match(self::ESSENTIAL, $line, $found) || ($detailed && preg_match(self::DETAIL, $line, $found))) {
+                $facts[] = $this->as_printed($found[0]);
+            }
+        }
+        $group = substr((string) current(preg_grep('/^peer-group /', $facts)), strlen('peer-group '));
+        $internal = ['remote-as internal', 'remote-as ' . $this->setting('frrbgp', 'asnum')];
+        if ($group || array_intersect($facts, $internal)) {
+            $facts = preg_grep('/^ebgp-multihop/', $facts, PREG_GREP_INVERT);
+        }
+        if ($group && $group !== $peer) {
+            $inherited = $this->facts($neighbors, $group, $detailed);
+            if (preg_grep('/^remote-as /', $inherited)) $facts = preg_grep('/^remote-as /', $facts, PREG_GREP_INVERT);
+            $facts = array_diff($facts, $inherited);
+        }
+        $facts = array_unique(array_filter($facts));
+        sort($facts);
+        return $facts;
+    }
+    private function as_printed($fact) {
+        $words = array_map([$this, 'canonical'], explode(' ', $fact));
+        if (preg_match('/^timers \d/', $fact)) $words[1] = min((int) $words[1], intdiv((int) $words[2], 3));
+        $fact = implode(' ', $words);
+        return ['ebgp-multihop' => 'ebgp-multihop 255', 'ebgp-multihop 1' => ''][$fact] ?? $fact;
+    }
+    private function saved_prefixes($name) {
+        $prefixes = [];
+        foreach ($this->entries('frrglobalprefixes') as $list) {
+            foreach (($list['name'] ?? '') === $name ? pfkube_rows($list['row'] ?? null) : [] as $row) {
+                if (($row['action'] ?? '') !== 'permit' || !empty($row['any'])) continue;
+                $prefixes += $this->as_key($row['source'] ?? '');
+            }
+        }
+        return $prefixes;
+    }
+    private function running_prefixes($name, $shown) {
+        $prefixes = [];
+        preg_match_all('/^ip(?:v6)? prefix-list ' . preg_quote($name, '/') . ' seq \d+ permit (\S+)/m', $shown, $found);
+        foreach ($found[1] as $prefix) $prefixes += $this->as_key($prefix);
+        return $prefixes;
+    }
+    private function as_key($prefix) {
+        [$address, $length] = explode('/', "{$prefix}/");
+        return (int) $length ? [$this->canonical($address) . "/{$length}" => true] : [];
+    }
+    function check() {
+        if ($this->state() === 'disabled' || $this->is_overridden()) return;
+        if (!$this->can_render()) {
+            throw new PfkubeFailure('This FRR package is too old to reload without dropping every session. Update it.');
+        }
+        [$code, $output] = $this->try_config([self::VTYSH, '-C', '-f'], $this->rendered());
+        $faults = preg_grep('/^line \d+:/', explode("\n", $output));
+        if ($code !== 0 && $faults) {
+            throw new PfkubeFailure("FRR rejects the new config:\n" . implode("\n", array_slice($faults, 0, 10)));
+        }
+    }
+    function apply() {
+        $state = $this->state();
+        $undoing = $this->applied;
+        $this->applied = true;
+        if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
+        $this->await_reload();
+        if ($state === 'disabled') return $this->disable();
+        frr_generate_config();
+        if ($state === 'standby') return;
+        $rendered = $this->rendered();
+        $peers = $this->changed('peers');
+        $lists = $this->changed('lists');
+        $this->confirm(function () use ($rendered, $peers, $lists) {
+            if (!is_process_running('bgpd')) return 'its BGP daemon does not run';
+            return $this->in_words($this->differences($rendered, $peers, $lists));
+        }, 'To see why, run /usr/local/sbin/frr-reload on the firewall and read /var/log/frr/frr-reload.log.');
+        $this->await_reload();
+        $this->refresh($lists);
+    }
+    private function refresh($lists) {
+        foreach ($this->entries('frrbgpneighbors') as $entry) {
+            $target = (@inet_pton($entry['peer'] ?? '') ? '' : 'peer-group ') . ($entry['peer'] ?? '');
+            foreach (['in', 'out'] as $direction) {
+                if (!in_array($entry["prefixfilter_{$direction}"] ?? '', $lists, true)) continue;
+                foreach (['ipv4', 'ipv6'] as $family) {
+                    pfkube_exec([self::VTYSH, '-c', "clear bgp {$family} unicast {$target} soft {$direction}"]);
+                }
+            }
+        }
+    }
+    private function await_reload() {
+        $this->wait_for(function () {
+            return pfkube_exec(['/bin/pgrep', '-f', '/frr-[r]eload(\.py)?( |$)'])[0] !== 0;
+        });
+    }
+    private function disable() {
+        global $config;
+        $restored = $config;
+        try {
+            pfkube_set('installedpackages/frr/config/0/enable', (string) $this->setting('frr', 'enable'));
+            frr_generate_config();
+        } finally {
+            $config = $restored;
+        }
+        if ($this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable')) return;
+        $this->confirm(function () {
+            return is_process_running('bgpd') ? 'its BGP daemon still runs' : '';
+        }, 'Stop it under Status > Services.');
+    }
+}
+PfkubeAgent::$services['frr'] = new PfkubeFrr();
+"""
+
+REQUIRES["bgp/openbgp.php"] = [
+    "bgp/bgp.php",
+]
+CODE["bgp/openbgp.php"] = r"""
+class PfkubeOpenbgp extends PfkubeBgp {
+    const BGPD = '/usr/local/sbin/bgpd';
+    const BGPCTL = '/usr/local/sbin/bgpctl';
+    function title() { return 'OpenBGPD'; }
+    function load() { return pfkube_include('/usr/local/pkg/openbgpd.inc'); }
+    function needs() {
+        return array_merge(parent::needs(), ['openbgpd_install_conf', 'is_openbgpd_running', 'stop_service']);
+    }
+    function state() {
+        if (!$this->setting('openbgpd', 'asnum')) return 'disabled';
+        if ($this->is_standby('openbgpd')) return 'standby';
+        return is_openbgpd_running() ? 'running' : 'stopped';
+    }
+    private function is_overridden() { return (bool) pfkube_get('installedpackages/openbgpd/rawconfig'); }
+    private function as_number($text) {
+        $parts = array_map('intval', explode('.', (string) $text));
+        return count($parts) > 1 ? $parts[0] * 65536 + $parts[1] : $parts[0];
+    }
+    private function running() {
+        [$code, $output] = pfkube_exec([self::BGPCTL, 'show', 'neighbor']);
+        if ($code !== 0) return null;
+        $neighbors = [];
+        foreach (preg_split('/^(?=BGP neighbor is )/m', $output) as $block) {
+            if (!preg_match('/^BGP neighbor is ([^\s,]+), remote AS ([\d.]+)(.*)/', $block, $head)) continue;
+            $neighbors[$this->canonical($head[1])] = [
+                'remote_as' => $this->as_number($head[2]),
+                'passive' => stripos($head[3], 'passive') !== false,
+                'state' => preg_match('/BGP state = (\w+)/', $block, $state) ? $state[1] : '',
+                'ours' => $this->is_ours($block),
+            ];
+        }
+        return $neighbors;
+    }
+    private function saved() {
+        $groups = array_column($this->entries('openbgpdgroups'), 'remoteas', 'name');
+        $neighbors = [];
+        foreach ($this->entries('openbgpdneighbors') as $entry) {
+            $group = $entry['groupname'] ?? '';
+            if ($group !== '' && !isset($groups[$group])) continue;
+            $parameters = [];
+            foreach (pfkube_rows($entry['row'] ?? null) as $row) {
+                $parameters[$row['parameters'] ?? ''] = $row['parmvalue'] ?? '';
+            }
+            $neighbors[$this->canonical($entry['neighbor'] ?? '')] = [
+                'remote_as' => $this->as_number($parameters['remote-as'] ?? $groups[$group] ?? 0),
+                'passive' => isset($parameters['passive']),
+            ];
+        }
+        return $neighbors;
+    }
+    function details() {
+        $ours = array_flip($this->our_names('openbgpdneighbors', 'neighbor'));
+        $summary = pfkube_exec([self::BGPCTL, '-n', 'show', 'summary'])[1];
+        preg_match_all('/^(\S+)\s+(?:\S+\s+){5}(\d+)(?:\/\d+)? *$/m', $summary, $rows);
+        $counts = array_combine($rows[1], $rows[2]);
+        $sessions = [];
+        foreach (array_intersect_key($this->running() ?? [], $ours) as $peer => $found) {
+            $sessions[$peer] = [
+                'peer' => $peer, 'remote_as' => $found['remote_as'], 'state' => $found['state'],
+                'prefixes' => (int) ($counts[$peer] ?? 0),
+            ];
+        }
+        ksort($sessions, SORT_NATURAL);
+        return ['sessions' => array_values($sessions)];
+    }
+    function drift() {
+        $running = $this->is_overridden() ? null : $this->running();
+        return $running === null ? [] : $this->differences($running, []);
+    }
+    private function differences($running, $removed) {
+        $saved = $this->saved();
+        $peers = array_merge($this->our_names('openbgpdneighbors', 'neighbor'), $removed);
+        foreach ($running as $peer => $found) {
+            if ($found['ours'] && !isset($saved[$peer])) $peers[] = $peer;
+        }
+        return array_values(array_filter(array_unique($peers), function ($peer) use ($saved, $running) {
+            if (!isset($saved[$peer], $running[$peer])) return isset($saved[$peer]) || isset($running[$peer]);
+            return array_intersect_key($running[$peer], $saved[$peer]) !== $saved[$peer];
+        }));
+    }
+    function check() {
+        if (!$this->job['trial']) return;
+        [$code, $output] = $this->try_config([self::BGPD, '-n', '-f'], $this->job['trial']);
+        if ($code !== 0) $this->reject($output, $this->job['trial']);
+    }
+    private function reject($output, $text) {
+        $lines = explode("\n", $text);
+        $quoted = preg_replace_callback('/^\S+:(\d+): (.*)$/m', function ($found) use ($lines) {
+            return "{$found[2]}: " . trim($lines[$found[1] - 1] ?? '');
+        }, implode("\n", array_slice(explode("\n", $output), 0, 10)));
+        throw new PfkubeFailure("OpenBGPD rejects the new config:\n{$quoted}");
+    }
+    function apply() {
+        $state = $this->state();
+        $undoing = $this->applied;
+        $this->applied = true;
+        if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
+        if ($state === 'disabled') {
+            stop_service('bgpd');
+            $this->confirm(function () {
+                return is_openbgpd_running() ? 'it still runs' : '';
+            }, 'Stop it under Status > Services.');
+            return;
+        }
+        openbgpd_install_conf();
+        $file = '/var/etc/openbgpd/bgpd.conf';
+        [$code, $output] = pfkube_exec([self::BGPD, '-n', '-f', $file]);
+        if ($code !== 0) $this->reject($output, pfkube_read($file));
+        if ($state === 'standby') return;
+        $removed = $this->changed('peers');
+        $this->confirm(function () use ($removed) {
+            $running = $this->running();
+            return $running === null ? 'it does not answer' : $this->in_words($this->differences($running, $removed));
+        }, 'See Status > System Logs > Routing.');
+        if ($state !== 'running' || !$this->job['alters_neighbors']) return;
+        $this->confirm(function () {
+            $answer = pfkube_exec([self::BGPCTL, 'reload'])[1];
+            return strpos($answer, 'request processed') === false ? 'bgpctl reload says ' . trim($answer) : '';
+        }, 'See Status > System Logs > Routing.');
+    }
+}
+PfkubeAgent::$services['openbgpd'] = new PfkubeOpenbgp();
+"""
+
+REQUIRES["core/config.php"] = [
+    "core/errors.php",
+]
+CODE["core/config.php"] = r"""
+function pfkube_reread() {
+    global $config;
+    clearstatcache();
+    if (function_exists('config_read_file')) {
+        $read = config_read_file(false, false);
+    } else {
+        $config = $read = parse_config(true);
+    }
+    if (!$read || !is_array($config)) {
+        throw new PfkubeFailure('pfSense cannot read its own config.xml. See its notices.');
+    }
+}
+function pfkube_dig($node, $path) {
+    foreach (explode('/', $path) as $step) {
+        if (!is_array($node) || !isset($node[$step])) return null;
+        $node = $node[$step];
+    }
+    return $node;
+}
+function pfkube_get($path) {
+    global $config;
+    return pfkube_dig($config, $path);
+}
+function pfkube_rows($node) {
+    return is_array($node) ? array_filter($node, 'is_array') : [];
+}
+function pfkube_existing_part($path) {
+    $steps = explode('/', $path);
+    while ($steps && pfkube_get(implode('/', $steps)) === null) array_pop($steps);
+    return count($steps);
+}
+function pfkube_set($path, $value, $keep = 1) {
+    global $config;
+    $config = pfkube_with($config, explode('/', $path), $value, $keep);
+}
+function pfkube_with($node, $steps, $value, $keep) {
+    if (!$steps) return $value;
+    $node = is_array($node) ? $node : [];
+    $step = array_shift($steps);
+    $child = pfkube_with($node[$step] ?? null, $steps, $value, $keep - 1);
+    if ($child === null || ($child === [] && $keep <= 0)) {
+        unset($node[$step]);
+    } else {
+        $node[$step] = $child;
+    }
+    return $node;
+}
+function pfkube_fingerprint($value) {
+    if (!is_array($value)) return (string) $value;
+    $parts = array_filter(array_map('pfkube_fingerprint', $value), 'strlen');
+    return $parts ? sha1(serialize($parts)) : '';
+}
+function pfkube_require_round_trip($path, $entries) {
+    $file = tempnam('/tmp', 'pfkube');
+    try {
+        foreach (array_chunk($entries, 500) as $chunk) {
+            file_put_contents($file, dump_xml_config(['item' => $chunk], 'pfsense'));
+            try {
+                $back = parse_xml_config($file, 'pfsense');
+            } catch (Exception $error) {
+                $back = null;
+            }
+            foreach ($chunk as $index => $entry) {
+                if (pfkube_fingerprint($back['item'][$index] ?? null) === pfkube_fingerprint($entry)) continue;
+                $name = is_array($back) ? "The entry " . ($entry['name'] ?? $entry['host'] ?? $index) : 'An entry';
+                throw new PfkubeFailure("{$name} in {$path} would not survive in config.xml. Use plain ASCII.");
+            }
+        }
+    } finally {
+        unlink($file);
+    }
+}
+"""
+
+REQUIRES["core/errors.php"] = []
+CODE["core/errors.php"] = r"""
+class PfkubeFailure extends Exception {}
+class PfkubeRefusal extends Exception {
+    public $reply;
+    function __construct($kind, $cause, $reasons, $ports = []) {
+        $this->reply = ['kind' => $kind, 'cause' => $cause, 'reasons' => (object) $reasons, 'ports' => (object) $ports];
+    }
+}
+function pfkube_explain($error) {
+    if ($error instanceof PfkubeFailure) return $error->getMessage();
+    $place = basename($error->getFile()) . " line {$error->getLine()}";
+    return 'PHP on the firewall raised ' . get_class($error)
+        . ": {$error->getMessage()} ({$place}). Check that pfSense and its packages are up to date.";
+}
+"""
+
+REQUIRES["core/service.php"] = [
+    "core/errors.php",
+    "core/config.php",
+    "core/system.php",
+]
+CODE["core/service.php"] = r"""
+abstract class PfkubeService {
+    public $name, $order, $job = [], $warnings = [], $refusals = [];
+    abstract function title();
+    abstract function state();
+    abstract function unapplied_edits();
+    abstract function drift();
+    abstract function check();
+    abstract function apply();
+    function load() { return true; }
+    function needs() { return []; }
+    function details() { return []; }
+    function unapplied_rules() { return false; }
+    function would_apply_edits() { return $this->unapplied_edits(); }
+    function journal() { return []; }
+    function is_ours($text) {
+        foreach ($this->order['markers'] as $start) {
+            if (is_string($text) && strpos($text, $start) !== false) return true;
+        }
+        return false;
+    }
+    function journal_file() { return "/var/run/pfkube-{$this->name}.unfinished"; }
+    function unfinished() {
+        $file = $this->journal_file();
+        return is_file($file) ? (array) json_decode(file_get_contents($file), true) : null;
+    }
+    function wait_for($condition) {
+        $deadline = microtime(true) + $this->order['verify_timeout'];
+        for ($pause = 20000; !$condition(); $pause = min($pause * 2, 300000)) {
+            if (microtime(true) > $deadline) return false;
+            usleep($pause);
+        }
+        return true;
+    }
+}
+"""
+
+REQUIRES["core/system.php"] = []
+CODE["core/system.php"] = r"""
+function pfkube_include($file) {
+    global $config, $g;
+    if (!stream_resolve_include_path($file)) return false;
+    require_once($file);
+    return true;
+}
+function pfkube_exec($arguments, $folder = '/', $input = '/dev/null') {
+    $command = implode(' ', array_map('escapeshellarg', $arguments));
+    exec('cd ' . escapeshellarg($folder) . " && {$command} 2>&1 <" . escapeshellarg($input), $lines, $code);
+    return [$code, implode("\n", $lines)];
+}
+function pfkube_read($file) {
+    return is_file($file) ? file_get_contents($file) : '';
+}
+function pfkube_lines($file) {
+    $handle = is_file($file) ? fopen($file, 'r') : false;
+    while ($handle && ($line = fgets($handle)) !== false) yield $line;
+}
+function pfkube_remove_folder($folder) {
+    pfkube_exec(['/bin/rm', '-rf', $folder]);
+}
+"""
+
+REQUIRES["core/transaction.php"] = [
+    "core/unlock.php",
+    "core/service.php",
+]
+CODE["core/transaction.php"] = r"""
+class PfkubeAgent {
+    const NEEDS = ['write_config', 'dump_xml_config', 'parse_xml_config'];
+    static $services = [];
+    private $order, $active = [], $undo = [], $saved = false, $config_memory;
+    static function serve($encoded) {
+        $level = ob_get_level();
+        ob_start();
+        $agent = new PfkubeAgent();
+        try {
+            $reply = $agent->run(json_decode(base64_decode($encoded), true));
+        } catch (Throwable $error) {
+            $state = $agent->saved ? 'The change is saved; the next run finishes it.' : 'Nothing was changed.';
+            $reply = ['error' => pfkube_explain($error) . "\n" . $state];
+        }
+        while (ob_get_level() > $level) ob_end_clean();
+        return base64_encode(json_encode($reply, JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES));
+    }
+    private function run($order) {
+        $this->order = $order;
+        $this->config_memory = self::reread_and_weigh();
+        foreach ($order['services'] as $name) {
+            $service = self::$services[$name];
+            $service->name = $name;
+            $service->order = $order;
+            $service->job = $order['jobs'][$name] ?? [];
+            $this->active[$name] = $service->load() ? $service : null;
+        }
+        return $order['operation'] === 'read' ? $this->read() : $this->commit();
+    }
+    private static function reread_and_weigh() {
+        [$old, $before] = [$GLOBALS['config'], memory_get_usage()];
+        pfkube_reread();
+        return memory_get_usage() - $before;
+    }
+    private function read() {
+        global $g;
+        $version = $g['product_version'] ?? trim(pfkube_read('/etc/version'));
+        $reply = ['services' => []];
+        $reply['facts'] = ['version' => $version, 'php' => PHP_VERSION, 'memory_limit' => ini_get('memory_limit')];
+        $saved_at = (int) pfkube_get('revision/time');
+        $reply['age'] = $saved_at ? microtime(true) - $saved_at - 1 : 0;
+        $reply['facts']['memory_used'] = (string) memory_get_usage();
+        $reply['facts']['config_memory'] = (string) $this->config_memory;
+        $reply['facts']['config_bytes'] = (string) (int) @filesize('/conf/config.xml');
+        foreach (array_keys($this->order['paths']) as $path) {
+            $reply['values'][$path] = $this->visible($path);
+            $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));
+        }
+        foreach ($this->active as $name => $service) {
+            $found = ['installed' => $service !== null];
+            $needs = $service ? array_merge(self::NEEDS, $service->needs()) : [];
+            $found['missing'] = array_values(array_diff($needs, array_filter($needs, 'function_exists')));
+            if ($service && !$found['missing']) {
+                $found['state'] = $service->state();
+                $found['unapplied_edits'] = $service->unapplied_edits();
+                $found['unapplied_rules'] = $service->unapplied_rules();
+                $found['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
+                if ($found['state'] === 'running') {
+                    if (!$found['unapplied_edits']) $found['drift'] = array_merge($found['drift'], $service->drift());
+                    $found['details'] = $service->details();
+                }
+            }
+            $reply['services'][$name] = $found;
+        }
+        return $reply;
+    }
+    private function visible($path) {
+        $fields = $this->order['paths'][$path];
+        return $fields ? self::only(pfkube_get($path), $fields) : pfkube_get($path);
+    }
+    private static function only($entries, $fields) {
+        if (!is_array($entries)) return $entries;
+        $inner = [];
+        foreach (preg_grep('~/~', $fields) as $field) {
+            [$list, $rest] = explode('/', $field, 2);
+            $inner[$list][] = $rest;
+        }
+        return array_map(function ($entry) use ($fields, $inner) {
+            if (!is_array($entry)) return $entry;
+            $kept = array_intersect_key($entry, array_flip($fields));
+            foreach (array_intersect_key($inner, $entry) as $list => $wanted) {
+                $kept[$list] = self::only($entry[$list], $wanted);
+            }
+            return $kept;
+        }, $entries);
+    }
+    private function commit() {
+        if (in_array(null, $this->active, true) || $this->raced()) return ['raced' => true];
+        $this->edit();
+        if ($refused = $this->refusals()) return ['refused' => $refused];
+        $reply = ['warnings' => [], 'details' => []];
+        if ($this->order['check_only']) return $reply;
+        $journals = [];
+        foreach ($this->applying() as $name => $service) $journals[$name] = json_encode($service->journal());
+        pfkube_reread();
+        if ($this->raced()) return ['raced' => true];
+        $opened = [];
+        foreach ($this->applying() as $name => $service) {
+            if ($service->unfinished() === null) $opened[$name] = $service->journal_file();
+            file_put_contents($service->journal_file(), $journals[$name]);
+        }
+        try {
+            $this->edit();
+            if ($this->undo) $this->save($this->order['description']);
+        } catch (PfkubeFailure $failure) {
+            array_map('unlink', $opened);
+            throw $failure;
+        }
+        $touched = [];
+        try {
+            foreach ($this->applying() as $name => $service) {
+                $touched[$name] = $service;
+                $service->apply();
+                $reply['warnings'] = array_merge($reply['warnings'], $service->warnings);
+                $reply['details'][$name] = $service->state() === 'running' ? $service->details() : [];
+            }
+        } catch (Throwable $error) {
+            return ['error' => pfkube_explain($error) . "\n" . $this->restore($touched, $opened)];
+        }
+        foreach ($touched as $service) unlink($service->journal_file());
+        return $reply;
+    }
+    private function refusals() {
+        $refused = [];
+        foreach ($this->active as $service) {
+            try {
+                $service->check();
+            } catch (PfkubeRefusal $refusal) {
+                $refused[] = $refusal->reply;
+            }
+            foreach ($service->refusals as $refusal) $refused[] = $refusal->reply;
+        }
+        return $refused;
+    }
+    private function applying() {
+        return array_intersect_key($this->active, array_flip($this->order['apply']));
+    }
+    private function raced() {
+        foreach ($this->order['expected'] as $path => $digest) {
+            if (sha1(serialize($this->visible($path))) !== $digest) return true;
+        }
+        foreach ($this->applying() as $service) {
+            if ($service->would_apply_edits() && !$this->order['allow_unapplied_edits']) return true;
+        }
+        return false;
+    }
+    private function edit() {
+        foreach ($this->order['edits'] as $edit) {
+            $path = $edit['path'];
+            $before = pfkube_get($path);
+            $after = $edit['value'];
+            if (is_array($after)) {
+                pfkube_require_round_trip($path, array_values(array_filter($after, 'is_array')));
+                $after = array_map(function ($item) use ($before) {
+                    return is_int($item) ? $before[$item] : $item;
+                }, $after);
+            }
+            $this->undo[$path] = ['before' => $before, 'after' => $after, 'root' => pfkube_existing_part($path)];
+            pfkube_set($path, $after);
+        }
+    }
+    private function save($description) {
+        $wanted = [];
+        foreach (array_keys($this->undo) as $path) $wanted[$path] = pfkube_fingerprint(pfkube_get($path));
+        $result = write_config($description);
+        if (!is_array($result)) {
+            throw new PfkubeFailure('pfSense could not write config.xml. Check its free disk space and its notices.');
+        }
+        foreach ($wanted as $path => $fingerprint) {
+            if (pfkube_fingerprint(pfkube_get($path)) !== $fingerprint) {
+                throw new PfkubeFailure('pfSense put its previous config.xml back after the save. See its notices.');
+            }
+        }
+        $this->saved = true;
+    }
+    private function restore($touched, $opened) {
+        if (!$this->undo) return 'The config was not changed. The next run tries again.';
+        try {
+            pfkube_reread();
+            foreach (array_reverse($this->undo) as $path => $step) {
+                if (pfkube_fingerprint(pfkube_get($path)) !== pfkube_fingerprint($step['after'])) {
+                    throw new PfkubeFailure("Somebody else has saved {$path} in the meantime.");
+                }
+                pfkube_set($path, $step['before'], $step['root']);
+            }
+            $this->save("{$this->order['description']}, undone");
+        } catch (Throwable $error) {
+            return 'The change is saved and could not be undone: ' . pfkube_explain($error)
+                . ' The next run tries again.';
+        }
+        $problems = '';
+        foreach ($touched as $name => $service) {
+            try {
+                $service->apply();
+            } catch (Throwable $error) {
+                unset($opened[$name]);
+                $problems .= "\n{$service->title()} did not confirm it: " . pfkube_explain($error);
+            }
+        }
+        array_map('unlink', $opened);
+        if ($problems) return "The previous config is saved again.{$problems}\nThe next run tries again.";
+        return 'The previous config is restored, and the services run with it.';
+    }
+}
+"""
+
+REQUIRES["core/unlock.php"] = []
+CODE["core/unlock.php"] = r"""
+register_shutdown_function(function () {
+    if (is_resource($GLOBALS['xmlrpclockkey'] ?? null)) flock($GLOBALS['xmlrpclockkey'], LOCK_UN);
+});
+"""
+
+REQUIRES["dns/claims.php"] = []
+CODE["dns/claims.php"] = r"""
+class PfkubeClaims {
+    public $reasons = [];
+    private $wanted, $records, $within = [], $held = [];
+    function __construct($wanted, $records, $zones = []) {
+        [$this->wanted, $this->records] = [$wanted, $records];
+        foreach (array_keys($wanted) as $key) {
+            $apex = self::apex($key);
+            foreach (self::lineage($apex) as $zone) {
+                $this->within[$zone][] = (string) $key;
+                if (isset($zones[$zone])) break;
+            }
+        }
+    }
+    static function apex($key) { return preg_replace('/^\*\./', '', (string) $key); }
+    static function lineage($name) {
+        for ($names = []; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) $names[] = $name;
+        return $names;
+    }
+    function within($zone) { return $this->within[$zone] ?? []; }
+    function from_cluster($key) { return !empty($this->wanted[$key]); }
+    function record($name, $record, $place) {
+        foreach ([$name, "*.{$name}"] as $key) {
+            if (isset($this->wanted[$key])) $this->held[$key][$record ?? 'other'] = $place;
+        }
+    }
+    function conflicts() {
+        $reasons = $this->reasons;
+        foreach ($this->held as $key => $theirs) {
+            $name = self::apex($key);
+            $ours = $this->records[$key] ?? [];
+            if (array_diff_key($theirs, $ours) || ($this->from_cluster($key) && array_diff_key($ours, $theirs))) {
+                $reasons[$key] = reset($theirs) . " has the name {$name}; remove it there, or choose another name";
+            }
+        }
+        return $reasons;
+    }
+}
+"""
+
+REQUIRES["dns/dnsmasq.php"] = [
+    "dns/resolver.php",
+]
+CODE["dns/dnsmasq.php"] = r"""
+class PfkubeDnsmasq extends PfkubeResolver {
+    function title() { return 'dnsmasq'; }
+    function unapplied_edits() { return is_subsystem_dirty('hosts'); }
+    function check() { $this->refuse_taken_names(); }
+    function needs() {
+        return array_merge(parent::needs(), ['get_interface_ip', 'sigkillbypid', 'system_hosts_generate']);
+    }
+    protected function listener() {
+        $interfaces = array_filter(explode(',', pfkube_get('dnsmasq/interface') ?: ''));
+        $address = !$interfaces || in_array('lo0', $interfaces) ? '' : get_interface_ip(reset($interfaces));
+        return ($address ?: '127.0.0.1') . ':' . (pfkube_get('dnsmasq/port') ?: 53);
+    }
+    function drift() { return $this->without_lost($this->differing() ?? []); }
+    private static function leases() {
+        return explode("\n", (string) strstr(pfkube_read('/etc/hosts'), '# dhcpleases'));
+    }
+    protected function conflicts($wanted) {
+        $claims = new PfkubeClaims($wanted, $this->override_records());
+        $this->tell_of_hosts($claims);
+        self::tell_of_lines($claims, self::leases(), self::DHCP);
+        $custom = pfkube_get('dnsmasq/custom_options') ?: '';
+        foreach (preg_split('/\s+/', base64_decode($custom, true) ?: $custom) as $option) {
+            self::follow($claims, $option);
+        }
+        return $claims->conflicts();
+    }
+    private static function tell_of_lines($claims, $lines, $place) {
+        foreach ($lines as $line) {
+            $words = preg_split('/\s+/', trim(explode('#', $line)[0]));
+            foreach (array_slice($words, 1) as $name) {
+                $claims->record(self::name($name), self::address_record($words[0]), $place);
+            }
+        }
+    }
+    private static function follow($claims, $option, $depth = 0) {
+        if (!preg_match('/^\s*(addn-hosts|hostsdir|conf-file|conf-dir)=([^,\s]+)/', $option, $found)) return;
+        $own_domains = array_flip(PfkubeClaims::lineage(self::name(pfkube_get('system/domain'))));
+        foreach (is_dir($found[2]) ? glob("{$found[2]}/*") : [$found[2]] as $file) {
+            if (strpos($found[1], 'hosts') !== false) {
+                self::tell_of_lines($claims, pfkube_lines($file), $file);
+                continue;
+            }
+            foreach (pfkube_lines($file) as $line) {
+                if (!preg_match('~^\s*(address|local|server)=/(\S+)/([^/\s]*)\s*$~', $line, $rule)) {
+                    if ($depth < 4) self::follow($claims, $line, $depth + 1);
+                    continue;
+                }
+                $blocks = preg_match($rule[1] === 'address' ? '/^(#|0\.0\.0\.0|127\..*|::1?)?$/' : '/^$/', $rule[3]);
+                foreach (array_map([self::class, 'name'], explode('/', $rule[2])) as $zone) {
+                    foreach (isset($own_domains[$zone]) ? [] : $claims->within($zone) as $name) {
+                        if ($claims->from_cluster($name) && ($blocks || ($rule[1] === 'address' && $name === $zone))) {
+                            $claims->reasons[$name] = "{$file} blocks {$zone}; take it off that list";
+                        }
+                    }
+                }
+            }
+        }
+    }
+    private function differing() {
+        $wanted = $this->our_records();
+        preg_match_all('/^([^#\s]+)\s+(\S+)/m', implode("\n", self::leases()), $lines, PREG_SET_ORDER);
+        foreach ($lines as [, $address, $name]) {
+            if (isset($wanted[self::name($name)])) $wanted[self::name($name)][self::address_record($address)] = true;
+        }
+        $questions = [];
+        foreach ($wanted as $name => $records) {
+            foreach (array_keys($records) as $record) {
+                $type = strtok($record, ' ');
+                $questions["{$name} {$type}"] = [$name, $type];
+            }
+        }
+        $answers = $this->ask(array_values($questions));
+        if ($answers === null) return null;
+        return array_map('strval', array_keys(array_filter($wanted, function ($records, $name) use ($answers) {
+            return $records != ($answers[$name] ?? []);
+        }, ARRAY_FILTER_USE_BOTH)));
+    }
+    function apply() {
+        global $config;
+        if ($this->state() === 'disabled') return;
+        $planned = $config;
+        try {
+            pfkube_set('unbound/enable', null);
+            $failed = system_hosts_generate();
+        } finally {
+            $config = $planned;
+        }
+        if (pfkube_get('unbound/enable') !== null && function_exists('system_dhcpleases_configure')) {
+            system_dhcpleases_configure();
+        }
+        if ($failed) {
+            throw new PfkubeFailure('pfSense could not write /etc/hosts for dnsmasq. Check its free disk space.');
+        }
+        if ($this->state() !== 'running') return;
+        sigkillbypid('/var/run/dnsmasq.pid', 'HUP');
+        $confirmed = $this->wait_for(function () use (&$differing) {
+            $differing = $this->differing();
+            return !$differing || !($differing = $this->without_lost($differing));
+        });
+        if (!$confirmed) $this->fail_for($differing);
+        if ($differing === null && $this->state() !== 'running') {
+            throw new PfkubeFailure('dnsmasq has stopped. See its log.');
+        }
+        if ($differing === null) $this->warn_unconfirmed();
+    }
+}
+PfkubeAgent::$services['dnsmasq'] = new PfkubeDnsmasq();
+"""
+
+REQUIRES["dns/resolver.php"] = [
+    "core/transaction.php",
+    "dns/claims.php",
+]
+CODE["dns/resolver.php"] = r"""
+abstract class PfkubeResolver extends PfkubeService {
+    const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
+    const AUTHORITATIVE = 0x0400;
+    const TRUNCATED = 0x0200;
+    const DHCP = 'a DHCP host or VPN client';
+    protected $lost = [];
+    abstract protected function conflicts($wanted);
+    abstract protected function listener();
+    function needs() { return ['is_subsystem_dirty', 'isvalidpid', 'system_hosts_entries']; }
+    function details() { return ['lost' => $this->lost]; }
+    function state() {
+        if (pfkube_get("{$this->name}/enable") === null) return 'disabled';
+        return isvalidpid("/var/run/{$this->name}.pid") ? 'running' : 'stopped';
+    }
+    static function name($name) { return strtolower(trim($name, '.')); }
+    static function address_record($address) {
+        $packed = @inet_pton(trim($address));
+        return $packed ? (strlen($packed) === 4 ? 'A ' : 'AAAA ') . inet_ntop($packed) : null;
+    }
+    protected function override_records() {
+        $records = [];
+        foreach (pfkube_rows(pfkube_get("{$this->name}/hosts")) as $host) {
+            $own = array_map([$this, 'address_record'], explode(',', $host['ip'] ?? ''));
+            $own = array_fill_keys(array_filter($own), true);
+            foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
+                $name = self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''));
+                $records[$name] = isset($records[$name]) ? $records[$name] + $own : $own;
+            }
+        }
+        return $records;
+    }
+    protected function tell_of_hosts($claims) {
+        foreach (system_hosts_entries(['hosts' => []] + (array) pfkube_get($this->name)) as $entry) {
+            $claims->record(self::name($entry['fqdn']), self::address_record($entry['ipaddr']), self::DHCP);
+        }
+    }
+    protected function refuse_taken_names() {
+        $reasons = $this->job['added'] ? $this->conflicts($this->job['added']) : [];
+        if ($reasons) throw new PfkubeRefusal("{$this->name}_overrides", 'conflict', $reasons);
+    }
+    protected function without_lost($names) {
+        $this->lost = $names ? $this->conflicts(array_fill_keys($names, false)) : [];
+        return array_values(array_diff($names, array_keys($this->lost)));
+    }
+    protected function our_records() {
+        $records = [];
+        foreach (pfkube_rows(pfkube_get("{$this->name}/hosts")) as $host) {
+            if (!$this->is_ours($host['descr'] ?? '')) continue;
+            foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
+                $records[self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''))] = [];
+            }
+        }
+        foreach ($records ? system_hosts_entries(pfkube_get($this->name)) : [] as $entry) {
+            $name = self::name($entry['fqdn']);
+            $record = self::address_record($entry['ipaddr']);
+            if ($record && isset($records[$name])) $records[$name][$record] = true;
+        }
+        return $records;
+    }
+    protected function ask($questions) {
+        $answers = [];
+        $socket = @stream_socket_client("udp://{$this->listener()}");
+        if (!$socket) return null;
+        stream_set_read_buffer($socket, 0);
+        foreach (array_chunk($questions, 32) as $round => $chunk) {
+            $open = [];
+            foreach ($chunk as $index => $question) $open[($round * 32 + $index) & 0xffff] = $question;
+            for ($attempt = 0; $open; $attempt++) {
+                if ($attempt === 3) return null;
+                foreach ($open as $id => [$name, $type]) @fwrite($socket, self::query($id, $name, self::TYPES[$type]));
+                while ($open && strlen($packet = self::receive($socket)) >= 12) {
+                    $head = unpack('nid/nflags/nquestions/nanswers', $packet);
+                    if (!isset($open[$head['id']])) continue;
+                    if (!$head['questions']) return null;
+                    [$name, $type] = $open[$head['id']];
+                    unset($open[$head['id']]);
+                    if ($head['flags'] & self::TRUNCATED) {
+                        $packet = $this->ask_over_tcp(self::query($head['id'], $name, self::TYPES[$type]));
+                        if (strlen($packet) < 12) return null;
+                        $head = unpack('nid/nflags/nquestions/nanswers', $packet);
+                    }
+                    $own = $head['flags'] & self::AUTHORITATIVE ? self::records($packet, $head['answers'], $type) : [];
+                    $answers[$name] = ($answers[$name] ?? []) + $own;
+                }
+            }
+        }
+        return $answers;
+    }
+    private function ask_over_tcp($query) {
+        $socket = @stream_socket_client("tcp://{$this->listener()}", $code, $error, 3);
+        if (!$socket) return '';
+        stream_set_timeout($socket, 3);
+        @fwrite($socket, pack('n', strlen($query)) . $query);
+        $length = (string) @stream_get_contents($socket, 2);
+        return strlen($length) === 2 ? (string) @stream_get_contents($socket, unpack('n', $length)[1]) : '';
+    }
+    private static function receive($socket) {
+        $readable = [$socket];
+        $none = null;
+        return stream_select($readable, $none, $none, 1) ? (string) @stream_socket_recvfrom($socket, 65535) : '';
+    }
+    private static function query($id, $name, $type) {
+        $packet = pack('n6', $id, 0, 1, 0, 0, 1);
+        foreach (explode('.', $name) as $label) $packet .= chr(strlen($label)) . $label;
+        return $packet . pack('CnnCnnNn', 0, $type, 1, 0, 41, 4096, 0, 0);
+    }
+    private static function records($packet, $count, $type) {
+        $offset = 12;
+        self::read_name($packet, $offset);
+        $offset += 4;
+        $records = [];
+        for (; $count > 0 && $offset < strlen($packet); $count--) {
+            self::read_name($packet, $offset);
+            $head = unpack('ntype/nclass/Nttl/nlength', $packet, $offset);
+            $start = $offset + 10;
+            $offset = $start + $head['length'];
+            if ($head['type'] !== self::TYPES[$type]) continue;
+            $data = substr($packet, $start, $head['length']);
+            $value = $type === 'PTR' ? self::read_name($packet, $start) : inet_ntop($data);
+            $records["{$type} {$value}"] = true;
+        }
+        return $records;
+    }
+    private static function read_name($packet, &$offset) {
+        $labels = [];
+        $position = $offset;
+        $end = null;
+        for ($steps = 0; $steps < 255 && ($length = ord($packet[$position] ?? "\0")) > 0; $steps++) {
+            if ($length >= 0xc0) {
+                $end = $end ?? $position + 2;
+                $position = unpack('n', $packet, $position)[1] & 0x3fff;
+            } else {
+                $labels[] = substr($packet, $position + 1, $length);
+                $position += $length + 1;
+            }
+        }
+        $offset = $end ?? $position + 1;
+        return strtolower(implode('.', $labels));
+    }
+    protected static function some($names) {
+        return implode(', ', array_slice($names, 0, 5)) . (count($names) > 5 ? ', ...' : '');
+    }
+    protected function fail_for($names) {
+        throw new PfkubeFailure("{$this->title()} does not answer as saved for " . self::some($names) . '.');
+    }
+    protected function warn_unconfirmed() {
+        $this->warnings[] = "{$this->title()} does not answer the firewall itself on {$this->listener()}, so the "
+            . 'change is applied and not confirmed. Let it listen on Localhost and allow that in its access lists.';
+    }
+}
+"""
+
+REQUIRES["dns/unbound.php"] = [
+    "dns/resolver.php",
+    "dns/unbound_control.php",
+    "dns/unbound_data.php",
+    "dns/unbound_includes.php",
+]
+CODE["dns/unbound.php"] = r"""
+class PfkubeUnbound extends PfkubeResolver {
+    const FOLDER = '/var/unbound';
+    const MAIN = '/var/unbound/unbound.conf';
+    const HOSTS = '/var/unbound/host_entries.conf';
+    const BLOCK = '/# BEGIN pfkube1 wildcards.*?# END pfkube1 wildcards/s';
+    const MAX_SWAPS = 200;
+    private $journal = [], $lost_zone = false, $planned = null;
+    function title() { return 'Unbound'; }
+    function load() { return pfkube_include('unbound.inc'); }
+    function needs() { return array_merge(parent::needs(), ['unbound_add_host_entries', 'unbound_generate_config']); }
+    function unapplied_edits() { return is_subsystem_dirty('unbound'); }
+    function journal() { return $this->journal; }
+    function details() {
+        return parent::details() + ['reload' => $this->lost_zone || !empty($this->unfinished()['zones'])];
+    }
+    protected function listener() {
+        $main = pfkube_read(self::MAIN);
+        $port = preg_match('/^\s*port:\s*(\d+)/m', $main, $found) ? $found[1] : 53;
+        preg_match_all('/^\s*interface:\s*([0-9a-f.:]+)\s*$/m', $main, $found);
+        $address = !$found[1] || array_intersect($found[1], ['0.0.0.0', '127.0.0.1']) ? '127.0.0.1' : $found[1][0];
+        return (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+    }
+    private static function block($text) {
+        return preg_match(self::BLOCK, $text, $found) ? $found[0] : '';
+    }
+    private static function saved_block() {
+        return self::block(base64_decode(pfkube_get('unbound/custom_options') ?: ''));
+    }
+    private static function without_views($text) {
+        return preg_replace('/^\s*view:.*?(?=^\s*server:|\z)/ms', '', $text);
+    }
+    private static function included_files($main) {
+        preg_match_all('/^[^#\n]*include:\s*"?([^"\s]+)/m', $main, $found);
+        return array_merge([], ...array_map(function ($pattern) { return glob($pattern) ?: []; }, $found[1]));
+    }
+    private static function data($main, $hosts) {
+        $main = self::without_views($main);
+        $leases = preg_grep(PfkubeUnboundIncludes::LEASES, self::included_files($main));
+        return new PfkubeUnboundData(array_merge([$main, $hosts], array_map('pfkube_read', $leases)));
+    }
+    private static function with_saved_block($main) {
+        return preg_replace(self::BLOCK, '', $main) . "\n" . self::saved_block() . "\n";
+    }
+    private static function on_disk() {
+        return self::data(pfkube_read(self::MAIN), pfkube_read(self::HOSTS));
+    }
+    private function our_wildcards() {
+        preg_match_all('/^# (.*)\nlocal-zone: "(\S+)\." redirect/m', self::saved_block(), $found, PREG_SET_ORDER);
+        return array_column(array_filter($found, function ($match) { return $this->is_ours($match[1]); }), 2);
+    }
+    private static function questions($names) {
+        $questions = [];
+        foreach ($names as $name) {
+            $types = preg_match('/\.(in-addr|ip6)\.arpa$/', $name) ? ['PTR'] : ['A', 'AAAA'];
+            foreach ($types as $type) $questions[] = [(string) $name, $type];
+        }
+        return $questions;
+    }
+    function drift() {
+        $wanted = $this->our_records();
+        $wildcards = $this->our_wildcards();
+        if (!$wanted && !$wildcards) return [];
+        $others = self::data(self::with_saved_block(pfkube_read(self::MAIN)), '')->records;
+        $probes = [];
+        foreach ($wildcards as $zone) {
+            $wanted[$zone] = $wanted[$zone] ?? [];
+            $probes[$zone] = "*.{$zone}";
+        }
+        $disk = self::on_disk()->records;
+        $answers = $this->ask(self::questions(array_merge(array_keys($wanted), array_values($probes))));
+        $drift = $gone = [];
+        foreach ($wanted as $name => $records) {
+            $records += $others[$name] ?? [];
+            $lost = $answers && isset($probes[$name])
+                && (!$answers[$name] || $answers[$probes[$name]] != $answers[$name]);
+            if ($lost) $gone[] = $probes[$name];
+            if ($lost || $records != ($disk[$name] ?? []) || ($answers && $records != $answers[$name])) {
+                $drift[] = $probes[$name] ?? (string) $name;
+            }
+        }
+        $drift = $this->without_lost($drift);
+        $this->lost_zone = (bool) array_intersect($gone, $drift);
+        return array_map(['PfkubeClaims', 'apex'], $drift);
+    }
+    function check() {
+        $main = pfkube_read(self::MAIN);
+        if ($this->state() === 'disabled' || $main === '') return;
+        $scratch = self::FOLDER . '/pfkube';
+        try {
+            unbound_add_host_entries('/pfkube');
+            $planned = self::with_saved_block($main);
+            $new = self::data($planned, pfkube_read("{$scratch}/host_entries.conf"));
+            $this->planned = $new;
+            $this->refuse_taken_names();
+            $trial = "{$scratch}/unbound.conf";
+            $planned = preg_replace('/^(\s*module-config:.*?)python /m', '$1', $planned);
+            file_put_contents($trial, str_replace(self::HOSTS, "{$scratch}/host_entries.conf", $planned));
+            [$code, $output] = pfkube_exec(['/usr/local/sbin/unbound-checkconf', $trial], self::FOLDER);
+        } finally {
+            pfkube_remove_folder($scratch);
+        }
+        if ($code !== 0) throw new PfkubeFailure("Unbound rejects the new config:\n" . substr($output, -2000));
+        $old = self::on_disk();
+        $earlier = $this->unfinished() ?? [];
+        $this->journal = [
+            'names' => array_values(array_unique(array_merge($earlier['names'] ?? [], $old->names_that_differ($new)))),
+            'zones' => !empty($earlier['zones']) || $old->zones != $new->zones,
+        ];
+    }
+    protected function conflicts($wanted) {
+        $main = pfkube_read(self::MAIN);
+        $data = $this->planned ?? self::on_disk();
+        $records = $this->override_records();
+        $block = new PfkubeUnboundData([self::saved_block()]);
+        foreach ($block->records as $zone => $found) $records["*.{$zone}"] = $found;
+        $redirects = [];
+        foreach (array_keys($wanted) as $key) {
+            $apex = PfkubeClaims::apex($key);
+            if (($data->zones[$apex] ?? '') === 'redirect') $redirects[$apex] = (string) $key;
+        }
+        $zones = array_diff_key($data->zones, $block->zones, $redirects);
+        $claims = new PfkubeClaims($wanted, $records, $zones);
+        $this->tell_of_hosts($claims);
+        (new PfkubeUnboundIncludes($main))->tell($claims, $data, $redirects);
+        foreach ($redirects ? array_keys($data->records) : [] as $name) {
+            $zone = PfkubeUnboundData::zone_of((string) $name, $data->zones);
+            if (isset($redirects[$zone ?? '']) && $zone !== (string) $name) {
+                $claims->reasons[$redirects[$zone]] = self::DHCP . " has the name {$name}; rename one of them";
+            }
+        }
+        return $claims->conflicts();
+    }
+    function apply() {
+        $state = $this->state();
+        if ($state === 'disabled') return;
+        $old = self::on_disk();
+        $this->write_files();
+        if ($state !== 'running') return;
+        $new = self::on_disk();
+        $names = array_merge($old->names_that_differ($new), $this->journal['names'] ?? []);
+        foreach ($this->job['drift'] as $name) {
+            $names[] = $name;
+            foreach (array_keys($new->records[$name] ?? []) as $record) {
+                $names[] = PfkubeUnboundData::reverse(substr(strstr($record, ' '), 1));
+            }
+        }
+        $names = array_values(array_unique($names));
+        if (array_diff_assoc($new->zones, $old->zones) || !empty($this->job['reload'])) {
+            PfkubeUnboundControl::run(['reload']);
+            $this->wait_for(function () { return $this->ask([['localhost', 'A']]) !== null; });
+        } else {
+            $this->update($names, $old, $new);
+        }
+        $this->verify($names, $new);
+    }
+    private function write_files() {
+        if (self::block(pfkube_read(self::MAIN)) !== self::saved_block() || !is_file(self::MAIN)) {
+            unbound_generate_config();
+            return;
+        }
+        $refusal = "local-zone: \".\" refuse\n";
+        $refusing = strpos(pfkube_read(self::HOSTS), $refusal) === 0;
+        unbound_add_host_entries();
+        $hosts = pfkube_read(self::HOSTS);
+        if ($refusing && strpos($hosts, $refusal) !== 0) file_put_contents(self::HOSTS, $refusal . $hosts);
+    }
+    private function update($names, $old, $new) {
+        $zones = [];
+        foreach (array_diff_key($old->zones, $new->zones) as $zone => $type) {
+            if ($type === 'transparent' && isset($new->records[$zone])) continue;
+            $zones[] = "{$zone}.";
+            $names[] = (string) $zone;
+        }
+        PfkubeUnboundControl::run(['local_zones_remove'], $zones);
+        $live = $this->ask(self::questions($names)) ?? $old->records;
+        $dropping = array_flip(array_filter($names, function ($name) use ($live, $new) {
+            return !$new->lines($name) || array_diff_key($live[$name] ?? [], $new->records[$name] ?? []);
+        }));
+        $includes = new PfkubeUnboundIncludes(pfkube_read(self::MAIN));
+        foreach ($dropping ? $includes->each() : [] as [, $kind, $name, $value]) {
+            if ($kind === 'data' && isset($dropping[$name])) $new->add($kind, $value, '');
+        }
+        $additions = $swaps = $removals = [];
+        foreach (array_unique($names) as $name) {
+            $lines = $new->lines($name);
+            if (!$lines) {
+                $removals[] = "{$name}.";
+            } elseif (array_diff_key($live[$name] ?? [], $new->records[$name] ?? [])) {
+                $swaps["{$name}."] = $lines;
+            } else {
+                array_push($additions, ...$lines);
+            }
+        }
+        foreach (array_chunk($swaps, (int) ceil(count($swaps) / self::MAX_SWAPS) ?: 1, true) as $chunk) {
+            $lines = array_merge(...array_values($chunk));
+            PfkubeUnboundControl::swap(array_keys($chunk), $lines);
+            array_push($additions, ...$lines);
+        }
+        PfkubeUnboundControl::run(['local_datas'], $additions);
+        PfkubeUnboundControl::run(['local_datas_remove'], $removals);
+    }
+    private function verify($names, $new) {
+        $answers = $this->ask(self::questions($names));
+        if ($answers === null) {
+            PfkubeUnboundControl::run(['status']);
+            $this->warn_unconfirmed();
+            return;
+        }
+        $wrong = array_filter($names, function ($name) use ($answers, $new) {
+            $zone = PfkubeUnboundData::zone_of($name, $new->zones);
+            $redirected = $zone !== null && $new->zones[$zone] === 'redirect';
+            return $answers[$name] != ($new->records[$redirected ? $zone : $name] ?? []);
+        });
+        $failed = array_filter(array_intersect($wrong, $this->journal['names'] ?? []), function ($name) use ($new) {
+            return preg_grep('/^A/', array_keys($new->records[$name] ?? []));
+        });
+        if ($failed) $this->fail_for($failed);
+        if ($wrong) {
+            $this->warnings[] = 'Unbound answers otherwise than saved for ' . self::some($wrong)
+                . '. Look for a blocklist, a view or a zone that covers it.';
+        }
+    }
+}
+PfkubeAgent::$services['unbound'] = new PfkubeUnbound();
+"""
+
+REQUIRES["dns/unbound_control.php"] = [
+    "core/errors.php",
+    "core/system.php",
+]
+CODE["dns/unbound_control.php"] = r"""
+class PfkubeUnboundControl {
+    const SETTINGS = '/var/unbound/remotecontrol.conf';
+    static function run($arguments, $lines = null) {
+        if ($lines === []) return;
+        $input = tempnam('/tmp', 'pfkube');
+        file_put_contents($input, implode("\n", $lines ?? []) . "\n");
+        $settings = tempnam('/tmp', 'pfkube');
+        file_put_contents($settings, "server:\nchroot: \"\"\ninclude: " . self::SETTINGS . "\n");
+        $command = array_merge(['/usr/local/sbin/unbound-control', '-c', $settings], $arguments);
+        [$code, $output] = pfkube_exec($command, '/', $input);
+        array_map('unlink', [$input, $settings]);
+        if ($code !== 0 || preg_match('/^error/m', $output)) {
+            throw new PfkubeFailure("unbound-control {$arguments[0]} failed: " . substr($output, 0, 1000));
+        }
+    }
+    static function swap($names, $records) {
+        $held = [self::prepare('local_datas', $records), self::prepare('local_datas_remove', $names)];
+        if (in_array(null, $held, true)) {
+            self::run(['local_datas_remove'], $names);
+            self::run(['local_datas'], $records);
+            return;
+        }
+        [[$addition, $addition_bytes], [$removal, $removal_bytes]] = $held;
+        fwrite($removal, substr($removal_bytes, 0, -1));
+        fwrite($addition, $addition_bytes);
+        fwrite($removal, substr($removal_bytes, -1));
+        stream_get_contents($addition);
+        stream_get_contents($removal);
+    }
+    private static function prepare($command, $lines) {
+        preg_match_all('/^\s*([a-z-]+):\s*"?([^"\s]+)/m', pfkube_read(self::SETTINGS), $found);
+        $settings = array_combine($found[1], $found[2]);
+        if (!isset($settings['control-key-file'], $settings['control-port'])) return null;
+        $context = stream_context_create(['socket' => ['tcp_nodelay' => true], 'ssl' => [
+            'local_cert' => $settings['control-cert-file'], 'local_pk' => $settings['control-key-file'],
+            'cafile' => $settings['server-cert-file'], 'verify_peer_name' => false, 'allow_self_signed' => true,
+        ]]);
+        $connect = function ($address) use ($context) {
+            return @stream_socket_client("tcp://{$address}", $code, $message, 2, STREAM_CLIENT_CONNECT, $context);
+        };
+        $relay = @stream_socket_server('tcp://127.0.0.1:0');
+        $client = $relay ? $connect(stream_socket_get_name($relay, false)) : false;
+        $inner = $client ? @stream_socket_accept($relay, 2) : false;
+        $outer = $connect("{$settings['control-interface']}:{$settings['control-port']}");
+        if (!$inner || !$outer) return null;
+        foreach ([$client, $inner, $outer] as $socket) stream_set_blocking($socket, false);
+        $deadline = microtime(true) + 2;
+        while (($done = @stream_socket_enable_crypto($client, true, STREAM_CRYPTO_METHOD_TLSv1_3_CLIENT)) === 0) {
+            if (microtime(true) > $deadline) return null;
+            usleep(200);
+            fwrite($outer, stream_get_contents($inner));
+            fwrite($inner, stream_get_contents($outer));
+        }
+        $flight = stream_get_contents($inner);
+        for ($last = $at = 0; $at + 5 <= strlen($flight); $at += 5 + unpack('n', $flight, $at + 3)[1]) $last = $at;
+        fwrite($outer, substr($flight, 0, $last));
+        $text = "UBCT1 {$command}\n" . implode("\n", $lines) . "\n\x04\n";
+        if (!$done || @fwrite($client, $text) !== strlen($text)) return null;
+        stream_socket_shutdown($client, STREAM_SHUT_WR);
+        foreach ([$inner, $outer] as $socket) {
+            stream_set_blocking($socket, true);
+            stream_set_timeout($socket, 5);
+        }
+        return [$outer, substr($flight, $last) . stream_get_contents($inner)];
+    }
+}
+"""
+
+REQUIRES["dns/unbound_data.php"] = [
+    "dns/resolver.php",
+]
+CODE["dns/unbound_data.php"] = r"""
+class PfkubeUnboundData {
+    public $zones = [], $records = [], $other = [];
+    function __construct($texts) {
+        $pattern = '/^[ \t]*(?:server:[ \t]*)?local-(zone|data|data-ptr):[ \t]*'
+            . '(?|"([^"\n]*)"|\'([^\'\n]*)\'|(\S+))[ \t]*(\w*)/m';
+        foreach ($texts as $text) {
+            $offset = 0;
+            while (preg_match($pattern, $text, $found, PREG_OFFSET_CAPTURE, $offset)) {
+                $this->add($found[1][0], trim($found[2][0]), $found[3][0]);
+                $offset = $found[0][1] + strlen($found[0][0]);
+            }
+        }
+    }
+    function add($directive, $value, $zone_type) {
+        $words = preg_split('/\s+/', $value);
+        $name = PfkubeResolver::name($words[0]);
+        $last = end($words);
+        if ($directive === 'zone') {
+            $this->zones[$name] = $zone_type;
+        } elseif ($directive === 'data-ptr') {
+            if (@inet_pton($words[0])) {
+                $this->records[self::reverse($words[0])]['PTR ' . PfkubeResolver::name($last)] = true;
+            }
+        } elseif (preg_match('/\s(A|AAAA)\s+\S+$/i', $value) && @inet_pton($last)) {
+            $this->records[$name][PfkubeResolver::address_record($last)] = true;
+        } elseif (preg_match('/\sPTR\s+\S+$/i', $value)) {
+            $this->records[$name]['PTR ' . PfkubeResolver::name($last)] = true;
+        } else {
+            $this->other[$name][] = $value;
+        }
+    }
+    static function reverse($address) {
+        $packed = inet_pton($address);
+        if (strlen($packed) === 4) return implode('.', array_reverse(unpack('C*', $packed))) . '.in-addr.arpa';
+        return implode('.', array_reverse(str_split(bin2hex($packed)))) . '.ip6.arpa';
+    }
+    function lines($name) {
+        $lines = $this->other[$name] ?? [];
+        foreach (array_keys($this->records[$name] ?? []) as $record) $lines[] = "{$name}. {$record}";
+        return $lines;
+    }
+    function names_that_differ($other) {
+        $names = [];
+        foreach (array_keys($this->records + $other->records) as $name) {
+            if ($name !== '' && ($this->records[$name] ?? []) != ($other->records[$name] ?? [])) {
+                $names[] = (string) $name;
+            }
+        }
+        return $names;
+    }
+    static function zone_of($name, $zones) {
+        for (; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) {
+            if (isset($zones[$name])) return $name;
+        }
+        return null;
+    }
+}
+"""
+
+REQUIRES["dns/unbound_includes.php"] = [
+    "dns/resolver.php",
+    "dns/unbound_data.php",
+]
+CODE["dns/unbound_includes.php"] = r"""
+class PfkubeUnboundIncludes {
+    const FOLDER = '/var/unbound';
+    const LEASES = '~/(dhcpleases_entries|leases/[^/]*|openvpn\.[^/]*)\.conf$~';
+    const DIRECTIVE = '/(local-zone|local-data|include|include-toplevel):\s*(?|"([^"]*)"|\'([^\']*)\'|(\S+))[ \t"]*'
+        . '(\w*)(?![\w:-])/';
+    private $main;
+    function __construct($main) { $this->main = $main; }
+    static function files($pattern) {
+        return glob($pattern[0] === '/' ? $pattern : self::FOLDER . "/{$pattern}") ?: [];
+    }
+    function each($lines = null, $file = '', $depth = 0) {
+        $in_view = false;
+        foreach ($lines ?? explode("\n", $this->main) as $line) {
+            if (preg_match('/^\s*(view|server):/', $line, $clause)) $in_view = $clause[1] === 'view';
+            if ($in_view || !preg_match_all(self::DIRECTIVE, explode('#', $line)[0], $found, PREG_SET_ORDER)) continue;
+            foreach ($found as [, $directive, $value, $type]) {
+                if ($directive[0] === 'i') {
+                    foreach ($value !== '' && $depth < 4 ? self::files($value) : [] as $inner) {
+                        if ($inner === self::FOLDER . '/host_entries.conf') continue;
+                        yield from $this->each(pfkube_lines($inner), $inner, $depth + 1);
+                    }
+                } elseif ($file !== '') {
+                    $name = PfkubeResolver::name((string) strtok($value, " \t"));
+                    yield $directive === 'local-zone' ? [$file, 'zone', $name, $type] : [$file, 'data', $name, $value];
+                }
+            }
+        }
+    }
+    private function python_lists() {
+        if (!preg_match('/^\s*python-script:.*pfb_unbound/m', $this->main)) return;
+        foreach (['data' => 'name', 'zone' => 'zone'] as $list => $kind) {
+            $file = self::FOLDER . "/pfb_py_{$list}.txt";
+            foreach (pfkube_lines($file) as $line) yield [$file, $kind, strtolower(explode(',', $line)[1] ?? '')];
+        }
+    }
+    function tell($claims, $data, $redirects) {
+        $closed = $inhabited = $below = $own_zones = [];
+        foreach ($this->each() as [$file, $kind, $name, $value]) {
+            $place = preg_match(self::LEASES, $file) ? PfkubeResolver::DHCP : $file;
+            if ($kind === 'data') {
+                if ($claims->within($name) && preg_match('/\s(A|AAAA|CNAME)\s+(\S+)\s*$/i', $value, $found)) {
+                    $claims->record($name, PfkubeResolver::address_record($found[2]), $place);
+                }
+                foreach (PfkubeClaims::lineage($name) as $zone) {
+                    if ($claims->within($zone)) $inhabited[$zone] = true;
+                }
+            } elseif (preg_match('/redirect$|^always_|^block_/', $value)) {
+                foreach ($claims->within($name) as $key) {
+                    $claims->reasons[$key] = "it lies in the {$value} zone {$name} of {$file}; take it off that list";
+                }
+            } elseif (preg_match('/^(static|refuse|deny|inform_deny)$/', $value) && $claims->within($name)) {
+                $closed[$name] = [$value, $file];
+            }
+            $zone = $redirects ? PfkubeUnboundData::zone_of($name, $data->zones) : null;
+            if (!isset($redirects[$zone ?? '']) || ($kind === 'data' && $name === $zone)) continue;
+            $reason = "{$place} has the name {$name}; remove it there, or choose another name";
+            if ($name === $zone || $claims->from_cluster($redirects[$zone])) {
+                $claims->reasons[$redirects[$zone]] = $reason;
+            } elseif ($kind === 'zone') {
+                $own_zones[$name] = true;
+            } else {
+                $below[$name] = [$redirects[$zone], $reason];
+            }
+        }
+        foreach ($below as $name => [$key, $reason]) {
+            if (PfkubeUnboundData::zone_of((string) $name, $own_zones) === null) $claims->reasons[$key] = $reason;
+        }
+        $inhabited += array_flip(PfkubeClaims::lineage(PfkubeResolver::name(pfkube_get('system/domain'))));
+        foreach (array_diff_key($closed, $inhabited) as $zone => [$type, $file]) {
+            foreach (array_filter($claims->within($zone), [$claims, 'from_cluster']) as $key) {
+                $claims->reasons[$key] = "it lies in the {$type} zone {$zone} of {$file}; take it off that list";
+            }
+        }
+        foreach ($this->python_lists() as [$file, $kind, $name]) {
+            $keys = $kind === 'zone' ? $claims->within($name) : [$name];
+            $zone = $redirects ? PfkubeUnboundData::zone_of($name, $data->zones) : null;
+            if (isset($redirects[$zone ?? ''])) $keys[] = $redirects[$zone];
+            foreach (array_filter($keys, [$claims, 'from_cluster']) as $key) {
+                $claims->reasons[$key] = "{$file} blocks {$name}; take it off that list";
+            }
+        }
+    }
+}
+"""
+
+REQUIRES["haproxy/haproxy.php"] = [
+    "network/filter.php",
+]
+CODE["haproxy/haproxy.php"] = r"""
+class PfkubeHaproxy extends PfkubeService {
+    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
+    const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
+    const LIVE = '/var/etc/haproxy';
+    const SECTION = '/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/';
+    function title() { return 'HAProxy'; }
+    function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
+    function unapplied_edits() { return file_exists('/var/run/haproxy.conf.dirty'); }
+    function unapplied_rules() { return (new PfkubeFilter())->unapplied_edits(); }
+    function needs() {
+        return array_merge(
+            ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status'], (new PfkubeFilter())->needs()
+        );
+    }
+    function would_apply_edits() {
+        $reloads_filter = $this->job['transparent'] && $this->state() !== 'standby';
+        return $this->unapplied_edits() || ($reloads_filter && $this->unapplied_rules());
+    }
+    function state() {
+        if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
+        $carp = pfkube_get('installedpackages/haproxy/carpdev');
+        if ($carp !== null && !$this->is_master($carp)) return 'standby';
+        return $this->serving_pid() ? 'running' : 'stopped';
+    }
+    private function is_master($address) {
+        foreach (pfkube_rows(pfkube_get('virtualip/vip')) as $vip) {
+            if (($vip['mode'] ?? '') === 'carp' && ($vip['subnet'] ?? '') === $address) {
+                return get_carp_interface_status("_vip{$vip['uniqid']}") === 'MASTER';
+            }
+        }
+        return false;
+    }
+    private function serving_pid() {
+        $socket = @stream_socket_client('unix:///tmp/haproxy.socket', $code, $message, 5);
+        if (!$socket) return 0;
+        stream_set_timeout($socket, 5);
+        fwrite($socket, "show info\n");
+        return preg_match('/^Pid: (\d+)/m', stream_get_contents($socket), $found) ? (int) $found[1] : 0;
+    }
+    function drift() {
+        $ours = $this->our_sections();
+        if (!$ours) return [];
+        $scratch = '/var/etc/haproxy_pfkube';
+        try {
+            haproxy_writeconf($scratch);
+            $saved = $this->sections(str_replace($scratch, self::LIVE, pfkube_read("{$scratch}/haproxy.cfg")));
+        } finally {
+            pfkube_remove_folder($scratch);
+        }
+        $running = $this->sections(pfkube_read(self::LIVE . '/haproxy.cfg'));
+        $drift = [];
+        foreach ($ours as $section => $ignored) {
+            $lines = function ($sections) use ($section, $ignored) {
+                return array_values(preg_grep($ignored, $sections[$section] ?? [], PREG_GREP_INVERT));
+            };
+            if ($lines($saved) !== $lines($running)) $drift[] = $section;
+        }
+        return $drift;
+    }
+    private function our_sections() {
+        $ours = [];
+        foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
+            if (!$this->is_ours($frontend['desc'] ?? '')) continue;
+            $shared = ($frontend['secondary'] ?? '') === 'yes';
+            $ours['frontend ' . $frontend[$shared ? 'primary_frontend' : 'name']] = $shared ? '/^(#|bind )/' : '/^#/';
+        }
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            if (!$this->is_ours(base64_decode($backend['advanced_backend'] ?? ''))) continue;
+            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
+                return !@inet_pton($server['address'] ?? '');
+            });
+            $ours["backend {$backend['name']}"] = $names ? '/^(#|server )/' : '/^#/';
+        }
+        return $ours;
+    }
+    private function sections($text) {
+        $sections = [];
+        $name = '';
+        foreach (explode("\n", $text) as $line) {
+            if (preg_match(self::SECTION, $line, $found)) {
+                $name = $found[1];
+            } elseif (trim($line) !== '') {
+                $sections[$name][] = trim(preg_replace('/\s+/', ' ', $line));
+            }
+        }
+        return $sections;
+    }
+    function check() {
+        global $config;
+        $planned = $config;
+        try {
+            $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
+            foreach ($this->job['unused_backends'] as $number => $backend) {
+                $frontends[] = [
+                    'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
+                    'backend_serverpool' => $backend,
+                    'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
+                ];
+            }
+            pfkube_set(self::FRONTENDS, $frontends);
+            $messages = '';
+            $valid = haproxy_check_and_run($messages, false);
+            $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
+        } finally {
+            $config = $planned;
+            pfkube_remove_folder('/var/etc/haproxy_test');
+        }
+        if (!$valid && !$this->refuse_lines($messages, $rendered)) {
+            throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
+        }
+        $this->refuse_sockets($rendered);
+    }
+    private function refuse_lines($messages, $rendered) {
+        $alerts = $reasons = [];
+        foreach ($this->message_lines($messages) as $message) {
+            if (!preg_match('/^\[ALERT\].*?haproxy\.cfg:(\d+)\]? ?:? *(.*)/', $message, $found)) continue;
+            $alerts[$found[1]] = $alerts[$found[1]] ?? rtrim($found[2], '. ');
+        }
+        $section = [];
+        foreach (explode("\n", $rendered) as $index => $line) {
+            if (preg_match(self::SECTION, $line, $found)) $section = explode(' ', $found[1]);
+            $alert = $section ? $alerts[$index + 1] ?? null : null;
+            foreach ($alert === null ? [] : $this->authors($section[0], $section[1], trim($line)) as $name) {
+                $reasons["haproxy_{$section[0]}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
+            }
+        }
+        foreach ($reasons as $kind => $by_name) $this->refusals[] = new PfkubeRefusal($kind, 'invalid', $by_name);
+        return (bool) $reasons;
+    }
+    private function authors($type, $name, $line) {
+        $members = $type === 'backend' ? [] : array_filter(
+            pfkube_rows(pfkube_get(self::FRONTENDS)),
+            function ($frontend) use ($name) {
+                return $frontend[($frontend['secondary'] ?? '') === 'yes' ? 'primary_frontend' : 'name'] === $name;
+            }
+        );
+        $names = count($members) < 2 ? [$name] : array_column(array_filter($members, function ($member) use ($line) {
+            $raw = ($member['secondary'] ?? '') === 'yes' ? '' : base64_decode($member['advanced'] ?? '');
+            $custom = array_column(pfkube_rows(pfkube_dig($member, 'a_actionitems/item')), 'customcustomaction');
+            foreach (array_filter($custom) as $directive) {
+                if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
+            }
+            return in_array($line, array_map('trim', explode("\n", $raw)), true);
+        }), 'name');
+        return array_intersect($names, $this->job["written_{$type}s"]);
+    }
+    private function refuse_sockets($rendered) {
+        $state = $this->state();
+        if ($state === 'disabled' || $state === 'standby') return;
+        $held = $this->binds($state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '');
+        $reasons = $ports = [];
+        foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
+            $written = in_array($frontend, $this->job['written_frontends'], true);
+            $problem = $written && $address === '' ? 'its interface has no address, so it would listen on all' : '';
+            $problem = $problem ?: $this->bind_problem($address ?: '0.0.0.0', $port, $held);
+            if (!$problem) continue;
+            if (!$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
+            [$reasons[$frontend], $ports[$frontend]] = [$problem, $port];
+        }
+        if ($reasons) $this->refusals[] = new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons, $ports);
+    }
+    private function binds($text) {
+        $binds = [];
+        foreach ($this->sections($text) as $section => $lines) {
+            foreach (strpos($section, 'frontend ') === 0 ? $lines : [] as $line) {
+                if (!preg_match('/^bind (\S*):(\d+) (?!.*\btransparent\b)/', "{$line} ", $found)) continue;
+                $binds[] = [substr($section, strlen('frontend ')), $found[1], $found[2]];
+            }
+        }
+        return $binds;
+    }
+    private function bind_problem($address, $port, $held) {
+        foreach ($held as [, $other, $other_port]) {
+            $overlaps = $other === $address || array_intersect([$other, $address], ['', '0.0.0.0', '::']);
+            if ($other_port === $port && $overlaps) return '';
+        }
+        $socket = (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+        $message = '';
+        if (@stream_socket_server("tcp://{$socket}", $code, $message, STREAM_SERVER_BIND)) return '';
+        if (stripos($message, 'in use') !== false) {
+            return "HAProxy cannot listen on {$socket}, as another program does; choose another port";
+        }
+        $coming = in_array($address, array_column(pfkube_rows(pfkube_get('virtualip/vip')), 'subnet'), true);
+        if ($coming || stripos($message, 'assign') === false) return '';
+        return "HAProxy cannot listen on {$socket}, which is no address of the firewall; add it as a virtual IP";
+    }
+    function apply() {
+        $state = $this->state();
+        if ($state === 'disabled') {
+            if ($this->serving_pid()) haproxy_check_and_run($messages, true);
+            return;
+        }
+        $before = $this->serving_pid();
+        $messages = $GLOBALS['haproxy_run_message'] = '';
+        if (!haproxy_check_and_run($messages, true)) {
+            throw new PfkubeFailure("HAProxy did not start with the new config:\n" . $this->plain($messages));
+        }
+        $replaced = function () use ($before) { return !in_array($this->serving_pid(), [0, $before], true); };
+        if ($state !== 'standby' && !$this->wait_for($replaced)) {
+            throw new PfkubeFailure('No new HAProxy process answers after the reload. See the system log.');
+        }
+    }
+    private function message_lines($html) {
+        $lines = preg_split('/\s*(<br\s*\/?>|\n)\s*/', (string) $html, -1, PREG_SPLIT_NO_EMPTY);
+        return array_map(function ($line) { return html_entity_decode(strip_tags($line), ENT_QUOTES); }, $lines);
+    }
+    private function plain($html) {
+        $lines = preg_grep('/^\[NOTICE\]/', $this->message_lines($html), PREG_GREP_INVERT);
+        return implode("\n", array_slice($lines, -20));
+    }
+}
+PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();
+"""
+
+REQUIRES["network/filter.php"] = [
+    "core/transaction.php",
+]
+CODE["network/filter.php"] = r"""
+class PfkubeFilter extends PfkubeService {
+    function title() { return 'Firewall (rules)'; }
+    function load() { return pfkube_include('filter.inc'); }
+    function needs() { return ['filter_configure', 'is_subsystem_dirty']; }
+    function state() { return 'running'; }
+    function drift() { return []; }
+    function check() {}
+    function unapplied_edits() {
+        return (bool) array_filter(['filter', 'aliases', 'natconf', 'shaper'], 'is_subsystem_dirty');
+    }
+    function apply() { filter_configure(); }
+}
+PfkubeAgent::$services['filter'] = new PfkubeFilter();
+"""
+
+REQUIRES["network/virtual_ips.php"] = [
+    "network/filter.php",
+]
+CODE["network/virtual_ips.php"] = r"""
+class PfkubeVirtualIps extends PfkubeFilter {
+    private $found;
+    function title() { return 'Firewall (virtual IPs)'; }
+    function unapplied_edits() { return is_subsystem_dirty('vip') || parent::unapplied_edits(); }
+    function needs() {
+        return array_merge(parent::needs(), [
+            'does_vip_exist', 'get_carp_status', 'interface_carp_configure', 'interface_ipalias_configure',
+            'interface_vip_bring_down', 'is_ipaddrv6', 'set_single_sysctl',
+        ]);
+    }
+    function load() {
+        $this->found = $this->saved();
+        return parent::load() && pfkube_include('interfaces.inc');
+    }
+    private function saved() {
+        $vips = pfkube_rows(pfkube_get('virtualip/vip'));
+        $by_id = array_column($vips, null, 'uniqid');
+        $saved = [];
+        foreach (['carp', 'ipalias'] as $mode) {
+            foreach ($vips as $vip) {
+                if (($vip['mode'] ?? '') !== $mode || !isset($vip['interface'], $vip['subnet'])) continue;
+                $root = strpos($vip['interface'], '_vip') === 0 ? $by_id[substr($vip['interface'], 4)] ?? $vip : $vip;
+                $place = [
+                    'mode' => $mode, 'interface' => $root['interface'], 'subnet' => $vip['subnet'],
+                    'subnet_bits' => $vip['subnet_bits'] ?? '', 'vhid' => $root['vhid'] ?? '',
+                ];
+                $saved[] = ['vip' => array_diff_key($vip, ['descr' => 0]), 'place' => $place,
+                    'ours' => $this->is_ours($vip['descr'] ?? '')];
+            }
+        }
+        return $saved;
+    }
+    private static function is_enabled($place) {
+        return $place['interface'] === 'lo0' || pfkube_get("interfaces/{$place['interface']}/enable") !== null;
+    }
+    function drift() {
+        $missing = [];
+        foreach ($this->saved() as ['vip' => $vip, 'place' => $place, 'ours' => $ours]) {
+            if (!$ours || !self::is_enabled($place) || ($place['vhid'] !== '' && !get_carp_status())) continue;
+            if (!does_vip_exist($vip)) $missing[] = $vip['subnet'];
+        }
+        return $missing;
+    }
+    function journal() {
+        $places = $this->unfinished() ?? [];
+        $planned = $this->saved();
+        foreach ([[$this->found, $planned], [$planned, $this->found]] as [$these, $those]) {
+            $unchanged = array_map([$this, 'fingerprint'], $those);
+            foreach ($these as $entry) {
+                if (!in_array($this->fingerprint($entry), $unchanged, true)) $places[] = $entry['place'];
+            }
+        }
+        return array_values(array_unique($places, SORT_REGULAR));
+    }
+    private function fingerprint($entry) { return pfkube_fingerprint([$entry['vip'], $entry['place']]); }
+    function apply() {
+        $saved = $this->saved();
+        $touched = $this->unfinished() ?? [];
+        foreach ($touched as $place) {
+            if (!in_array($place, array_column($saved, 'place'), true)) interface_vip_bring_down($place);
+        }
+        $due = array_merge(array_column($touched, 'subnet'), $this->drift());
+        $raised = [];
+        foreach ($saved as ['vip' => $vip, 'place' => $place]) {
+            if (!in_array($vip['subnet'], $due, true) || !self::is_enabled($place)) continue;
+            if ($vip['mode'] === 'carp') {
+                $this->raise_carp($vip);
+            } elseif (!does_vip_exist($vip)) {
+                interface_ipalias_configure($vip);
+            }
+            $raised[] = $vip;
+        }
+        array_map([$this, 'confirm'], $raised);
+        if (!in_array('filter', $this->order['apply'], true)) parent::apply();
+    }
+    private function raise_carp($vip) {
+        global $config;
+        $saved = $config;
+        try {
+            pfkube_set('virtualip/vip', [$vip]);
+            interface_carp_configure($vip);
+        } finally {
+            $config = $saved;
+        }
+        function_exists('enable_carp') ? enable_carp() : set_single_sysctl('net.inet.carp.allow', '1');
+    }
+    private function confirm($vip) {
+        if (!$this->wait_for(function () use ($vip) { return does_vip_exist($vip); })) {
+            throw new PfkubeFailure("The virtual IP {$vip['subnet']} did not come up. "
+                . 'Check its interface under Status > Interfaces, and the system log.');
+        }
+        if (!is_ipaddrv6($vip['subnet'])) return;
+        $this->wait_for(function () use ($vip) {
+            return @stream_socket_server("udp://[{$vip['subnet']}]:0", $code, $message, STREAM_SERVER_BIND);
+        });
+    }
+}
+PfkubeAgent::$services['virtual_ips'] = new PfkubeVirtualIps();
+"""
