@@ -67,15 +67,16 @@ options:
             C(needs_frontend), a shared frontend without which it is not added.
           - C(protocols) lists V(HTTP) or V(HTTPS), as the cluster serves it, and skips a parent that cannot carry that.
             C(cleartext_only) skips a parent that takes only TLS.
-          - A parent of type C(https) forwards a whole host for any path, unless C(never_widen) names an object that
-            this would expose, or the path is that of an ACME challenge.
+          - C(widen), or a parent of type C(https), forwards the whole host, unless C(never_widen) lists objects that
+            this would expose. With C(unless_routed), those that have a route on the parent do not count.
         type: list
         elements: dict
       haproxy_served_hosts:
         description:
           - Keeps hosts away from the wildcard and hostless routes of this scope, on the frontends that they are not on.
           - C(objects) lists all that the cluster serves, each with its C(source), C(hosts) and the C(frontends) that
-            they are on. The hosts of one that is C(unsettled) stay off as they were.
+            they are on. The hosts of one that is C(unsettled) stay off as they were. Its routes for all of a
+            host that it lists as C(partly_served) go, if another object keeps that host off.
           - C(unread) says why the list may be incomplete. The hosts of objects that it lacks then stay off too.
         type: dict
       haproxy_settings:

@@ -212,6 +212,10 @@ def test_shared_frontends_that_the_operator_disabled_stay_so_and_the_others_retu
         set_status(0, status)
         assert "is disabled" in route(edge, objects, strict=True)["warnings"][0]
     assert [served(edge, host) for host in ("app.example.com", "x.example.org")] == ["one", UNROUTED]
+    set_status(-1, "active")
+    set_status(-2, "disable")
+    route(edge, [*objects, ingress("shop", "shop.example.org")])
+    assert [served(edge, host) for host in ("shop.example.org", "x.example.org")] == [UNROUTED, "one"]
 
 
 def test_a_default_backend_of_the_frontend_that_leads_to_the_cluster_draws_a_warning(edge):
@@ -309,9 +313,12 @@ def _fit(wanted, host):
 
 
 def test_an_ingress_is_not_routed_while_its_template_is_disabled(edge):
-    objects = [ingress("admin", annotations={f"{PROXY}frontendDefinitionTemplate": "{}"})]
+    objects = [
+        ingress("admin", annotations={f"{PROXY}frontendDefinitionTemplate": "{}"}),
+        ingress("wide", "*.example.com"),
+    ]
     route(edge, objects, ingress_trusted_namespaces="shop")
-    edge.configure(lambda tree: frontends_of(tree)[-2].update(status="disable"))
+    edge.configure(lambda tree: frontends_of(tree)[-3].update(status="disable"))
     assert skips(route(edge, objects, ingress_trusted_namespaces="shop")) == [("Ingress/shop/admin", ADMIN, "denied")]
     assert served(edge, ADMIN) == UNROUTED
 
@@ -326,3 +333,62 @@ def test_another_owners_routes_on_a_frontend_that_the_operator_disabled_stop_no_
     route(edge, [ingress("blog")], owner="other", ingress_frontends="web")
     with pytest.raises(ConnectionRefusedError):
         served(edge, "app.example.com", port=8080)
+
+
+NGINX = "nginx.ingress.kubernetes.io/"
+PRIVATE_ADMIN, HOOKS = ingress("admin", annotations=ON_LAN), (ADMIN, "/hooks", "ImplementationSpecific")
+WIDENED_NEIGHBOURS = {
+    "under a wildcard": [ingress("all", "*.example.com", annotations=ON_LAN), ingress("hooks", HOOKS)],
+    "a wildcard under a deeper one": [
+        http_route("all", ["*.example.com"], annotations=ON_LAN),
+        ingress("hooks", ("*.example.com", *HOOKS[1:])),
+    ],
+    "an alias": [
+        ingress("inner", annotations=ON_LAN),
+        ingress("hooks", ("inner.example.com", *HOOKS[1:]), annotations={f"{NGINX}server-alias": ADMIN}),
+    ],
+    "the root alone": [
+        PRIVATE_ADMIN,
+        ingress("hooks", (ADMIN, "/$"), (ADMIN, "/hooks/[a-z]"), annotations={f"{NGINX}use-regex": "true"}),
+    ],
+    "part of an element": [PRIVATE_ADMIN, ingress("hooks", (ADMIN, "/hooks/x[0-9]*", "ImplementationSpecific"))],
+    "a host in spec.tls": [
+        ingress("admin", "", annotations=ON_LAN, tls=[{"hosts": [ADMIN]}]),
+        ingress("hooks", HOOKS, "*.example.com"),
+    ],
+}
+
+
+@pytest.mark.parametrize("case", WIDENED_NEIGHBOURS)
+def test_a_public_path_opens_no_more_of_a_private_host_than_itself(edge, case):
+    route(edge, [GATEWAY, *WIDENED_NEIGHBOURS[case]], **{**SNI, "ingress_frontends": "wan,sni"})
+    assert open_on_wan(edge, ADMIN, "/login", "/hooks/x", "/hooks/../login") == ["/hooks/x"]
+    assert not passes_through(edge, ADMIN)
+
+
+def test_a_route_on_the_http_listener_opens_nothing_behind_tls(edge):
+    def encrypt(tree):
+        pools = tree["installedpackages"]["haproxy"]["ha_pools"]["item"]
+        pools[-1]["ha_servers"]["item"][0]["ssl"] = "yes"
+
+    edge.configure(encrypt)
+    objects = [
+        GATEWAY,
+        http_route("admin", [ADMIN], section="https", annotations=ON_LAN),
+        http_route("hooks", [ADMIN], "/hooks", section="https"),
+        http_route("redirect", [ADMIN], section="http"),
+    ]
+    route(edge, objects, **{**SNI, "ingress_frontends": "wan,sni", "ingress_backend": "secure2"})
+    assert (open_on_wan(edge, ADMIN, "/", "/hooks"), passes_through(edge, ADMIN)) == (["/hooks"], False)
+
+
+def test_a_faulty_object_narrows_no_neighbour_and_its_widened_route_gives_way_to_a_private_host(edge):
+    typo = {"dns.pfsense.org/hostnam": "x.example.com"}
+    web = ingress("web", (ADMIN, "/web"), namespace="blog")
+    route(edge, [ingress("hooks", HOOKS), web], **WAN)
+    faulty_web = ingress("web", (ADMIN, "/web"), namespace="blog", annotations=typo)
+    assert not route(edge, [ingress("hooks", HOOKS), faulty_web], **WAN)["changed"]
+    objects = [ingress("hooks", HOOKS, annotations=typo), web, PRIVATE_ADMIN]
+    assert "removed the route" in " ".join(route(edge, objects, **WAN)["summary"])
+    assert open_on_wan(edge, ADMIN, "/login", "/web") == ["/web"]
+    assert not route(edge, objects, **WAN)["changed"]

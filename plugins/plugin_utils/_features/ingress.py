@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,14 +10,15 @@ from dataclasses import dataclass, field
 from ...module_utils._model.request import KEEPING_CAUSES
 from ...module_utils._pfsense.haproxy.routes import is_challenge
 from ...module_utils._pfsense.haproxy.rules import ANY_HOST
-from ...module_utils._schema.errors import Conflict, Denied, EdgeError, Refusal
+from ...module_utils._schema.errors import Denied, EdgeError, Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_list, shown
 from .._kube.sources.records import Record
 from .._variables.ingress import VARIABLES
 from .exposed import exposed_among, selected
 from .frontend_templates import templated_frontends
-from .paths import WHOLE_HOST, Path
+from .paths import WHOLE_HOST
+from .private_hosts import PrivateHosts
 from .rules import Rule, regex_hosts, rules_of
 from .run import Feature, Run, Skips, oldest_first
 from .served import served_hosts
@@ -64,13 +64,16 @@ class _Routes:
         # Taken first, so that one object's fault narrows nothing for another.
         kept_off = {frontend: self.served.kept_off(frontend) for frontend in self.allowed["frontend"]}
         wishes = list(filter(self._grant, wishes))
+        private = PrivateHosts(kept_off, self.unsettled())
         for wish in wishes:
-            # A host that some object opens whole has nothing more to lose.
-            opened = [rule.host for rule in wish.rules if rule.path == WHOLE_HOST]
-            for frontend, host in itertools.product(wish.frontends, opened):
-                kept_off[frontend].pop(host, None)
+            if not wish.options.get("passthrough_only"):
+                private.note_opened(wish.frontends, wish.rules)
         for wish in wishes:
-            yield from self._routes(wish, kept_off)
+            needs = {template["parent"]: template["name"] for template in wish.templates}
+            for frontend in wish.frontends:
+                place = {"frontend": frontend, "needs_frontend": needs.get(frontend), **wish.options}
+                for rule in wish.rules:
+                    yield {**place, **self._match(rule), **rule.conditions, **private.options(frontend, rule)}
 
     def _wishes(self) -> Iterator[_Wish]:
         chosen = exposed_among(self.records, self.settings, f"{_PREFIX}enabled", self.skips)
@@ -97,40 +100,24 @@ class _Routes:
             wish.templates = templated_frontends(wish.record, parents, self.run.owner, trusted)
         except Refusal as error:
             self.skips.add(wish.record, error.cause, error)
-            for rule in wish.rules:
-                self.served.put_on(wish.record["source"], rule.host, [])
+            self._on_only_where_routed(wish)
             return False
-        self.templates += wish.templates
+        if wish.templates:
+            self.templates += wish.templates
+            self._on_only_where_routed(wish)
         return True
 
-    def _routes(self, wish: _Wish, kept_off: dict[str, dict[str, str]]) -> Iterator[Values]:
-        needs = {template["parent"]: template["name"] for template in wish.templates}
-        for frontend in wish.frontends:
-            routes: dict[tuple[str, Path], Values] = {}
-            for rule in wish.rules:
-                private = kept_off[frontend].get(rule.host)
-                try:
-                    path = self._path(rule, frontend, private)
-                except Conflict as error:
-                    self.skips.add(wish.record, error.cause, error, rule.host.replace("**", "*"))
-                    continue
-                place = {"frontend": frontend, "needs_frontend": needs.get(frontend), "never_widen": private}
-                match = {"host": rule.host, "path": path.text, "path_type": path.type, **rule.conditions}
-                routes[rule.host, path] = {**place, **match, **wish.options}
-            yield from routes.values()
+    def _on_only_where_routed(self, wish: _Wish) -> None:
+        for rule in wish.rules:
+            self.served.put_on(wish.record["source"], rule.host, [])
 
-    def _path(self, rule: Rule, frontend: str, private: str | None) -> Path:
-        """`private` is an object that serves the same host, and is kept off the frontend."""
-        if rule.path.type != "Pattern":
-            whole = self.settings["whole_hosts"] and rule.host != ANY_HOST and not is_challenge(rule.path.text)
-            return WHOLE_HOST if whole and not private else rule.path
-        path = rule.path.narrowed() if private else WHOLE_HOST
-        if not path:
-            raise Conflict(
-                f"only the controller can match the path {shown(rule.path.text)}, and forwarding the whole host would "
-                f"open {private}, which is kept off {frontend}; start the path with a fixed part"
-            )
-        return path
+    def _match(self, rule: Rule) -> Values:
+        """With `widen`, the path is what remains if the whole host may not be forwarded."""
+        is_pattern = rule.path.type == "Pattern"
+        path = (rule.path.narrowed() or WHOLE_HOST) if is_pattern else rule.path
+        on_request = self.settings["whole_hosts"] and rule.host != ANY_HOST and path != WHOLE_HOST
+        widen = is_pattern or (on_request and not is_challenge(path.text))
+        return {"host": rule.host, "path": path.text, "path_type": path.type, "widen": widen or None}
 
     def _require_allowed(self, option: str, name: str) -> None:
         if name not in self.allowed[option]:

@@ -10,7 +10,10 @@ from ...module_utils._pfsense.haproxy.routes import CHALLENGES, PATH_PATTERN, is
 
 _REGEX_SIGN = re.compile(r"[*+?()\[\]{}|^$\\]")
 _FIXED_START = re.compile(r"(?:[A-Za-z0-9_~!&,;=:@%/-]|\\[./-]|\.(?![*+?{]))*")
-_EVERYTHING = re.compile(r"(/\??)?(\*|\.[*+]|\(\.[*+]\))?\$?")
+_ANYTHING = r"(\*|\.[*+]|\(\.[*+]\))\$?"
+_EVERYTHING = re.compile(rf"(/\??)?({_ANYTHING})?")
+# What may follow a fixed start without being more of its last element.
+_AFTER_AN_ELEMENT = re.compile(rf"\(/.*|\(\$\|/.*|{_ANYTHING}|")
 
 
 class Path(NamedTuple):
@@ -19,10 +22,17 @@ class Path(NamedTuple):
     type: str
 
     def narrowed(self) -> Path | None:
-        """For a pattern, the prefix that it starts with. None if that would be the whole host."""
-        found = _FIXED_START.match(self.text.removeprefix("^").removeprefix("/~"))
-        start = found[0].replace("\\", "").rstrip("/") if found else ""
-        return Path(start, "Prefix") if re.fullmatch(PATH_PATTERN, start) else None
+        """For a pattern, the whole elements that it starts with. None if that would be the whole host."""
+        text = self.text.removeprefix("^").removeprefix("/~")
+        fixed = _FIXED_START.match(text)
+        start, rest = (fixed[0].replace("\\", ""), text[fixed.end() :]) if fixed else ("", text)
+        if rest == "$":
+            path = Path(start, "Exact")
+        elif _AFTER_AN_ELEMENT.fullmatch(rest):
+            path = Path(start.rstrip("/"), "Prefix")
+        else:
+            path = Path(start.rpartition("/")[0], "Prefix")
+        return path if re.fullmatch(PATH_PATTERN, path.text) and path != WHOLE_HOST else None
 
 
 WHOLE_HOST = Path("/", "Prefix")

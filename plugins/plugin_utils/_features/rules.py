@@ -28,6 +28,8 @@ class Rule:
     # Options of a route that say which frontends it suits.
     conditions: Values = field(default_factory=dict)
     is_default_backend: bool = False
+    # The controller serves all that these hosts have under this name too.
+    alias_of: tuple[str, ...] = ()
 
 
 def regex_hosts(records: Iterable[Record]) -> set[str]:
@@ -57,13 +59,14 @@ def _of_ingress(ingress: Ingress, regexes: set[str], skips: Skips) -> Iterator[R
         rules += [Rule(rule["host"] or ANY_HOST, path) for path in paths or [WHOLE_HOST]]
     names, paths = aliases(ingress), list(dict.fromkeys(rule.path for rule in rules if rule.host != ANY_HOST))
     yield from rules
+    hosts = tuple(ingress["hosts"])
     for name in names:
         try:
             host = parse_host(name, wildcard=True)
         except Refusal as error:
             skips.add(ingress, "ignored", f"a server-alias is not routed: {error}")
             continue
-        yield from (Rule(host, path) for path in paths)
+        yield from (Rule(host, path, alias_of=hosts) for path in paths)
     if ingress["default_backend"]:
         yield Rule(ANY_HOST, WHOLE_HOST, is_default_backend=True)
 

@@ -14,6 +14,7 @@ from .._kube.reader import Forbidden
 from .._kube.sources.records import GatewayRoute, Ingress
 from .exposed import READERS, is_ingress, selection
 from .limits import MAX_NAMES, aliases
+from .paths import WHOLE_HOST, ingress_path, route_path
 from .run import Run
 
 
@@ -22,8 +23,7 @@ class Served:
     """By object, each of its hosts with the frontends that it puts the host on."""
 
     objects: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    # The objects whose hosts cannot all be told.
-    incomplete: set[str] = field(default_factory=set)
+    records: dict[str, Ingress | GatewayRoute] = field(default_factory=dict)
     # Why some objects may be missing.
     unread: str = ""
 
@@ -31,23 +31,26 @@ class Served:
         if host in self.objects[source]:
             self.objects[source][host] = frontends
 
-    def kept_off(self, frontend: str) -> dict[str, str]:
-        """The hosts that some object keeps off this frontend, each with that object."""
-        return {
-            host: source
-            for source, hosts in self.objects.items()
-            for host, frontends in hosts.items()
-            if frontend not in frontends
-        }
+    def kept_off(self, frontend: str) -> dict[str, list[str]]:
+        """The hosts with something to hide from this frontend, each with the objects that keep it off."""
+        found: dict[str, list[str]] = {}
+        for source, hosts in self.objects.items():
+            for host, frontends in hosts.items():
+                if frontend not in frontends and not self.records[source].get("redirects_to_https"):
+                    found.setdefault(host, []).append(source)
+        return found
 
     def options(self, unsettled: set[str]) -> Values:
         """The option haproxy_served_hosts of a transaction."""
-        rows, unsettled = [], unsettled | self.incomplete
+        rows = []
         for source, hosts in self.objects.items():
             by_frontends: dict[tuple[str, ...], list[str]] = {} if hosts else {(): []}
             for host, frontends in hosts.items():
                 by_frontends.setdefault(tuple(frontends), []).append(host)
-            known = {"source": source if SOURCE.fullmatch(source) else None, "unsettled": source in unsettled}
+            record = self.records[source]
+            known: Values = {"source": source if SOURCE.fullmatch(source) else None}
+            if source in unsettled or record["problems"] or record.get("pending"):
+                known.update(unsettled=True, partly_served=_partly_served(record))
             rows += [{**known, "hosts": names, "frontends": list(on)} for on, names in by_frontends.items()]
         return {"objects": rows, "unread": self.unread or None}
 
@@ -64,7 +67,7 @@ def served_hosts(run: Run, settings: Values, chosen: list[Ingress | GatewayRoute
             # An account may be confined to what it syncs. After any other failure, hosts could be opened.
             served.unread = f"Allow its account to list {name.replace('_', ' ')} in all namespaces."
     served.objects = {record["source"]: {host: [] for host in _hosts(record)[:MAX_NAMES]} for record in found}
-    served.incomplete = {record["source"] for record in found if record["problems"] or record.get("pending")}
+    served.records = {record["source"]: record for record in found}
     return served
 
 
@@ -76,13 +79,28 @@ def _hosts(record: Ingress | GatewayRoute) -> list[str]:
             for rule in record["rules"]
             if rule["host"] and not _only_challenges([path["path"] for path in rule["paths"]])
         ]
-        return list(dict.fromkeys([*named, *aliases(record)]))
+        takes_any_host = record["default_backend"] or not all(rule["host"] for rule in record["rules"])
+        return list(dict.fromkeys([*named, *aliases(record), *(record["tls_hosts"] if takes_any_host else ())]))
     route = cast(GatewayRoute, record)
     if _only_challenges([match["path"] for match in route["matches"]]):
         return []
     undecided = route["pending"] or route["problems"]
     hosts = [*route["hosts"], *(route["requested_hosts"] if undecided else ())]
     return [host.replace("*", "**") for host in dict.fromkeys(hosts)]
+
+
+def _partly_served(record: Ingress | GatewayRoute) -> list[str]:
+    """Its hosts of which it asks for only some paths."""
+    if is_ingress(record):
+        whole = {
+            rule["host"]
+            for rule in record["rules"]
+            if not rule["paths"]
+            or any(ingress_path(one["path"], one["path_type"], regexes=True) == WHOLE_HOST for one in rule["paths"])
+        }
+        return [host for host in record["hosts"][:MAX_NAMES] if host not in whole]
+    paths = (route_path(match["path"], match["path_type"]) for match in cast(GatewayRoute, record)["matches"])
+    return [] if WHOLE_HOST in paths else _hosts(record)[:MAX_NAMES]
 
 
 def _only_challenges(paths: list[str]) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..._model.kind import Entry, StepContext, TransactionStep
 from ..._model.marker import SOURCE
@@ -16,9 +17,9 @@ from ..._schema.errors import Refusal
 from ..._schema.fields import Field, Table, Values, list_of_rows
 from ..._schema.tree import Tree, text
 from ..._schema.values import BOOL, NAME, WORDS, list_of, matching
-from .ledger import KeptOff, Pack, kept_off_in, pack_of, routes_in, shared_frontend
-from .routes import is_challenge, parse_route_host
-from .rules import ANY_HOST
+from .ledger import KeptOff, Pack, is_disabled_by_hand, kept_off_in, pack_of, routes_in, shared_frontend
+from .routes import is_challenge, is_whole_host, parse_route_host
+from .rules import ANY_HOST, wider_hosts
 from .service import FRONTENDS, HAPROXY, Layout
 
 _OBJECT = Table(
@@ -26,36 +27,65 @@ _OBJECT = Table(
     Field("hosts", list_of(WORDS)),
     Field("frontends", list_of(NAME)),
     Field("unsettled", BOOL),
+    Field("partly_served", list_of(WORDS)),
 )
 OPTIONS = Table(Field("objects", list_of_rows(_OBJECT)), Field("unread", WORDS))
 
 
+class _Shared(NamedTuple):
+    pack: Pack
+    tree: Tree
+    routes: list[Entry]
+
+
 def _keep_off(draft: Draft, values: Values, context: StepContext) -> list[str]:
     layout, trees = Layout(draft), draft.rows(FRONTENDS)
-    parents: dict[str, list[tuple[Pack, Tree, list[Entry]]]] = {}
+    parents: dict[str, list[_Shared]] = {}
     for tree in trees:
         if (pack := pack_of(tree)) and (pack.owner, pack.scope) == (context.owner, context.scope):
-            parents.setdefault(pack.parent, []).append((pack, tree, routes_in(tree, draft)))
+            parents.setdefault(pack.parent, []).append(_Shared(pack, tree, routes_in(tree, draft)))
     changes: list[str] = []
     successors: dict[int, Tree] = {}
-    for parent, packs in parents.items():
-        routes = [route for _pack, _tree, entries in packs for route in entries]
-        earlier = {one for _pack, tree, _entries in packs for one in kept_off_in(tree)}
+    for parent, members in parents.items():
+        routes = [route for member in members for route in member.routes]
+        earlier = {one for member in members for one in kept_off_in(member.tree)}
         absent = _absent(parent, routes, earlier, values)
         _warn_of_gaps(layout.frontends.get(parent, {}), routes, absent, values, context)
+        closed = _widened_over(absent, routes, values)
+        for route in closed.values():
+            name = _named(KeptOff(route.values["host"], route.source))
+            changes.append(f"removed the route that a pending or faulty object had for all of {name} on {parent}")
+        unserved = [route for member in members if is_disabled_by_hand(member.tree) for route in member.routes]
+        absent |= {KeptOff(route.values["host"], route.source) for route in (*unserved, *closed.values())}
         now: set[KeptOff] = set()
-        for pack, tree, entries in packs:
-            if entries and (absent or earlier):
-                reached = set(_reached(absent, entries))
-                successors[id(tree)] = shared_frontend(pack, entries, reached, tree, layout, draft)
-                now |= reached
+        for member in (member for member in members if member.routes and (absent or earlier)):
+            staying = [route for route in member.routes if route.key not in closed]
+            reached = set(_reached(absent, staying))
+            now |= reached
+            successors[id(member.tree)] = (
+                shared_frontend(member.pack, staying, reached, member.tree, layout, draft) if staying else {}
+            )
         changes += [f"kept {_named(one)} off the other routes of {parent}" for one in sorted(now - earlier)]
         changes += [f"no longer kept {_named(one)} off the other routes of {parent}" for one in sorted(earlier - now)]
-    after = [successors.get(id(tree), tree) for tree in trees]
+    after = list(filter(None, (successors.get(id(tree), tree) for tree in trees)))
     if after == trees:
         return []
     draft.put(FRONTENDS, after)
     return changes or ["rebuilt the stored form of the routes, for the hosts that are kept off them"]
+
+
+def _widened_over(absent: set[KeptOff], routes: list[Entry], values: Values) -> dict[str, Entry]:
+    """By key, the widened routes that pending or faulty objects hold for hosts that are now kept off."""
+    partly = {(one.get("source"), host) for one in values.get("objects", []) for host in one.get("partly_served", [])}
+    unsettled = {one.get("source") for one in values.get("objects", []) if one.get("unsettled")}
+    private = {one.host for one in absent if one.source not in unsettled}
+    whole = [route for route in routes if is_whole_host(route.values)] if partly else []
+    opened = {route.values["host"] for route in whole if (route.source, route.values["host"]) not in partly}
+    return {
+        route.key: route
+        for route in whole
+        if (host := route.values["host"]) not in opened and not private.isdisjoint([host, *wider_hosts(host)])
+    }
 
 
 def _absent(parent: str, routes: list[Entry], earlier: set[KeptOff], values: Values) -> set[KeptOff]:
@@ -85,19 +115,15 @@ def _reached(absent: set[KeptOff], routes: list[Entry]) -> Iterator[KeptOff]:
     prefixes = [route.values for route in routes if route.values["path_type"] == "Prefix"]
     partly_routed = {route["host"] for route in prefixes if route["path"] != "/"}
     for one in absent:
-        if one.host in partly_routed or not hosts.isdisjoint(_wider_than(one.host)):
+        if one.host == ANY_HOST:
+            continue
+        if one.host in partly_routed or ANY_HOST in hosts or not hosts.isdisjoint(wider_hosts(one.host)):
             # What is no host name cannot be asked for, and must not reach haproxy.cfg.
             with suppress(Refusal):
                 yield KeptOff(parse_route_host(one.host), one.source)
-
-
-def _wider_than(host: str) -> list[str]:
-    first, *labels = host.split(".")
-    zones = [".".join(labels[start:]) for start in range(len(labels))]
-    if first == "**":
-        return [*(f"**.{zone}" for zone in zones[1:]), ANY_HOST]
-    one_label = [f"*.{zone}" for zone in zones[:1] if first != "*"]
-    return [*one_label, *(f"**.{zone}" for zone in zones), ANY_HOST]
+    wildcards = {one.host: one.source for one in sorted(absent) if one.host.startswith("*")}
+    for host in partly_routed if wildcards else ():
+        yield from (KeptOff(host, wildcards[wider]) for wider in wider_hosts(host) if wider in wildcards)
 
 
 def _warn_of_gaps(

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from ..._model.kind import Entry, Kind, Validator, are_neighbours, held_by
@@ -15,6 +16,7 @@ from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
 from .rules import ANY_HOST, tier_of
 from .service import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
 
+_WHOLE_HOST = {"path": "/", "path_type": "Prefix"}
 CHALLENGES = "/.well-known/acme-challenge/"
 # pfSense pastes a path into haproxy.cfg as it is, so nothing that HAProxy reads as syntax may pass.
 PATH_PATTERN = r"/[A-Za-z0-9._~!&()*+,;=:@%/-]{0,1000}"
@@ -45,17 +47,23 @@ OPTIONS = Table(
     Field("passthrough_only", BOOL),
     Field("cleartext_only", BOOL),
     Field("protocols", list_of(choice("HTTP", "HTTPS"))),
-    Field("never_widen", WORDS),
+    Field("widen", BOOL),
+    Field("never_widen", list_of(WORDS)),
+    Field("unless_routed", BOOL),
     Field("certificate", WORDS),
     Field("needs_frontend", NAME),
     identity=["host", "frontend"],
 )
-# These decide whether and how a route is stored, and are not stored themselves.
-_CONDITIONS = ("tls_backend", "passthrough_only", "cleartext_only", "protocols", "never_widen", "needs_frontend")
+# The other options decide whether and how a route is stored.
+_STORED = ("host", "frontend", "path", "path_type", "backend", "certificate")
 
 
 def _label(values: Values) -> str:
     return str(values["host"]).replace("**", "*")
+
+
+def is_whole_host(route: Values) -> bool:
+    return _WHOLE_HOST.items() <= route.items()
 
 
 def is_challenge(path: str) -> bool:
@@ -86,7 +94,7 @@ class _Validator(Validator):
                 self.manual_hosts.update({(parent, host): text(tree, "name") for host in _hosts_routed_by(tree)})
 
     def prepare(self, values: Values) -> Values:
-        route = {"path": "/", "path_type": "Prefix", **values}
+        route = {**_WHOLE_HOST, **values}
         parent = self.layout.frontends.get(route["frontend"], {})
         if needed := route.get("needs_frontend"):
             if needed not in self.layout.frontends:
@@ -99,9 +107,10 @@ class _Validator(Validator):
             route = self._by_sni(route)
         elif parent:
             self._require_fitting_protocol(route, offloading)
+            route = self._widened(route) if route.get("widen") else route
         if True not in offloading:
             route.pop("certificate", None)
-        return {option: value for option, value in route.items() if option not in _CONDITIONS}
+        return {option: value for option, value in route.items() if option in _STORED}
 
     def _by_sni(self, route: Values) -> Values:
         sees_no_path = f"frontend {route['frontend']} routes by SNI and sees no path"
@@ -109,19 +118,33 @@ class _Validator(Validator):
             raise Unneeded(f"it is an ACME challenge, and the {sees_no_path}")
         if route.get("cleartext_only") or route.get("protocols") == ["HTTP"]:
             raise Unneeded(f"it serves only plain HTTP, and the frontend {route['frontend']} passes TLS through")
-        if (route["path"], route["path_type"]) != ("/", "Prefix"):
-            if route.get("never_widen"):
+        if route.get("widen") or not is_whole_host(route):
+            if private := self._private_object(route):
                 raise Conflict(
-                    f"the {sees_no_path}, so it would also open {route['never_widen']}, which is kept off it; "
+                    f"the {sees_no_path}, so it would also open {private}, which is kept off it; "
                     "use a frontend of type http, or add the path / to open the whole host"
                 )
-            self.warnings.append(f"The {sees_no_path}, so all of {_label(route)} is forwarded.")
-        return {
-            **route,
-            "path": "/",
-            "path_type": "Prefix",
-            "backend": route.get("tls_backend") or route.get("backend"),
-        }
+            if not route.get("widen"):
+                self.warnings.append(f"The {sees_no_path}, so all of {_label(route)} is forwarded.")
+        return {**route, **_WHOLE_HOST, "backend": route.get("tls_backend") or route.get("backend")}
+
+    def _widened(self, route: Values) -> Values:
+        private = self._private_object(route)
+        if private and is_whole_host(route):
+            raise Conflict(
+                f"only the controller can match its path, and forwarding the whole host would open {private}, "
+                f"which is kept off {route['frontend']}; start the path with a fixed part"
+            )
+        return route if private else {**route, **_WHOLE_HOST}
+
+    def _private_object(self, route: Values) -> str:
+        """An object that forwarding the whole host would expose."""
+        exempt = self._routed if route.get("unless_routed") else set()
+        return next((one for one in route.get("never_widen", []) if (route["frontend"], one) not in exempt), "")
+
+    @cached_property
+    def _routed(self) -> set[tuple[str, str]]:
+        return {(entry.values["frontend"], entry.source) for entry in Ledgers().load(self.draft)}
 
     def _require_fitting_protocol(self, route: Values, offloading: set[bool]) -> None:
         frontend = f"the frontend {route['frontend']}"
@@ -132,8 +155,8 @@ class _Validator(Validator):
         encrypts = route.get("backend") in self.tls_backends
         if route.get("protocols") == ["HTTPS"] and True not in offloading and not encrypts:
             raise Unneeded(f"its listener is for HTTPS, and {frontend} takes only plain HTTP")
-        if route.get("protocols") == ["HTTP"] and False not in offloading and encrypts:
-            raise Unneeded(f"its listener is for plain HTTP, and {frontend} and its backend carry only HTTPS")
+        if route.get("protocols") == ["HTTP"] and encrypts:
+            raise Unneeded(f"its listener is for plain HTTP, and the backend {route['backend']} uses TLS")
 
     def _warn_if_disabled(self, entry: Entry, parent: Tree) -> None:
         name = "" if is_active(parent) else entry.values["frontend"]

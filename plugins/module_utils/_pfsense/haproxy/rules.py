@@ -66,6 +66,14 @@ def tier_of(host: str) -> str:
     return "exact"
 
 
+def wider_hosts(host: str) -> list[str]:
+    """The wildcards that cover all that this host or wildcard does."""
+    first, *labels = host.split(".")
+    zones = [".".join(labels[start:]) for start in range(len(labels))]
+    one_label = [] if first.startswith("*") else [f"*.{zone}" for zone in zones[:1]]
+    return [wider for wider in (*one_label, *(f"**.{zone}" for zone in zones)) if wider != host]
+
+
 def precedence(frontend: Tree) -> tuple[int, int, bool]:
     """Other frontends, exact hosts, wildcards from the longest zone to the shortest, then rules with no host."""
     tier = _TIER.search(text(frontend.get("desc")))
