@@ -33,6 +33,7 @@ def test_a_frozen_playbook_changes_only_what_was_wrong_and_owns_every_entry(froz
     corrections, rewritten = CORRECTED.get(frozen.name, ([], ()))
     assert (re.findall(r'"[*+~-] (.*)"', first.output), first.changed) == (corrections, len(corrections))
     assert _without(rewritten, config) == _without(rewritten, frozen / "config.xml")
+    assert re.search("also answers for [^,]*(wpad|isatap)", first.text)
     assert legacy.read_bytes() == (frozen / "openbgpd.xml").read_bytes()
     assert playbook(frozen / "playbook.yml", given, "-i", frozen / "inventory.yml").changed == 0
     for owner in ("prod", "office"):

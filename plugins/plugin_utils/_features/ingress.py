@@ -73,7 +73,10 @@ class _Routes:
             for frontend in wish.frontends:
                 place = {"frontend": frontend, "needs_frontend": needs.get(frontend), **wish.options}
                 for rule in wish.rules:
-                    yield {**place, **self._match(rule), **rule.conditions, **private.options(frontend, rule)}
+                    limits = private.options(frontend, rule)
+                    if rule.alias_of and limits:
+                        self.served.objects[limits["never_widen"][0]].setdefault(rule.host, [])
+                    yield {**place, **self._match(rule), **rule.conditions, **limits}
 
     def _wishes(self) -> Iterator[_Wish]:
         chosen = exposed_among(self.records, self.settings, f"{_PREFIX}enabled", self.skips)

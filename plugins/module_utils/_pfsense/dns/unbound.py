@@ -13,7 +13,7 @@ from ..._schema.fields import Values
 from ..._schema.tree import from_base64, to_base64
 from ..network.system import DOMAIN
 from . import hosts
-from .reserved import RESERVED_PATHS, lineage
+from .reserved import DISCOVERY_LABELS, RESERVED_PATHS, lineage
 from .unbound_zones import CustomOptions, exceptions, wildcard
 
 ENABLE, PORT, HOSTS, CUSTOM = "unbound/enable", "unbound/port", "unbound/hosts", "unbound/custom_options"
@@ -183,6 +183,7 @@ def _review(draft: Draft, owner: str) -> list[str]:
             "the names below it from this resolver's clients. Only _acme-challenge directly below it is passed on. "
             "For other DNS-01 checks, give cert-manager --dns01-recursive-nameservers-only and a public resolver."
         )
+    warnings += _answered_discovery_names(custom, owner)
     views = custom.closed_views()
     if views and any(entry.marker and entry.marker.is_of(owner) for entry in _Storage().load(draft)):
         warnings.append(
@@ -190,6 +191,21 @@ def _review(draft: Draft, owner: str) -> list[str]:
             "Add view-first: yes to the view in the resolver's custom options."
         )
     return warnings
+
+
+def _answered_discovery_names(custom: CustomOptions, owner: str) -> list[str]:
+    """Only a warning: an owner that runs version 0.1 would remove their zones again, and each return is a reload."""
+    own = [entry for entry in custom.wildcards() if entry.marker and entry.marker.is_of(owner)]
+    zones = custom.zones() if own else {}
+    names = [name for entry in own for name in exceptions(entry) if name.startswith(DISCOVERY_LABELS)]
+    answered = [name for name in names if name not in zones]
+    if not answered:
+        return []
+    return [
+        f"A wildcard that an earlier version saved also answers for {hosts.some(answered)}, where clients may look for "
+        "their proxy. For each, add a line to the resolver's custom options, below a line server:, such as "
+        f'local-zone: "{answered[0]}." transparent'
+    ]
 
 
 def _apply(draft: Draft, owner: str) -> Apply:
