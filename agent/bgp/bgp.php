@@ -6,7 +6,14 @@ require_once __DIR__ . '/../core/transaction.php';
 
 abstract class PfkubeBgp extends PfkubeService {
     // Set by the first apply, so that the second knows that it undoes one.
-    protected $applied = false;
+    private $applied = false;
+
+    // Whether the operator's raw config stands in for the one that the package would generate.
+    abstract protected function is_overridden();
+    // Brings an enabled daemon to the config in memory. $state is the one from before.
+    abstract protected function reload($state);
+    // Undoes the change that enabled the daemon.
+    abstract protected function disable();
 
     function needs() { return ['get_carp_interface_status']; }
 
@@ -15,6 +22,18 @@ abstract class PfkubeBgp extends PfkubeService {
 
     // An entry that was removed is not in the config for a later run to find.
     function journal() { return ['peers' => $this->changed('peers'), 'lists' => $this->changed('lists')]; }
+
+    function apply() {
+        $state = $this->state();
+        $undoing = $this->applied;
+        $this->applied = true;
+        if ($this->is_overridden()) return;
+        if ($state !== 'disabled') {
+            $this->reload($state);
+        } elseif ($undoing) {
+            $this->disable();
+        }
+    }
 
     protected function changed($what) {
         $names = array_merge($this->job[$what] ?? [], $this->unfinished()[$what] ?? []);
@@ -59,7 +78,11 @@ abstract class PfkubeBgp extends PfkubeService {
     // $problem says in words what is still wrong, or gives ''.
     protected function confirm($problem, $advice) {
         $found = '';
-        if ($this->wait_for(function () use ($problem, &$found) { return !($found = $problem()); })) return;
+        $solved = $this->wait_for(function () use ($problem, &$found) {
+            $found = $problem();
+            return $found === '';
+        });
+        if ($solved) return;
         throw new PfkubeFailure("{$this->title()} did not take the change within {$this->order['verify_timeout']} "
             . "seconds: {$found}. {$advice}");
     }

@@ -23,13 +23,14 @@ class PfkubeFrr extends PfkubeBgp {
     }
 
     function state() {
-        $enabled = $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable');
-        if (!$enabled || !$this->setting('frrbgp', 'asnum')) return 'disabled';
+        if (!$this->is_switched_on() || !$this->setting('frrbgp', 'asnum')) return 'disabled';
         if ($this->is_standby('frr')) return 'standby';
         return is_process_running('bgpd') ? 'running' : 'stopped';
     }
 
-    private function is_overridden() {
+    private function is_switched_on() { return $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable'); }
+
+    protected function is_overridden() {
         return $this->setting('frrglobalraw', 'frr') || $this->setting('frrglobalraw', 'bgpd');
     }
 
@@ -136,13 +137,15 @@ class PfkubeFrr extends PfkubeBgp {
         $words = array_map([$this, 'canonical'], explode(' ', $fact));
         if (preg_match('/^timers \d/', $fact)) $words[1] = min((int) $words[1], intdiv((int) $words[2], 3));
         $fact = implode(' ', $words);
-        return ['ebgp-multihop' => 'ebgp-multihop 255', 'ebgp-multihop 1' => ''][$fact] ?? $fact;
+        if ($fact === 'ebgp-multihop') return 'ebgp-multihop 255';
+        return $fact === 'ebgp-multihop 1' ? '' : $fact;
     }
 
     private function saved_prefixes($name) {
         $prefixes = [];
         foreach ($this->entries('frrglobalprefixes') as $list) {
-            foreach (($list['name'] ?? '') === $name ? pfkube_rows($list['row'] ?? null) : [] as $row) {
+            if (($list['name'] ?? '') !== $name) continue;
+            foreach (pfkube_rows($list['row'] ?? null) as $row) {
                 if (($row['action'] ?? '') !== 'permit' || !empty($row['any'])) continue;
                 $prefixes += $this->as_key($row['source'] ?? '');
             }
@@ -176,13 +179,8 @@ class PfkubeFrr extends PfkubeBgp {
         }
     }
 
-    function apply() {
-        $state = $this->state();
-        $undoing = $this->applied;
-        $this->applied = true;
-        if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
+    protected function reload($state) {
         $this->await_reload();
-        if ($state === 'disabled') return $this->disable();
         frr_generate_config();
         if ($state === 'standby') return;
         $rendered = $this->rendered();
@@ -199,7 +197,8 @@ class PfkubeFrr extends PfkubeBgp {
     // Some versions judge only new routes by a changed prefix list. A soft clear resets no session.
     private function refresh($lists) {
         foreach ($this->entries('frrbgpneighbors') as $entry) {
-            $target = (@inet_pton($entry['peer'] ?? '') ? '' : 'peer-group ') . ($entry['peer'] ?? '');
+            $peer = $entry['peer'] ?? '';
+            $target = @inet_pton($peer) ? $peer : "peer-group {$peer}";
             foreach (['in', 'out'] as $direction) {
                 if (!in_array($entry["prefixfilter_{$direction}"] ?? '', $lists, true)) continue;
                 foreach (['ipv4', 'ipv6'] as $family) {
@@ -216,17 +215,12 @@ class PfkubeFrr extends PfkubeBgp {
         });
     }
 
-    private function disable() {
-        global $config;
-        $restored = $config;
-        try {
-            // The package stops FRR when its switch is off, but does nothing when it finds no settings at all.
-            pfkube_set('installedpackages/frr/config/0/enable', (string) $this->setting('frr', 'enable'));
-            frr_generate_config();
-        } finally {
-            $config = $restored;
-        }
-        if ($this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable')) return;
+    protected function disable() {
+        $this->await_reload();
+        // The package stops FRR when its switch is off, but does nothing when it finds no settings at all.
+        $switch = (string) $this->setting('frr', 'enable');
+        pfkube_pretending('installedpackages/frr/config/0/enable', $switch, function () { frr_generate_config(); });
+        if ($this->is_switched_on()) return;
         $this->confirm(function () {
             return is_process_running('bgpd') ? 'its BGP daemon still runs' : '';
         }, 'Stop it under Status > Services.');

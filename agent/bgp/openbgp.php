@@ -21,7 +21,7 @@ class PfkubeOpenbgp extends PfkubeBgp {
         return is_openbgpd_running() ? 'running' : 'stopped';
     }
 
-    private function is_overridden() { return (bool) pfkube_get('installedpackages/openbgpd/rawconfig'); }
+    protected function is_overridden() { return (bool) pfkube_get('installedpackages/openbgpd/rawconfig'); }
 
     // Some versions write a large AS as two numbers with a dot.
     private function as_number($text) {
@@ -114,18 +114,14 @@ class PfkubeOpenbgp extends PfkubeBgp {
         throw new PfkubeFailure("OpenBGPD rejects the new config:\n{$quoted}");
     }
 
-    function apply() {
-        $state = $this->state();
-        $undoing = $this->applied;
-        $this->applied = true;
-        if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
-        if ($state === 'disabled') {
-            stop_service('bgpd');
-            $this->confirm(function () {
-                return is_openbgpd_running() ? 'it still runs' : '';
-            }, 'Stop it under Status > Services.');
-            return;
-        }
+    protected function disable() {
+        stop_service('bgpd');
+        $this->confirm(function () {
+            return is_openbgpd_running() ? 'it still runs' : '';
+        }, 'Stop it under Status > Services.');
+    }
+
+    protected function reload($state) {
         openbgpd_install_conf();
         // The package ignores that bgpd refuses the file, for which an entry of the operator's is enough.
         $file = '/var/etc/openbgpd/bgpd.conf';

@@ -61,6 +61,18 @@ function pfkube_with($node, $steps, $value, $keep) {
     return $node;
 }
 
+// Calls $action while the config in memory has that value, and drops what the call itself changes there.
+function pfkube_pretending($path, $value, $action) {
+    global $config;
+    $real = $config;
+    try {
+        pfkube_set($path, $value);
+        return $action();
+    } finally {
+        $config = $real;
+    }
+}
+
 // Equal for values that differ only in how emptiness is spelt, which config.xml does not keep.
 function pfkube_fingerprint($value) {
     if (!is_array($value)) return (string) $value;

@@ -1,6 +1,6 @@
 <?php
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The firewall's packages, commands and files.
+// The firewall's packages, commands, files and sockets.
 
 // Package files expect these globals at their top level.
 function pfkube_include($file) {
@@ -15,6 +15,10 @@ function pfkube_exec($arguments, $folder = '/', $input = '/dev/null') {
     $command = implode(' ', array_map('escapeshellarg', $arguments));
     exec('cd ' . escapeshellarg($folder) . " && {$command} 2>&1 <" . escapeshellarg($input), $lines, $code);
     return [$code, implode("\n", $lines)];
+}
+
+function pfkube_host_and_port($address, $port) {
+    return strpos($address, ':') === false ? "{$address}:{$port}" : "[{$address}]:{$port}";
 }
 
 function pfkube_read($file) {

@@ -39,7 +39,8 @@ class PfkubeAgent {
 
     // The bytes of one copy of the config. The old one is held meanwhile, as it is during any parse.
     private static function reread_and_weigh() {
-        [$old, $before] = [$GLOBALS['config'], memory_get_usage()];
+        $held = $GLOBALS['config'];
+        $before = memory_get_usage();
         pfkube_reread();
         return memory_get_usage() - $before;
     }
@@ -57,27 +58,30 @@ class PfkubeAgent {
         $reply['facts']['config_bytes'] = (string) (int) @filesize('/conf/config.xml');
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
-            $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));
+            $reply['digests'][$path] = self::digest($reply['values'][$path]);
         }
-        foreach ($this->active as $name => $service) {
-            $found = ['installed' => $service !== null];
-            $needs = $service ? array_merge(self::NEEDS, $service->needs()) : [];
-            $found['missing'] = array_values(array_diff($needs, array_filter($needs, 'function_exists')));
-            if ($service && !$found['missing']) {
-                $found['state'] = $service->state();
-                $found['unapplied_edits'] = $service->unapplied_edits();
-                $found['unapplied_rules'] = $service->unapplied_rules();
-                $found['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
-                if ($found['state'] === 'running') {
-                    // Saved and running differ on purpose while the GUI waits for Apply.
-                    if (!$found['unapplied_edits']) $found['drift'] = array_merge($found['drift'], $service->drift());
-                    $found['details'] = $service->details();
-                }
-            }
-            $reply['services'][$name] = $found;
-        }
+        foreach ($this->active as $name => $service) $reply['services'][$name] = self::status($service);
         return $reply;
     }
+
+    private static function status($service) {
+        if ($service === null) return ['installed' => false, 'missing' => []];
+        $needs = array_merge(self::NEEDS, $service->needs());
+        $missing = array_values(array_diff($needs, array_filter($needs, 'function_exists')));
+        $status = ['installed' => true, 'missing' => $missing];
+        if ($missing) return $status;
+        $status['state'] = $service->state();
+        $status['unapplied_edits'] = $service->unapplied_edits();
+        $status['unapplied_rules'] = $service->unapplied_rules();
+        $status['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
+        if ($status['state'] !== 'running') return $status;
+        // Saved and running differ on purpose while the GUI waits for Apply.
+        if (!$status['unapplied_edits']) $status['drift'] = array_merge($status['drift'], $service->drift());
+        $status['details'] = $service->details();
+        return $status;
+    }
+
+    private static function digest($value) { return sha1(serialize($value)); }
 
     // The value at a path, cut down to the fields that were asked for: private keys never leave.
     private function visible($path) {
@@ -162,7 +166,7 @@ class PfkubeAgent {
 
     private function raced() {
         foreach ($this->order['expected'] as $path => $digest) {
-            if (sha1(serialize($this->visible($path))) !== $digest) return true;
+            if (self::digest($this->visible($path)) !== $digest) return true;
         }
         foreach ($this->applying() as $service) {
             if ($service->would_apply_edits() && !$this->order['allow_unapplied_edits']) return true;

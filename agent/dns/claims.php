@@ -8,7 +8,8 @@ class PfkubeClaims {
 
     // $wanted: name => whether a cluster asks for it. $zones: those of our own config, which end the way up.
     function __construct($wanted, $records, $zones = []) {
-        [$this->wanted, $this->records] = [$wanted, $records];
+        $this->wanted = $wanted;
+        $this->records = $records;
         foreach (array_keys($wanted) as $key) {
             $apex = self::apex($key);
             foreach (self::lineage($apex) as $zone) {
@@ -20,8 +21,13 @@ class PfkubeClaims {
 
     static function apex($key) { return preg_replace('/^\*\./', '', (string) $key); }
 
+    // A name and each domain above it, the closest first.
     static function lineage($name) {
-        for ($names = []; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) $names[] = $name;
+        $names = [];
+        while ($name !== '') {
+            $names[] = $name;
+            $name = explode('.', $name, 2)[1] ?? '';
+        }
         return $names;
     }
 

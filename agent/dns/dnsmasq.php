@@ -51,25 +51,32 @@ class PfkubeDnsmasq extends PfkubeResolver {
     // Reads the files that an option names.
     private static function follow($claims, $option, $depth = 0) {
         if (!preg_match('/^\s*(addn-hosts|hostsdir|conf-file|conf-dir)=([^,\s]+)/', $option, $found)) return;
-        $own_domains = array_flip(PfkubeClaims::lineage(self::name(pfkube_get('system/domain'))));
-        foreach (is_dir($found[2]) ? glob("{$found[2]}/*") : [$found[2]] as $file) {
-            if (strpos($found[1], 'hosts') !== false) {
+        [, $keyword, $path] = $found;
+        $own_domains = self::own_domains();
+        foreach (is_dir($path) ? glob("{$path}/*") : [$path] as $file) {
+            if (strpos($keyword, 'hosts') !== false) {
                 self::tell_of_lines($claims, pfkube_lines($file), $file);
                 continue;
             }
             foreach (pfkube_lines($file) as $line) {
-                if (!preg_match('~^\s*(address|local|server)=/(\S+)/([^/\s]*)\s*$~', $line, $rule)) {
-                    if ($depth < 4) self::follow($claims, $line, $depth + 1);
-                    continue;
+                if (preg_match('~^\s*(address|local|server)=/(\S+)/([^/\s]*)\s*$~', $line, $rule)) {
+                    self::tell_of_rule($claims, $rule, $file, $own_domains);
+                } elseif ($depth < 4) {
+                    self::follow($claims, $line, $depth + 1);
                 }
-                // With a real address it is the operator's wildcard or forwarder, below which a name may lie.
-                $blocks = preg_match($rule[1] === 'address' ? '/^(#|0\.0\.0\.0|127\..*|::1?)?$/' : '/^$/', $rule[3]);
-                foreach (array_map([self::class, 'name'], explode('/', $rule[2])) as $zone) {
-                    foreach (isset($own_domains[$zone]) ? [] : $claims->within($zone) as $name) {
-                        if ($claims->from_cluster($name) && ($blocks || ($rule[1] === 'address' && $name === $zone))) {
-                            $claims->reasons[$name] = "{$file} blocks {$zone}; take it off that list";
-                        }
-                    }
+            }
+        }
+    }
+
+    private static function tell_of_rule($claims, $rule, $file, $own_domains) {
+        [, $option, $zones, $target] = $rule;
+        // With a real address it is the operator's wildcard or forwarder, below which a name may lie.
+        $blocks = $target === '' || ($option === 'address' && preg_match('/^(#|0\.0\.0\.0|127\..*|::1?)$/', $target));
+        foreach (array_map([self::class, 'name'], explode('/', $zones)) as $zone) {
+            if (isset($own_domains[$zone])) continue;
+            foreach ($claims->within($zone) as $name) {
+                if ($claims->from_cluster($name) && ($blocks || ($option === 'address' && $name === $zone))) {
+                    $claims->reasons[$name] = "{$file} blocks {$zone}; take it off that list";
                 }
             }
         }
@@ -92,22 +99,17 @@ class PfkubeDnsmasq extends PfkubeResolver {
         }
         $answers = $this->ask(array_values($questions));
         if ($answers === null) return null;
-        return array_map('strval', array_keys(array_filter($wanted, function ($records, $name) use ($answers) {
-            return $records != ($answers[$name] ?? []);
-        }, ARRAY_FILTER_USE_BOTH)));
+        $differing = [];
+        foreach ($wanted as $name => $records) {
+            if ($records != ($answers[$name] ?? [])) $differing[] = (string) $name;
+        }
+        return $differing;
     }
 
     function apply() {
-        global $config;
         if ($this->state() === 'disabled') return;
         // system_hosts_generate() would also reload an enabled Unbound, which does not read that file.
-        $planned = $config;
-        try {
-            pfkube_set('unbound/enable', null);
-            $failed = system_hosts_generate();
-        } finally {
-            $config = $planned;
-        }
+        $failed = pfkube_pretending('unbound/enable', null, function () { return system_hosts_generate(); });
         if (pfkube_get('unbound/enable') !== null && function_exists('system_dhcpleases_configure')) {
             system_dhcpleases_configure();
         }
@@ -118,7 +120,8 @@ class PfkubeDnsmasq extends PfkubeResolver {
         sigkillbypid('/var/run/dnsmasq.pid', 'HUP');
         $confirmed = $this->wait_for(function () use (&$differing) {
             $differing = $this->differing();
-            return !$differing || !($differing = $this->without_lost($differing));
+            if ($differing) $differing = $this->without_lost($differing);
+            return !$differing;
         });
         if (!$confirmed) $this->fail_for($differing);
         if ($differing === null && $this->state() !== 'running') {

@@ -8,9 +8,9 @@ require_once __DIR__ . '/unbound_data.php';
 require_once __DIR__ . '/unbound_includes.php';
 
 class PfkubeUnbound extends PfkubeResolver {
-    const FOLDER = '/var/unbound';
-    const MAIN = '/var/unbound/unbound.conf';
-    const HOSTS = '/var/unbound/host_entries.conf';
+    const FOLDER = PfkubeUnboundIncludes::FOLDER;
+    const MAIN = self::FOLDER . '/unbound.conf';
+    const HOSTS = self::FOLDER . '/host_entries.conf';
     const BLOCK = '/# BEGIN pfkube1 wildcards.*?# END pfkube1 wildcards/s';
     // With more changed names than this, several share one swap, which lengthens their moment without a record.
     const MAX_SWAPS = 200;
@@ -31,7 +31,7 @@ class PfkubeUnbound extends PfkubeResolver {
         $port = preg_match('/^\s*port:\s*(\d+)/m', $main, $found) ? $found[1] : 53;
         preg_match_all('/^\s*interface:\s*([0-9a-f.:]+)\s*$/m', $main, $found);
         $address = !$found[1] || array_intersect($found[1], ['0.0.0.0', '127.0.0.1']) ? '127.0.0.1' : $found[1][0];
-        return (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+        return pfkube_host_and_port($address, $port);
     }
 
     private static function block($text) {
@@ -153,7 +153,8 @@ class PfkubeUnbound extends PfkubeResolver {
         $claims = new PfkubeClaims($wanted, $records, $zones);
         $this->tell_of_hosts($claims);
         (new PfkubeUnboundIncludes($main))->tell($claims, $data, $redirects);
-        foreach ($redirects ? array_keys($data->records) : [] as $name) {
+        if (!$redirects) return $claims->conflicts();
+        foreach (array_keys($data->records) as $name) {
             $zone = PfkubeUnboundData::zone_of((string) $name, $data->zones);
             if (isset($redirects[$zone ?? '']) && $zone !== (string) $name) {
                 $claims->reasons[$redirects[$zone]] = self::DHCP . " has the name {$name}; rename one of them";
@@ -214,9 +215,11 @@ class PfkubeUnbound extends PfkubeResolver {
         $dropping = array_flip(array_filter($names, function ($name) use ($live, $new) {
             return !$new->lines($name) || array_diff_key($live[$name] ?? [], $new->records[$name] ?? []);
         }));
-        $includes = new PfkubeUnboundIncludes(pfkube_read(self::MAIN));
-        foreach ($dropping ? $includes->each() : [] as [, $kind, $name, $value]) {
-            if ($kind === 'data' && isset($dropping[$name])) $new->add($kind, $value, '');
+        if ($dropping) {
+            $includes = new PfkubeUnboundIncludes(pfkube_read(self::MAIN));
+            foreach ($includes->each() as [, $kind, $name, $value]) {
+                if ($kind === 'data' && isset($dropping[$name])) $new->add($kind, $value, '');
+            }
         }
         $additions = $swaps = $removals = [];
         foreach (array_unique($names) as $name) {
@@ -229,7 +232,8 @@ class PfkubeUnbound extends PfkubeResolver {
                 array_push($additions, ...$lines);
             }
         }
-        foreach (array_chunk($swaps, (int) ceil(count($swaps) / self::MAX_SWAPS) ?: 1, true) as $chunk) {
+        $names_per_swap = max(1, (int) ceil(count($swaps) / self::MAX_SWAPS));
+        foreach (array_chunk($swaps, $names_per_swap, true) as $chunk) {
             $lines = array_merge(...array_values($chunk));
             PfkubeUnboundControl::swap(array_keys($chunk), $lines);
             // A swap does not read Unbound's replies. Adding a record twice is harmless, and shows any error.

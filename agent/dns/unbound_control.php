@@ -71,7 +71,7 @@ class PfkubeUnboundControl {
         }
         // All TLS records but the last go ahead, so that Unbound has checked the certificate before the swap.
         $flight = stream_get_contents($inner);
-        for ($last = $at = 0; $at + 5 <= strlen($flight); $at += 5 + unpack('n', $flight, $at + 3)[1]) $last = $at;
+        $last = self::start_of_last_record($flight);
         fwrite($outer, substr($flight, 0, $last));
         $text = "UBCT1 {$command}\n" . implode("\n", $lines) . "\n\x04\n";
         if (!$done || @fwrite($client, $text) !== strlen($text)) return null;
@@ -81,5 +81,15 @@ class PfkubeUnboundControl {
             stream_set_timeout($socket, 5);
         }
         return [$outer, substr($flight, $last) . stream_get_contents($inner)];
+    }
+
+    // A TLS record has a head of 5 bytes, whose last two give the length of the rest.
+    private static function start_of_last_record($bytes) {
+        $start = $next = 0;
+        while ($next + 5 <= strlen($bytes)) {
+            $start = $next;
+            $next = $start + 5 + unpack('n', $bytes, $start + 3)[1];
+        }
+        return $start;
     }
 }

@@ -63,8 +63,8 @@ class PfkubeUnboundData {
 
     // The closest of the zones at or above a name, or null.
     static function zone_of($name, $zones) {
-        for (; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) {
-            if (isset($zones[$name])) return $name;
+        foreach (PfkubeClaims::lineage($name) as $zone) {
+            if (isset($zones[$zone])) return $zone;
         }
         return null;
     }

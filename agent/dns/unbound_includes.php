@@ -26,8 +26,9 @@ class PfkubeUnboundIncludes {
             // pfBlockerNG puts a zone and its record on one line.
             if ($in_view || !preg_match_all(self::DIRECTIVE, explode('#', $line)[0], $found, PREG_SET_ORDER)) continue;
             foreach ($found as [, $directive, $value, $type]) {
-                if ($directive[0] === 'i') {
-                    foreach ($value !== '' && $depth < 4 ? self::files($value) : [] as $inner) {
+                if ($directive === 'include' || $directive === 'include-toplevel') {
+                    if ($value === '' || $depth >= 4) continue;
+                    foreach (self::files($value) as $inner) {
                         if ($inner === self::FOLDER . '/host_entries.conf') continue;
                         yield from $this->each(pfkube_lines($inner), $inner, $depth + 1);
                     }
@@ -83,7 +84,7 @@ class PfkubeUnboundIncludes {
             if (PfkubeUnboundData::zone_of((string) $name, $own_zones) === null) $claims->reasons[$key] = $reason;
         }
         // Such a zone with no data is how some lists block a domain. With data, it is a domain of the operator's.
-        $inhabited += array_flip(PfkubeClaims::lineage(PfkubeResolver::name(pfkube_get('system/domain'))));
+        $inhabited += PfkubeResolver::own_domains();
         foreach (array_diff_key($closed, $inhabited) as $zone => [$type, $file]) {
             foreach (array_filter($claims->within($zone), [$claims, 'from_cluster']) as $key) {
                 $claims->reasons[$key] = "it lies in the {$type} zone {$zone} of {$file}; take it off that list";

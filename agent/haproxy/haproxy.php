@@ -77,8 +77,7 @@ class PfkubeHaproxy extends PfkubeService {
         $ours = [];
         foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
             if (!$this->is_ours($frontend['desc'] ?? '')) continue;
-            $shared = ($frontend['secondary'] ?? '') === 'yes';
-            $ours['frontend ' . $frontend[$shared ? 'primary_frontend' : 'name']] = $shared ? '/^(#|bind )/' : '/^#/';
+            $ours['frontend ' . self::section_of($frontend)] = self::is_shared($frontend) ? '/^(#|bind )/' : '/^#/';
         }
         foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
             if (!$this->is_ours(base64_decode($backend['advanced_backend'] ?? ''))) continue;
@@ -88,6 +87,12 @@ class PfkubeHaproxy extends PfkubeService {
             $ours["backend {$backend['name']}"] = $names ? '/^(#|server )/' : '/^#/';
         }
         return $ours;
+    }
+
+    private static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
+
+    private static function section_of($frontend) {
+        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
     }
 
     private function sections($text) {
@@ -104,24 +109,22 @@ class PfkubeHaproxy extends PfkubeService {
     }
 
     function check() {
-        global $config;
-        $planned = $config;
+        $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
+        // pfSense renders a backend only if a frontend uses it. A check opens no port.
+        foreach ($this->job['unused_backends'] as $number => $backend) {
+            $frontends[] = [
+                'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
+                'backend_serverpool' => $backend,
+                'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
+            ];
+        }
+        $messages = '';
         try {
-            $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
-            // pfSense renders a backend only if a frontend uses it. A check opens no port.
-            foreach ($this->job['unused_backends'] as $number => $backend) {
-                $frontends[] = [
-                    'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
-                    'backend_serverpool' => $backend,
-                    'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
-                ];
-            }
-            pfkube_set(self::FRONTENDS, $frontends);
-            $messages = '';
-            $valid = haproxy_check_and_run($messages, false);
+            $valid = pfkube_pretending(self::FRONTENDS, $frontends, function () use (&$messages) {
+                return haproxy_check_and_run($messages, false);
+            });
             $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
         } finally {
-            $config = $planned;
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
         if (!$valid && !$this->refuse_lines($messages, $rendered)) {
@@ -137,35 +140,38 @@ class PfkubeHaproxy extends PfkubeService {
             if (!preg_match('/^\[ALERT\].*?haproxy\.cfg:(\d+)\]? ?:? *(.*)/', $message, $found)) continue;
             $alerts[$found[1]] = $alerts[$found[1]] ?? rtrim($found[2], '. ');
         }
-        $section = [];
+        $type = $section = null;
         foreach (explode("\n", $rendered) as $index => $line) {
-            if (preg_match(self::SECTION, $line, $found)) $section = explode(' ', $found[1]);
-            $alert = $section ? $alerts[$index + 1] ?? null : null;
-            foreach ($alert === null ? [] : $this->authors($section[0], $section[1], trim($line)) as $name) {
-                $reasons["haproxy_{$section[0]}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
+            if (preg_match(self::SECTION, $line, $found)) [$type, $section] = explode(' ', $found[1]);
+            $alert = $alerts[$index + 1] ?? null;
+            if ($section === null || $alert === null) continue;
+            $authors = self::authors($type, $section, trim($line));
+            foreach (array_intersect($authors, $this->job["written_{$type}s"]) as $name) {
+                $reasons["haproxy_{$type}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
             }
         }
         foreach ($reasons as $kind => $by_name) $this->refusals[] = new PfkubeRefusal($kind, 'invalid', $by_name);
         return (bool) $reasons;
     }
 
-    // The entries of this change that a line of a section comes from. Shared frontends are in their parent's section.
-    private function authors($type, $name, $line) {
-        $members = $type === 'backend' ? [] : array_filter(
-            pfkube_rows(pfkube_get(self::FRONTENDS)),
-            function ($frontend) use ($name) {
-                return $frontend[($frontend['secondary'] ?? '') === 'yes' ? 'primary_frontend' : 'name'] === $name;
-            }
-        );
-        $names = count($members) < 2 ? [$name] : array_column(array_filter($members, function ($member) use ($line) {
-            $raw = ($member['secondary'] ?? '') === 'yes' ? '' : base64_decode($member['advanced'] ?? '');
-            $custom = array_column(pfkube_rows(pfkube_dig($member, 'a_actionitems/item')), 'customcustomaction');
-            foreach (array_filter($custom) as $directive) {
-                if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
-            }
-            return in_array($line, array_map('trim', explode("\n", $raw)), true);
-        }), 'name');
-        return array_intersect($names, $this->job["written_{$type}s"]);
+    // The entries that a line of a section comes from. Shared frontends are in their parent's section.
+    private static function authors($type, $section, $line) {
+        if ($type === 'backend') return [$section];
+        $members = array_filter(pfkube_rows(pfkube_get(self::FRONTENDS)), function ($frontend) use ($section) {
+            return self::section_of($frontend) === $section;
+        });
+        if (count($members) < 2) return [$section];
+        $authors = array_filter($members, function ($member) use ($line) { return self::has_line($member, $line); });
+        return array_column($authors, 'name');
+    }
+
+    private static function has_line($frontend, $line) {
+        $custom = array_column(pfkube_rows(pfkube_dig($frontend, 'a_actionitems/item')), 'customcustomaction');
+        foreach (array_filter($custom) as $directive) {
+            if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
+        }
+        $raw = self::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
+        return in_array($line, array_map('trim', explode("\n", $raw)), true);
     }
 
     // A new process that cannot bind makes the old one pause its listeners while it retries.
@@ -176,11 +182,15 @@ class PfkubeHaproxy extends PfkubeService {
         $reasons = $ports = [];
         foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
             $written = in_array($frontend, $this->job['written_frontends'], true);
-            $problem = $written && $address === '' ? 'its interface has no address, so it would listen on all' : '';
-            $problem = $problem ?: $this->bind_problem($address ?: '0.0.0.0', $port, $held);
+            if ($written && $address === '') {
+                $problem = 'its interface has no address, so it would listen on all';
+            } else {
+                $problem = $this->bind_problem($address ?: '0.0.0.0', $port, $held);
+            }
             if (!$problem) continue;
             if (!$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
-            [$reasons[$frontend], $ports[$frontend]] = [$problem, $port];
+            $reasons[$frontend] = $problem;
+            $ports[$frontend] = $port;
         }
         if ($reasons) $this->refusals[] = new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons, $ports);
     }
@@ -189,7 +199,8 @@ class PfkubeHaproxy extends PfkubeService {
     private function binds($text) {
         $binds = [];
         foreach ($this->sections($text) as $section => $lines) {
-            foreach (strpos($section, 'frontend ') === 0 ? $lines : [] as $line) {
+            if (strpos($section, 'frontend ') !== 0) continue;
+            foreach ($lines as $line) {
                 if (!preg_match('/^bind (\S*):(\d+) (?!.*\btransparent\b)/', "{$line} ", $found)) continue;
                 $binds[] = [substr($section, strlen('frontend ')), $found[1], $found[2]];
             }
@@ -202,7 +213,7 @@ class PfkubeHaproxy extends PfkubeService {
             $overlaps = $other === $address || array_intersect([$other, $address], ['', '0.0.0.0', '::']);
             if ($other_port === $port && $overlaps) return '';
         }
-        $socket = (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+        $socket = pfkube_host_and_port($address, $port);
         $message = '';
         if (@stream_socket_server("tcp://{$socket}", $code, $message, STREAM_SERVER_BIND)) return '';
         if (stripos($message, 'in use') !== false) {

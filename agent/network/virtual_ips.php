@@ -30,7 +30,11 @@ class PfkubeVirtualIps extends PfkubeFilter {
         foreach (['carp', 'ipalias'] as $mode) {
             foreach ($vips as $vip) {
                 if (($vip['mode'] ?? '') !== $mode || !isset($vip['interface'], $vip['subnet'])) continue;
-                $root = strpos($vip['interface'], '_vip') === 0 ? $by_id[substr($vip['interface'], 4)] ?? $vip : $vip;
+                // An IP alias can ride on a CARP address, which it names as its interface.
+                $root = $vip;
+                if (strpos($vip['interface'], '_vip') === 0) {
+                    $root = $by_id[substr($vip['interface'], strlen('_vip'))] ?? $vip;
+                }
                 $place = [
                     'mode' => $mode, 'interface' => $root['interface'], 'subnet' => $vip['subnet'],
                     'subnet_bits' => $vip['subnet_bits'] ?? '', 'vhid' => $root['vhid'] ?? '',
@@ -88,21 +92,18 @@ class PfkubeVirtualIps extends PfkubeFilter {
             }
             $raised[] = $vip;
         }
-        array_map([$this, 'confirm'], $raised);
+        foreach ($raised as $vip) $this->confirm($vip);
         if (!in_array('filter', $this->order['apply'], true)) parent::apply();
     }
 
     private function raise_carp($vip) {
-        global $config;
-        $saved = $config;
-        try {
-            // pfSense 2.6 would take down and bring up every IP alias that it finds on the same interface.
-            pfkube_set('virtualip/vip', [$vip]);
-            interface_carp_configure($vip);
-        } finally {
-            $config = $saved;
+        // pfSense 2.6 would take down and bring up every IP alias that it finds on the same interface.
+        pfkube_pretending('virtualip/vip', [$vip], function () use ($vip) { interface_carp_configure($vip); });
+        if (function_exists('enable_carp')) {
+            enable_carp();
+        } else {
+            set_single_sysctl('net.inet.carp.allow', '1');
         }
-        function_exists('enable_carp') ? enable_carp() : set_single_sysctl('net.inet.carp.allow', '1');
     }
 
     private function confirm($vip) {

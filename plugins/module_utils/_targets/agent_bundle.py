@@ -12,10 +12,24 @@ REQUIRES["bgp/bgp.php"] = [
 ]
 CODE["bgp/bgp.php"] = r"""
 abstract class PfkubeBgp extends PfkubeService {
-    protected $applied = false;
+    private $applied = false;
+    abstract protected function is_overridden();
+    abstract protected function reload($state);
+    abstract protected function disable();
     function needs() { return ['get_carp_interface_status']; }
     function unapplied_edits() { return false; }
     function journal() { return ['peers' => $this->changed('peers'), 'lists' => $this->changed('lists')]; }
+    function apply() {
+        $state = $this->state();
+        $undoing = $this->applied;
+        $this->applied = true;
+        if ($this->is_overridden()) return;
+        if ($state !== 'disabled') {
+            $this->reload($state);
+        } elseif ($undoing) {
+            $this->disable();
+        }
+    }
     protected function changed($what) {
         $names = array_merge($this->job[$what] ?? [], $this->unfinished()[$what] ?? []);
         return array_values(array_unique(array_map([$this, 'canonical'], $names)));
@@ -50,7 +64,11 @@ abstract class PfkubeBgp extends PfkubeService {
     }
     protected function confirm($problem, $advice) {
         $found = '';
-        if ($this->wait_for(function () use ($problem, &$found) { return !($found = $problem()); })) return;
+        $solved = $this->wait_for(function () use ($problem, &$found) {
+            $found = $problem();
+            return $found === '';
+        });
+        if ($solved) return;
         throw new PfkubeFailure("{$this->title()} did not take the change within {$this->order['verify_timeout']} "
             . "seconds: {$found}. {$advice}");
     }
@@ -80,12 +98,12 @@ class PfkubeFrr extends PfkubeBgp {
         return array_merge(parent::needs(), ['frr_generate_config', 'frr_generate_config_bgp', 'is_process_running']);
     }
     function state() {
-        $enabled = $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable');
-        if (!$enabled || !$this->setting('frrbgp', 'asnum')) return 'disabled';
+        if (!$this->is_switched_on() || !$this->setting('frrbgp', 'asnum')) return 'disabled';
         if ($this->is_standby('frr')) return 'standby';
         return is_process_running('bgpd') ? 'running' : 'stopped';
     }
-    private function is_overridden() {
+    private function is_switched_on() { return $this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable'); }
+    protected function is_overridden() {
         return $this->setting('frrglobalraw', 'frr') || $this->setting('frrglobalraw', 'bgpd');
     }
     private function can_render() { return function_exists('frr_generate_config_integrated'); }
@@ -178,12 +196,14 @@ class PfkubeFrr extends PfkubeBgp {
         $words = array_map([$this, 'canonical'], explode(' ', $fact));
         if (preg_match('/^timers \d/', $fact)) $words[1] = min((int) $words[1], intdiv((int) $words[2], 3));
         $fact = implode(' ', $words);
-        return ['ebgp-multihop' => 'ebgp-multihop 255', 'ebgp-multihop 1' => ''][$fact] ?? $fact;
+        if ($fact === 'ebgp-multihop') return 'ebgp-multihop 255';
+        return $fact === 'ebgp-multihop 1' ? '' : $fact;
     }
     private function saved_prefixes($name) {
         $prefixes = [];
         foreach ($this->entries('frrglobalprefixes') as $list) {
-            foreach (($list['name'] ?? '') === $name ? pfkube_rows($list['row'] ?? null) : [] as $row) {
+            if (($list['name'] ?? '') !== $name) continue;
+            foreach (pfkube_rows($list['row'] ?? null) as $row) {
                 if (($row['action'] ?? '') !== 'permit' || !empty($row['any'])) continue;
                 $prefixes += $this->as_key($row['source'] ?? '');
             }
@@ -211,13 +231,8 @@ class PfkubeFrr extends PfkubeBgp {
             throw new PfkubeFailure("FRR rejects the new config:\n" . implode("\n", array_slice($faults, 0, 10)));
         }
     }
-    function apply() {
-        $state = $this->state();
-        $undoing = $this->applied;
-        $this->applied = true;
-        if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
+    protected function reload($state) {
         $this->await_reload();
-        if ($state === 'disabled') return $this->disable();
         frr_generate_config();
         if ($state === 'standby') return;
         $rendered = $this->rendered();
@@ -232,7 +247,8 @@ class PfkubeFrr extends PfkubeBgp {
     }
     private function refresh($lists) {
         foreach ($this->entries('frrbgpneighbors') as $entry) {
-            $target = (@inet_pton($entry['peer'] ?? '') ? '' : 'peer-group ') . ($entry['peer'] ?? '');
+            $peer = $entry['peer'] ?? '';
+            $target = @inet_pton($peer) ? $peer : "peer-group {$peer}";
             foreach (['in', 'out'] as $direction) {
                 if (!in_array($entry["prefixfilter_{$direction}"] ?? '', $lists, true)) continue;
                 foreach (['ipv4', 'ipv6'] as $family) {
@@ -246,16 +262,11 @@ class PfkubeFrr extends PfkubeBgp {
             return pfkube_exec(['/bin/pgrep', '-f', '/frr-[r]eload(\.py)?( |$)'])[0] !== 0;
         });
     }
-    private function disable() {
-        global $config;
-        $restored = $config;
-        try {
-            pfkube_set('installedpackages/frr/config/0/enable', (string) $this->setting('frr', 'enable'));
-            frr_generate_config();
-        } finally {
-            $config = $restored;
-        }
-        if ($this->setting('frr', 'enable') && $this->setting('frrbgp', 'enable')) return;
+    protected function disable() {
+        $this->await_reload();
+        $switch = (string) $this->setting('frr', 'enable');
+        pfkube_pretending('installedpackages/frr/config/0/enable', $switch, function () { frr_generate_config(); });
+        if ($this->is_switched_on()) return;
         $this->confirm(function () {
             return is_process_running('bgpd') ? 'its BGP daemon still runs' : '';
         }, 'Stop it under Status > Services.');
@@ -281,7 +292,7 @@ class PfkubeOpenbgp extends PfkubeBgp {
         if ($this->is_standby('openbgpd')) return 'standby';
         return is_openbgpd_running() ? 'running' : 'stopped';
     }
-    private function is_overridden() { return (bool) pfkube_get('installedpackages/openbgpd/rawconfig'); }
+    protected function is_overridden() { return (bool) pfkube_get('installedpackages/openbgpd/rawconfig'); }
     private function as_number($text) {
         $parts = array_map('intval', explode('.', (string) $text));
         return count($parts) > 1 ? $parts[0] * 65536 + $parts[1] : $parts[0];
@@ -360,18 +371,13 @@ class PfkubeOpenbgp extends PfkubeBgp {
         }, implode("\n", array_slice(explode("\n", $output), 0, 10)));
         throw new PfkubeFailure("OpenBGPD rejects the new config:\n{$quoted}");
     }
-    function apply() {
-        $state = $this->state();
-        $undoing = $this->applied;
-        $this->applied = true;
-        if ($this->is_overridden() || ($state === 'disabled' && !$undoing)) return;
-        if ($state === 'disabled') {
-            stop_service('bgpd');
-            $this->confirm(function () {
-                return is_openbgpd_running() ? 'it still runs' : '';
-            }, 'Stop it under Status > Services.');
-            return;
-        }
+    protected function disable() {
+        stop_service('bgpd');
+        $this->confirm(function () {
+            return is_openbgpd_running() ? 'it still runs' : '';
+        }, 'Stop it under Status > Services.');
+    }
+    protected function reload($state) {
         openbgpd_install_conf();
         $file = '/var/etc/openbgpd/bgpd.conf';
         [$code, $output] = pfkube_exec([self::BGPD, '-n', '-f', $file]);
@@ -442,6 +448,16 @@ function pfkube_with($node, $steps, $value, $keep) {
         $node[$step] = $child;
     }
     return $node;
+}
+function pfkube_pretending($path, $value, $action) {
+    global $config;
+    $real = $config;
+    try {
+        pfkube_set($path, $value);
+        return $action();
+    } finally {
+        $config = $real;
+    }
 }
 function pfkube_fingerprint($value) {
     if (!is_array($value)) return (string) $value;
@@ -542,6 +558,9 @@ function pfkube_exec($arguments, $folder = '/', $input = '/dev/null') {
     exec('cd ' . escapeshellarg($folder) . " && {$command} 2>&1 <" . escapeshellarg($input), $lines, $code);
     return [$code, implode("\n", $lines)];
 }
+function pfkube_host_and_port($address, $port) {
+    return strpos($address, ':') === false ? "{$address}:{$port}" : "[{$address}]:{$port}";
+}
 function pfkube_read($file) {
     return is_file($file) ? file_get_contents($file) : '';
 }
@@ -589,7 +608,8 @@ class PfkubeAgent {
         return $order['operation'] === 'read' ? $this->read() : $this->commit();
     }
     private static function reread_and_weigh() {
-        [$old, $before] = [$GLOBALS['config'], memory_get_usage()];
+        $held = $GLOBALS['config'];
+        $before = memory_get_usage();
         pfkube_reread();
         return memory_get_usage() - $before;
     }
@@ -605,26 +625,27 @@ class PfkubeAgent {
         $reply['facts']['config_bytes'] = (string) (int) @filesize('/conf/config.xml');
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
-            $reply['digests'][$path] = sha1(serialize($reply['values'][$path]));
+            $reply['digests'][$path] = self::digest($reply['values'][$path]);
         }
-        foreach ($this->active as $name => $service) {
-            $found = ['installed' => $service !== null];
-            $needs = $service ? array_merge(self::NEEDS, $service->needs()) : [];
-            $found['missing'] = array_values(array_diff($needs, array_filter($needs, 'function_exists')));
-            if ($service && !$found['missing']) {
-                $found['state'] = $service->state();
-                $found['unapplied_edits'] = $service->unapplied_edits();
-                $found['unapplied_rules'] = $service->unapplied_rules();
-                $found['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
-                if ($found['state'] === 'running') {
-                    if (!$found['unapplied_edits']) $found['drift'] = array_merge($found['drift'], $service->drift());
-                    $found['details'] = $service->details();
-                }
-            }
-            $reply['services'][$name] = $found;
-        }
+        foreach ($this->active as $name => $service) $reply['services'][$name] = self::status($service);
         return $reply;
     }
+    private static function status($service) {
+        if ($service === null) return ['installed' => false, 'missing' => []];
+        $needs = array_merge(self::NEEDS, $service->needs());
+        $missing = array_values(array_diff($needs, array_filter($needs, 'function_exists')));
+        $status = ['installed' => true, 'missing' => $missing];
+        if ($missing) return $status;
+        $status['state'] = $service->state();
+        $status['unapplied_edits'] = $service->unapplied_edits();
+        $status['unapplied_rules'] = $service->unapplied_rules();
+        $status['drift'] = $service->unfinished() === null ? [] : ['an unfinished run'];
+        if ($status['state'] !== 'running') return $status;
+        if (!$status['unapplied_edits']) $status['drift'] = array_merge($status['drift'], $service->drift());
+        $status['details'] = $service->details();
+        return $status;
+    }
+    private static function digest($value) { return sha1(serialize($value)); }
     private function visible($path) {
         $fields = $this->order['paths'][$path];
         return $fields ? self::only(pfkube_get($path), $fields) : pfkube_get($path);
@@ -698,7 +719,7 @@ class PfkubeAgent {
     }
     private function raced() {
         foreach ($this->order['expected'] as $path => $digest) {
-            if (sha1(serialize($this->visible($path))) !== $digest) return true;
+            if (self::digest($this->visible($path)) !== $digest) return true;
         }
         foreach ($this->applying() as $service) {
             if ($service->would_apply_edits() && !$this->order['allow_unapplied_edits']) return true;
@@ -778,7 +799,8 @@ class PfkubeClaims {
     public $reasons = [];
     private $wanted, $records, $within = [], $held = [];
     function __construct($wanted, $records, $zones = []) {
-        [$this->wanted, $this->records] = [$wanted, $records];
+        $this->wanted = $wanted;
+        $this->records = $records;
         foreach (array_keys($wanted) as $key) {
             $apex = self::apex($key);
             foreach (self::lineage($apex) as $zone) {
@@ -789,7 +811,11 @@ class PfkubeClaims {
     }
     static function apex($key) { return preg_replace('/^\*\./', '', (string) $key); }
     static function lineage($name) {
-        for ($names = []; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) $names[] = $name;
+        $names = [];
+        while ($name !== '') {
+            $names[] = $name;
+            $name = explode('.', $name, 2)[1] ?? '';
+        }
         return $names;
     }
     function within($zone) { return $this->within[$zone] ?? []; }
@@ -809,6 +835,97 @@ class PfkubeClaims {
             }
         }
         return $reasons;
+    }
+}
+"""
+
+REQUIRES["dns/client.php"] = []
+CODE["dns/client.php"] = r"""
+class PfkubeDnsClient {
+    const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
+    const AUTHORITATIVE = 0x0400;
+    const TRUNCATED = 0x0200;
+    const HEADER = 'nid/nflags/nquestions/nanswers';
+    const HEADER_BYTES = 12;
+    static function ask($listener, $questions) {
+        $answers = [];
+        $socket = @stream_socket_client("udp://{$listener}");
+        if (!$socket) return null;
+        stream_set_read_buffer($socket, 0);
+        foreach (array_chunk($questions, 32) as $round => $chunk) {
+            $open = [];
+            foreach ($chunk as $index => $question) $open[($round * 32 + $index) & 0xffff] = $question;
+            for ($attempt = 0; $open; $attempt++) {
+                if ($attempt === 3) return null;
+                foreach ($open as $id => [$name, $type]) @fwrite($socket, self::query($id, $name, self::TYPES[$type]));
+                while ($open && strlen($packet = self::receive($socket)) >= self::HEADER_BYTES) {
+                    $head = unpack(self::HEADER, $packet);
+                    if (!isset($open[$head['id']])) continue;
+                    if (!$head['questions']) return null;
+                    [$name, $type] = $open[$head['id']];
+                    unset($open[$head['id']]);
+                    if ($head['flags'] & self::TRUNCATED) {
+                        $packet = self::ask_over_tcp($listener, self::query($head['id'], $name, self::TYPES[$type]));
+                        if (strlen($packet) < self::HEADER_BYTES) return null;
+                        $head = unpack(self::HEADER, $packet);
+                    }
+                    $own = $head['flags'] & self::AUTHORITATIVE ? self::records($packet, $head['answers'], $type) : [];
+                    $answers[$name] = ($answers[$name] ?? []) + $own;
+                }
+            }
+        }
+        return $answers;
+    }
+    private static function ask_over_tcp($listener, $query) {
+        $socket = @stream_socket_client("tcp://{$listener}", $code, $error, 3);
+        if (!$socket) return '';
+        stream_set_timeout($socket, 3);
+        @fwrite($socket, pack('n', strlen($query)) . $query);
+        $length = (string) @stream_get_contents($socket, 2);
+        return strlen($length) === 2 ? (string) @stream_get_contents($socket, unpack('n', $length)[1]) : '';
+    }
+    private static function receive($socket) {
+        $readable = [$socket];
+        $none = null;
+        return stream_select($readable, $none, $none, 1) ? (string) @stream_socket_recvfrom($socket, 65535) : '';
+    }
+    private static function query($id, $name, $type) {
+        $packet = pack('n6', $id, 0, 1, 0, 0, 1);
+        foreach (explode('.', $name) as $label) $packet .= chr(strlen($label)) . $label;
+        return $packet . pack('CnnCnnNn', 0, $type, 1, 0, 41, 4096, 0, 0);
+    }
+    private static function records($packet, $count, $type) {
+        $offset = self::HEADER_BYTES;
+        self::read_name($packet, $offset);
+        $offset += 4;
+        $records = [];
+        for (; $count > 0 && $offset < strlen($packet); $count--) {
+            self::read_name($packet, $offset);
+            $head = unpack('ntype/nclass/Nttl/nlength', $packet, $offset);
+            $start = $offset + 10;
+            $offset = $start + $head['length'];
+            if ($head['type'] !== self::TYPES[$type]) continue;
+            $data = substr($packet, $start, $head['length']);
+            $value = $type === 'PTR' ? self::read_name($packet, $start) : inet_ntop($data);
+            $records["{$type} {$value}"] = true;
+        }
+        return $records;
+    }
+    private static function read_name($packet, &$offset) {
+        $labels = [];
+        $position = $offset;
+        $end = null;
+        for ($steps = 0; $steps < 255 && ($length = ord($packet[$position] ?? "\0")) > 0; $steps++) {
+            if ($length >= 0xc0) {
+                $end = $end ?? $position + 2;
+                $position = unpack('n', $packet, $position)[1] & 0x3fff;
+            } else {
+                $labels[] = substr($packet, $position + 1, $length);
+                $position += $length + 1;
+            }
+        }
+        $offset = $end ?? $position + 1;
+        return strtolower(implode('.', $labels));
     }
 }
 """
@@ -853,24 +970,30 @@ class PfkubeDnsmasq extends PfkubeResolver {
     }
     private static function follow($claims, $option, $depth = 0) {
         if (!preg_match('/^\s*(addn-hosts|hostsdir|conf-file|conf-dir)=([^,\s]+)/', $option, $found)) return;
-        $own_domains = array_flip(PfkubeClaims::lineage(self::name(pfkube_get('system/domain'))));
-        foreach (is_dir($found[2]) ? glob("{$found[2]}/*") : [$found[2]] as $file) {
-            if (strpos($found[1], 'hosts') !== false) {
+        [, $keyword, $path] = $found;
+        $own_domains = self::own_domains();
+        foreach (is_dir($path) ? glob("{$path}/*") : [$path] as $file) {
+            if (strpos($keyword, 'hosts') !== false) {
                 self::tell_of_lines($claims, pfkube_lines($file), $file);
                 continue;
             }
             foreach (pfkube_lines($file) as $line) {
-                if (!preg_match('~^\s*(address|local|server)=/(\S+)/([^/\s]*)\s*$~', $line, $rule)) {
-                    if ($depth < 4) self::follow($claims, $line, $depth + 1);
-                    continue;
+                if (preg_match('~^\s*(address|local|server)=/(\S+)/([^/\s]*)\s*$~', $line, $rule)) {
+                    self::tell_of_rule($claims, $rule, $file, $own_domains);
+                } elseif ($depth < 4) {
+                    self::follow($claims, $line, $depth + 1);
                 }
-                $blocks = preg_match($rule[1] === 'address' ? '/^(#|0\.0\.0\.0|127\..*|::1?)?$/' : '/^$/', $rule[3]);
-                foreach (array_map([self::class, 'name'], explode('/', $rule[2])) as $zone) {
-                    foreach (isset($own_domains[$zone]) ? [] : $claims->within($zone) as $name) {
-                        if ($claims->from_cluster($name) && ($blocks || ($rule[1] === 'address' && $name === $zone))) {
-                            $claims->reasons[$name] = "{$file} blocks {$zone}; take it off that list";
-                        }
-                    }
+            }
+        }
+    }
+    private static function tell_of_rule($claims, $rule, $file, $own_domains) {
+        [, $option, $zones, $target] = $rule;
+        $blocks = $target === '' || ($option === 'address' && preg_match('/^(#|0\.0\.0\.0|127\..*|::1?)$/', $target));
+        foreach (array_map([self::class, 'name'], explode('/', $zones)) as $zone) {
+            if (isset($own_domains[$zone])) continue;
+            foreach ($claims->within($zone) as $name) {
+                if ($claims->from_cluster($name) && ($blocks || ($option === 'address' && $name === $zone))) {
+                    $claims->reasons[$name] = "{$file} blocks {$zone}; take it off that list";
                 }
             }
         }
@@ -890,20 +1013,15 @@ class PfkubeDnsmasq extends PfkubeResolver {
         }
         $answers = $this->ask(array_values($questions));
         if ($answers === null) return null;
-        return array_map('strval', array_keys(array_filter($wanted, function ($records, $name) use ($answers) {
-            return $records != ($answers[$name] ?? []);
-        }, ARRAY_FILTER_USE_BOTH)));
+        $differing = [];
+        foreach ($wanted as $name => $records) {
+            if ($records != ($answers[$name] ?? [])) $differing[] = (string) $name;
+        }
+        return $differing;
     }
     function apply() {
-        global $config;
         if ($this->state() === 'disabled') return;
-        $planned = $config;
-        try {
-            pfkube_set('unbound/enable', null);
-            $failed = system_hosts_generate();
-        } finally {
-            $config = $planned;
-        }
+        $failed = pfkube_pretending('unbound/enable', null, function () { return system_hosts_generate(); });
         if (pfkube_get('unbound/enable') !== null && function_exists('system_dhcpleases_configure')) {
             system_dhcpleases_configure();
         }
@@ -914,7 +1032,8 @@ class PfkubeDnsmasq extends PfkubeResolver {
         sigkillbypid('/var/run/dnsmasq.pid', 'HUP');
         $confirmed = $this->wait_for(function () use (&$differing) {
             $differing = $this->differing();
-            return !$differing || !($differing = $this->without_lost($differing));
+            if ($differing) $differing = $this->without_lost($differing);
+            return !$differing;
         });
         if (!$confirmed) $this->fail_for($differing);
         if ($differing === null && $this->state() !== 'running') {
@@ -929,12 +1048,10 @@ PfkubeAgent::$services['dnsmasq'] = new PfkubeDnsmasq();
 REQUIRES["dns/resolver.php"] = [
     "core/transaction.php",
     "dns/claims.php",
+    "dns/client.php",
 ]
 CODE["dns/resolver.php"] = r"""
 abstract class PfkubeResolver extends PfkubeService {
-    const TYPES = ['A' => 1, 'AAAA' => 28, 'PTR' => 12];
-    const AUTHORITATIVE = 0x0400;
-    const TRUNCATED = 0x0200;
     const DHCP = 'a DHCP host or VPN client';
     protected $lost = [];
     abstract protected function conflicts($wanted);
@@ -950,13 +1067,20 @@ abstract class PfkubeResolver extends PfkubeService {
         $packed = @inet_pton(trim($address));
         return $packed ? (strlen($packed) === 4 ? 'A ' : 'AAAA ') . inet_ntop($packed) : null;
     }
+    static function own_domains() { return array_flip(PfkubeClaims::lineage(self::name(pfkube_get('system/domain')))); }
+    private static function names_of($host) {
+        $names = [];
+        foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
+            $names[] = self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''));
+        }
+        return $names;
+    }
     protected function override_records() {
         $records = [];
         foreach (pfkube_rows(pfkube_get("{$this->name}/hosts")) as $host) {
             $own = array_map([$this, 'address_record'], explode(',', $host['ip'] ?? ''));
             $own = array_fill_keys(array_filter($own), true);
-            foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
-                $name = self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''));
+            foreach (self::names_of($host) as $name) {
                 $records[$name] = isset($records[$name]) ? $records[$name] + $own : $own;
             }
         }
@@ -979,97 +1103,17 @@ abstract class PfkubeResolver extends PfkubeService {
         $records = [];
         foreach (pfkube_rows(pfkube_get("{$this->name}/hosts")) as $host) {
             if (!$this->is_ours($host['descr'] ?? '')) continue;
-            foreach (array_merge([$host], pfkube_rows(pfkube_dig($host, 'aliases/item'))) as $named) {
-                $records[self::name(($named['host'] ?? '') . '.' . ($named['domain'] ?? ''))] = [];
-            }
+            foreach (self::names_of($host) as $name) $records[$name] = [];
         }
-        foreach ($records ? system_hosts_entries(pfkube_get($this->name)) : [] as $entry) {
+        if (!$records) return [];
+        foreach (system_hosts_entries(pfkube_get($this->name)) as $entry) {
             $name = self::name($entry['fqdn']);
             $record = self::address_record($entry['ipaddr']);
             if ($record && isset($records[$name])) $records[$name][$record] = true;
         }
         return $records;
     }
-    protected function ask($questions) {
-        $answers = [];
-        $socket = @stream_socket_client("udp://{$this->listener()}");
-        if (!$socket) return null;
-        stream_set_read_buffer($socket, 0);
-        foreach (array_chunk($questions, 32) as $round => $chunk) {
-            $open = [];
-            foreach ($chunk as $index => $question) $open[($round * 32 + $index) & 0xffff] = $question;
-            for ($attempt = 0; $open; $attempt++) {
-                if ($attempt === 3) return null;
-                foreach ($open as $id => [$name, $type]) @fwrite($socket, self::query($id, $name, self::TYPES[$type]));
-                while ($open && strlen($packet = self::receive($socket)) >= 12) {
-                    $head = unpack('nid/nflags/nquestions/nanswers', $packet);
-                    if (!isset($open[$head['id']])) continue;
-                    if (!$head['questions']) return null;
-                    [$name, $type] = $open[$head['id']];
-                    unset($open[$head['id']]);
-                    if ($head['flags'] & self::TRUNCATED) {
-                        $packet = $this->ask_over_tcp(self::query($head['id'], $name, self::TYPES[$type]));
-                        if (strlen($packet) < 12) return null;
-                        $head = unpack('nid/nflags/nquestions/nanswers', $packet);
-                    }
-                    $own = $head['flags'] & self::AUTHORITATIVE ? self::records($packet, $head['answers'], $type) : [];
-                    $answers[$name] = ($answers[$name] ?? []) + $own;
-                }
-            }
-        }
-        return $answers;
-    }
-    private function ask_over_tcp($query) {
-        $socket = @stream_socket_client("tcp://{$this->listener()}", $code, $error, 3);
-        if (!$socket) return '';
-        stream_set_timeout($socket, 3);
-        @fwrite($socket, pack('n', strlen($query)) . $query);
-        $length = (string) @stream_get_contents($socket, 2);
-        return strlen($length) === 2 ? (string) @stream_get_contents($socket, unpack('n', $length)[1]) : '';
-    }
-    private static function receive($socket) {
-        $readable = [$socket];
-        $none = null;
-        return stream_select($readable, $none, $none, 1) ? (string) @stream_socket_recvfrom($socket, 65535) : '';
-    }
-    private static function query($id, $name, $type) {
-        $packet = pack('n6', $id, 0, 1, 0, 0, 1);
-        foreach (explode('.', $name) as $label) $packet .= chr(strlen($label)) . $label;
-        return $packet . pack('CnnCnnNn', 0, $type, 1, 0, 41, 4096, 0, 0);
-    }
-    private static function records($packet, $count, $type) {
-        $offset = 12;
-        self::read_name($packet, $offset);
-        $offset += 4;
-        $records = [];
-        for (; $count > 0 && $offset < strlen($packet); $count--) {
-            self::read_name($packet, $offset);
-            $head = unpack('ntype/nclass/Nttl/nlength', $packet, $offset);
-            $start = $offset + 10;
-            $offset = $start + $head['length'];
-            if ($head['type'] !== self::TYPES[$type]) continue;
-            $data = substr($packet, $start, $head['length']);
-            $value = $type === 'PTR' ? self::read_name($packet, $start) : inet_ntop($data);
-            $records["{$type} {$value}"] = true;
-        }
-        return $records;
-    }
-    private static function read_name($packet, &$offset) {
-        $labels = [];
-        $position = $offset;
-        $end = null;
-        for ($steps = 0; $steps < 255 && ($length = ord($packet[$position] ?? "\0")) > 0; $steps++) {
-            if ($length >= 0xc0) {
-                $end = $end ?? $position + 2;
-                $position = unpack('n', $packet, $position)[1] & 0x3fff;
-            } else {
-                $labels[] = substr($packet, $position + 1, $length);
-                $position += $length + 1;
-            }
-        }
-        $offset = $end ?? $position + 1;
-        return strtolower(implode('.', $labels));
-    }
+    protected function ask($questions) { return PfkubeDnsClient::ask($this->listener(), $questions); }
     protected static function some($names) {
         return implode(', ', array_slice($names, 0, 5)) . (count($names) > 5 ? ', ...' : '');
     }
@@ -1091,9 +1135,9 @@ REQUIRES["dns/unbound.php"] = [
 ]
 CODE["dns/unbound.php"] = r"""
 class PfkubeUnbound extends PfkubeResolver {
-    const FOLDER = '/var/unbound';
-    const MAIN = '/var/unbound/unbound.conf';
-    const HOSTS = '/var/unbound/host_entries.conf';
+    const FOLDER = PfkubeUnboundIncludes::FOLDER;
+    const MAIN = self::FOLDER . '/unbound.conf';
+    const HOSTS = self::FOLDER . '/host_entries.conf';
     const BLOCK = '/# BEGIN pfkube1 wildcards.*?# END pfkube1 wildcards/s';
     const MAX_SWAPS = 200;
     private $journal = [], $lost_zone = false, $planned = null;
@@ -1110,7 +1154,7 @@ class PfkubeUnbound extends PfkubeResolver {
         $port = preg_match('/^\s*port:\s*(\d+)/m', $main, $found) ? $found[1] : 53;
         preg_match_all('/^\s*interface:\s*([0-9a-f.:]+)\s*$/m', $main, $found);
         $address = !$found[1] || array_intersect($found[1], ['0.0.0.0', '127.0.0.1']) ? '127.0.0.1' : $found[1][0];
-        return (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+        return pfkube_host_and_port($address, $port);
     }
     private static function block($text) {
         return preg_match(self::BLOCK, $text, $found) ? $found[0] : '';
@@ -1214,7 +1258,8 @@ class PfkubeUnbound extends PfkubeResolver {
         $claims = new PfkubeClaims($wanted, $records, $zones);
         $this->tell_of_hosts($claims);
         (new PfkubeUnboundIncludes($main))->tell($claims, $data, $redirects);
-        foreach ($redirects ? array_keys($data->records) : [] as $name) {
+        if (!$redirects) return $claims->conflicts();
+        foreach (array_keys($data->records) as $name) {
             $zone = PfkubeUnboundData::zone_of((string) $name, $data->zones);
             if (isset($redirects[$zone ?? '']) && $zone !== (string) $name) {
                 $claims->reasons[$redirects[$zone]] = self::DHCP . " has the name {$name}; rename one of them";
@@ -1268,9 +1313,11 @@ class PfkubeUnbound extends PfkubeResolver {
         $dropping = array_flip(array_filter($names, function ($name) use ($live, $new) {
             return !$new->lines($name) || array_diff_key($live[$name] ?? [], $new->records[$name] ?? []);
         }));
-        $includes = new PfkubeUnboundIncludes(pfkube_read(self::MAIN));
-        foreach ($dropping ? $includes->each() : [] as [, $kind, $name, $value]) {
-            if ($kind === 'data' && isset($dropping[$name])) $new->add($kind, $value, '');
+        if ($dropping) {
+            $includes = new PfkubeUnboundIncludes(pfkube_read(self::MAIN));
+            foreach ($includes->each() as [, $kind, $name, $value]) {
+                if ($kind === 'data' && isset($dropping[$name])) $new->add($kind, $value, '');
+            }
         }
         $additions = $swaps = $removals = [];
         foreach (array_unique($names) as $name) {
@@ -1283,7 +1330,8 @@ class PfkubeUnbound extends PfkubeResolver {
                 array_push($additions, ...$lines);
             }
         }
-        foreach (array_chunk($swaps, (int) ceil(count($swaps) / self::MAX_SWAPS) ?: 1, true) as $chunk) {
+        $names_per_swap = max(1, (int) ceil(count($swaps) / self::MAX_SWAPS));
+        foreach (array_chunk($swaps, $names_per_swap, true) as $chunk) {
             $lines = array_merge(...array_values($chunk));
             PfkubeUnboundControl::swap(array_keys($chunk), $lines);
             array_push($additions, ...$lines);
@@ -1375,7 +1423,7 @@ class PfkubeUnboundControl {
             fwrite($inner, stream_get_contents($outer));
         }
         $flight = stream_get_contents($inner);
-        for ($last = $at = 0; $at + 5 <= strlen($flight); $at += 5 + unpack('n', $flight, $at + 3)[1]) $last = $at;
+        $last = self::start_of_last_record($flight);
         fwrite($outer, substr($flight, 0, $last));
         $text = "UBCT1 {$command}\n" . implode("\n", $lines) . "\n\x04\n";
         if (!$done || @fwrite($client, $text) !== strlen($text)) return null;
@@ -1385,6 +1433,14 @@ class PfkubeUnboundControl {
             stream_set_timeout($socket, 5);
         }
         return [$outer, substr($flight, $last) . stream_get_contents($inner)];
+    }
+    private static function start_of_last_record($bytes) {
+        $start = $next = 0;
+        while ($next + 5 <= strlen($bytes)) {
+            $start = $next;
+            $next = $start + 5 + unpack('n', $bytes, $start + 3)[1];
+        }
+        return $start;
     }
 }
 """
@@ -1444,8 +1500,8 @@ class PfkubeUnboundData {
         return $names;
     }
     static function zone_of($name, $zones) {
-        for (; $name !== ''; $name = (string) substr((string) strstr($name, '.'), 1)) {
-            if (isset($zones[$name])) return $name;
+        foreach (PfkubeClaims::lineage($name) as $zone) {
+            if (isset($zones[$zone])) return $zone;
         }
         return null;
     }
@@ -1473,8 +1529,9 @@ class PfkubeUnboundIncludes {
             if (preg_match('/^\s*(view|server):/', $line, $clause)) $in_view = $clause[1] === 'view';
             if ($in_view || !preg_match_all(self::DIRECTIVE, explode('#', $line)[0], $found, PREG_SET_ORDER)) continue;
             foreach ($found as [, $directive, $value, $type]) {
-                if ($directive[0] === 'i') {
-                    foreach ($value !== '' && $depth < 4 ? self::files($value) : [] as $inner) {
+                if ($directive === 'include' || $directive === 'include-toplevel') {
+                    if ($value === '' || $depth >= 4) continue;
+                    foreach (self::files($value) as $inner) {
                         if ($inner === self::FOLDER . '/host_entries.conf') continue;
                         yield from $this->each(pfkube_lines($inner), $inner, $depth + 1);
                     }
@@ -1524,7 +1581,7 @@ class PfkubeUnboundIncludes {
         foreach ($below as $name => [$key, $reason]) {
             if (PfkubeUnboundData::zone_of((string) $name, $own_zones) === null) $claims->reasons[$key] = $reason;
         }
-        $inhabited += array_flip(PfkubeClaims::lineage(PfkubeResolver::name(pfkube_get('system/domain'))));
+        $inhabited += PfkubeResolver::own_domains();
         foreach (array_diff_key($closed, $inhabited) as $zone => [$type, $file]) {
             foreach (array_filter($claims->within($zone), [$claims, 'from_cluster']) as $key) {
                 $claims->reasons[$key] = "it lies in the {$type} zone {$zone} of {$file}; take it off that list";
@@ -1609,8 +1666,7 @@ class PfkubeHaproxy extends PfkubeService {
         $ours = [];
         foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
             if (!$this->is_ours($frontend['desc'] ?? '')) continue;
-            $shared = ($frontend['secondary'] ?? '') === 'yes';
-            $ours['frontend ' . $frontend[$shared ? 'primary_frontend' : 'name']] = $shared ? '/^(#|bind )/' : '/^#/';
+            $ours['frontend ' . self::section_of($frontend)] = self::is_shared($frontend) ? '/^(#|bind )/' : '/^#/';
         }
         foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
             if (!$this->is_ours(base64_decode($backend['advanced_backend'] ?? ''))) continue;
@@ -1620,6 +1676,10 @@ class PfkubeHaproxy extends PfkubeService {
             $ours["backend {$backend['name']}"] = $names ? '/^(#|server )/' : '/^#/';
         }
         return $ours;
+    }
+    private static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
+    private static function section_of($frontend) {
+        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
     }
     private function sections($text) {
         $sections = [];
@@ -1634,23 +1694,21 @@ class PfkubeHaproxy extends PfkubeService {
         return $sections;
     }
     function check() {
-        global $config;
-        $planned = $config;
+        $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
+        foreach ($this->job['unused_backends'] as $number => $backend) {
+            $frontends[] = [
+                'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
+                'backend_serverpool' => $backend,
+                'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
+            ];
+        }
+        $messages = '';
         try {
-            $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
-            foreach ($this->job['unused_backends'] as $number => $backend) {
-                $frontends[] = [
-                    'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
-                    'backend_serverpool' => $backend,
-                    'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
-                ];
-            }
-            pfkube_set(self::FRONTENDS, $frontends);
-            $messages = '';
-            $valid = haproxy_check_and_run($messages, false);
+            $valid = pfkube_pretending(self::FRONTENDS, $frontends, function () use (&$messages) {
+                return haproxy_check_and_run($messages, false);
+            });
             $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
         } finally {
-            $config = $planned;
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
         if (!$valid && !$this->refuse_lines($messages, $rendered)) {
@@ -1664,33 +1722,35 @@ class PfkubeHaproxy extends PfkubeService {
             if (!preg_match('/^\[ALERT\].*?haproxy\.cfg:(\d+)\]? ?:? *(.*)/', $message, $found)) continue;
             $alerts[$found[1]] = $alerts[$found[1]] ?? rtrim($found[2], '. ');
         }
-        $section = [];
+        $type = $section = null;
         foreach (explode("\n", $rendered) as $index => $line) {
-            if (preg_match(self::SECTION, $line, $found)) $section = explode(' ', $found[1]);
-            $alert = $section ? $alerts[$index + 1] ?? null : null;
-            foreach ($alert === null ? [] : $this->authors($section[0], $section[1], trim($line)) as $name) {
-                $reasons["haproxy_{$section[0]}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
+            if (preg_match(self::SECTION, $line, $found)) [$type, $section] = explode(' ', $found[1]);
+            $alert = $alerts[$index + 1] ?? null;
+            if ($section === null || $alert === null) continue;
+            $authors = self::authors($type, $section, trim($line));
+            foreach (array_intersect($authors, $this->job["written_{$type}s"]) as $name) {
+                $reasons["haproxy_{$type}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
             }
         }
         foreach ($reasons as $kind => $by_name) $this->refusals[] = new PfkubeRefusal($kind, 'invalid', $by_name);
         return (bool) $reasons;
     }
-    private function authors($type, $name, $line) {
-        $members = $type === 'backend' ? [] : array_filter(
-            pfkube_rows(pfkube_get(self::FRONTENDS)),
-            function ($frontend) use ($name) {
-                return $frontend[($frontend['secondary'] ?? '') === 'yes' ? 'primary_frontend' : 'name'] === $name;
-            }
-        );
-        $names = count($members) < 2 ? [$name] : array_column(array_filter($members, function ($member) use ($line) {
-            $raw = ($member['secondary'] ?? '') === 'yes' ? '' : base64_decode($member['advanced'] ?? '');
-            $custom = array_column(pfkube_rows(pfkube_dig($member, 'a_actionitems/item')), 'customcustomaction');
-            foreach (array_filter($custom) as $directive) {
-                if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
-            }
-            return in_array($line, array_map('trim', explode("\n", $raw)), true);
-        }), 'name');
-        return array_intersect($names, $this->job["written_{$type}s"]);
+    private static function authors($type, $section, $line) {
+        if ($type === 'backend') return [$section];
+        $members = array_filter(pfkube_rows(pfkube_get(self::FRONTENDS)), function ($frontend) use ($section) {
+            return self::section_of($frontend) === $section;
+        });
+        if (count($members) < 2) return [$section];
+        $authors = array_filter($members, function ($member) use ($line) { return self::has_line($member, $line); });
+        return array_column($authors, 'name');
+    }
+    private static function has_line($frontend, $line) {
+        $custom = array_column(pfkube_rows(pfkube_dig($frontend, 'a_actionitems/item')), 'customcustomaction');
+        foreach (array_filter($custom) as $directive) {
+            if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
+        }
+        $raw = self::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
+        return in_array($line, array_map('trim', explode("\n", $raw)), true);
     }
     private function refuse_sockets($rendered) {
         $state = $this->state();
@@ -1699,18 +1759,23 @@ class PfkubeHaproxy extends PfkubeService {
         $reasons = $ports = [];
         foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
             $written = in_array($frontend, $this->job['written_frontends'], true);
-            $problem = $written && $address === '' ? 'its interface has no address, so it would listen on all' : '';
-            $problem = $problem ?: $this->bind_problem($address ?: '0.0.0.0', $port, $held);
+            if ($written && $address === '') {
+                $problem = 'its interface has no address, so it would listen on all';
+            } else {
+                $problem = $this->bind_problem($address ?: '0.0.0.0', $port, $held);
+            }
             if (!$problem) continue;
             if (!$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
-            [$reasons[$frontend], $ports[$frontend]] = [$problem, $port];
+            $reasons[$frontend] = $problem;
+            $ports[$frontend] = $port;
         }
         if ($reasons) $this->refusals[] = new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons, $ports);
     }
     private function binds($text) {
         $binds = [];
         foreach ($this->sections($text) as $section => $lines) {
-            foreach (strpos($section, 'frontend ') === 0 ? $lines : [] as $line) {
+            if (strpos($section, 'frontend ') !== 0) continue;
+            foreach ($lines as $line) {
                 if (!preg_match('/^bind (\S*):(\d+) (?!.*\btransparent\b)/', "{$line} ", $found)) continue;
                 $binds[] = [substr($section, strlen('frontend ')), $found[1], $found[2]];
             }
@@ -1722,7 +1787,7 @@ class PfkubeHaproxy extends PfkubeService {
             $overlaps = $other === $address || array_intersect([$other, $address], ['', '0.0.0.0', '::']);
             if ($other_port === $port && $overlaps) return '';
         }
-        $socket = (strpos($address, ':') === false ? $address : "[{$address}]") . ":{$port}";
+        $socket = pfkube_host_and_port($address, $port);
         $message = '';
         if (@stream_socket_server("tcp://{$socket}", $code, $message, STREAM_SERVER_BIND)) return '';
         if (stripos($message, 'in use') !== false) {
@@ -1804,7 +1869,10 @@ class PfkubeVirtualIps extends PfkubeFilter {
         foreach (['carp', 'ipalias'] as $mode) {
             foreach ($vips as $vip) {
                 if (($vip['mode'] ?? '') !== $mode || !isset($vip['interface'], $vip['subnet'])) continue;
-                $root = strpos($vip['interface'], '_vip') === 0 ? $by_id[substr($vip['interface'], 4)] ?? $vip : $vip;
+                $root = $vip;
+                if (strpos($vip['interface'], '_vip') === 0) {
+                    $root = $by_id[substr($vip['interface'], strlen('_vip'))] ?? $vip;
+                }
                 $place = [
                     'mode' => $mode, 'interface' => $root['interface'], 'subnet' => $vip['subnet'],
                     'subnet_bits' => $vip['subnet_bits'] ?? '', 'vhid' => $root['vhid'] ?? '',
@@ -1855,19 +1923,16 @@ class PfkubeVirtualIps extends PfkubeFilter {
             }
             $raised[] = $vip;
         }
-        array_map([$this, 'confirm'], $raised);
+        foreach ($raised as $vip) $this->confirm($vip);
         if (!in_array('filter', $this->order['apply'], true)) parent::apply();
     }
     private function raise_carp($vip) {
-        global $config;
-        $saved = $config;
-        try {
-            pfkube_set('virtualip/vip', [$vip]);
-            interface_carp_configure($vip);
-        } finally {
-            $config = $saved;
+        pfkube_pretending('virtualip/vip', [$vip], function () use ($vip) { interface_carp_configure($vip); });
+        if (function_exists('enable_carp')) {
+            enable_carp();
+        } else {
+            set_single_sysctl('net.inet.carp.allow', '1');
         }
-        function_exists('enable_carp') ? enable_carp() : set_single_sysctl('net.inet.carp.allow', '1');
     }
     private function confirm($vip) {
         if (!$this->wait_for(function () use ($vip) { return does_vip_exist($vip); })) {
