@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..module_utils._model.marker import UNKNOWN_CLUSTER, cluster_tag
@@ -14,16 +14,9 @@ from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.catalog import firewall_options, misspelt_variables
 from ..plugin_utils._features.dns import DNS
 from ..plugin_utils._features.run import Run
-from ..plugin_utils._kube.opening import Reader, Selection
-from ..plugin_utils._kube.sources import records
+from ..plugin_utils._kube.selection import Selection
+from ..plugin_utils._kube.sources.registry import SOURCES
 from ..plugin_utils._variables.sync import SWITCHES
-
-_READERS: dict[str, Callable[[Reader, Selection], Sized]] = {
-    "Ingresses": records.ingresses,
-    "Services": records.services,
-    "Nodes": records.nodes,
-    "Gateway routes": records.gateway_routes,
-}
 
 
 class ActionModule(VariablesAction):
@@ -70,9 +63,11 @@ def _cluster(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
         )
     else:
         yield finding("ok", "cluster", f"this is @{cluster_tag(identity)}" if identity else "manifests stand in for it")
-    for name, read in _READERS.items():
+    for source in SOURCES.values():
+        if source.needs_trust:
+            continue
         try:
-            yield finding("ok", "cluster", f"{len(read(run.cluster, Selection()))} {name} can be read")
+            yield finding("ok", "cluster", f"{len(source.read(run.cluster, Selection()))} {source.title} can be read")
         except EdgeError as error:
             # A feature that is off, or limited to some namespaces, does without this.
             yield {**from_error("cluster", error, *private), "level": "warning"}

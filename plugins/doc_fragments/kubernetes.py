@@ -80,6 +80,8 @@ options:
       - Seconds to wait for a connection, for each part of an answer, and for a kubeconfig's exec plugin.
     type: float
     default: 30
+    vars:
+      - name: pfsense_cluster_timeout
   label_selector:
     description:
       - A label selector as for kubectl, such as V(tier=edge,!legacy). It applies to manifests too.
@@ -95,13 +97,24 @@ options:
       - A JMESPath expression to apply to the list of records.
       - A list result is returned as it is, null as an empty list, and any other as a list of one.
     type: str
+  task_environment:
+    description:
+      - Lay the C(environment) keyword of the task, block and play over the environment variables of the Ansible
+        process, as the roles do.
+    type: bool
+    default: false
 notes:
+  - Every record has C(kind), C(namespace) and C(name). The namespace is empty for a Node, and V(default) if a manifest
+    names none. Its C(source) names the object in reports, such as V(Ingress/shop/web) or V(Node/worker-1).
+  - Every record has C(created), in RFC 3339 and UTC or empty, and the boolean C(deleting). Its C(labels) and
+    C(annotations) are mappings of strings, without kubectl's last applied configuration.
+  - Every record has C(problems), the list of what is malformed in the object. If there is anything, the lookup warns,
+    and the record's other keys may be incomplete. The other records are not affected.
   - Call this lookup with C(query), which always gives a list. C(lookup) gives a lone record without its list,
     and joins strings with commas.
   - A failed or partial read is an error, never an empty list.
-  - A malformed object gives a warning and a record with C(problems). The other records are not affected.
   - An empty string counts as not set, and a comma-separated string as a list.
-  - Environment variables are those of the Ansible process. The C(environment) keyword does not reach lookups.
+  - A relative path in a variable is looked for in the current folder, beside the playbook, then beside the inventory.
 """
 
     NAMESPACES = r"""

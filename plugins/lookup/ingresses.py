@@ -36,38 +36,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _list:
-  description: The records, sorted by namespace and name, or the result of O(query).
+  description:
+    - The records, sorted by namespace and name, or the result of O(query).
+    - Each has the keys below, and those of every record, which the notes list.
   type: list
   elements: dict
   contains:
-    kind:
-      description: Always V(Ingress).
-      type: str
-    namespace:
-      description: The namespace. V(default) if a manifest names none.
-      type: str
-    name:
-      description: The object's name.
-      type: str
-    source:
-      description: Names the object in reports, such as V(Ingress/shop/web).
-      type: str
-    created:
-      description: The time of creation in RFC 3339 and UTC, or empty.
-      type: str
-    labels:
-      description: The labels, as strings.
-      type: dict
-    annotations:
-      description: The annotations, as strings, without kubectl's last applied configuration.
-      type: dict
-    deleting:
-      description: Whether the object is being deleted.
-      type: bool
-    problems:
-      description: What is malformed in this object. If there is anything, the other keys may be incomplete.
-      type: list
-      elements: str
     ingress_class:
       description: C(spec.ingressClassName), else the annotation C(kubernetes.io/ingress.class), else empty.
       type: str
@@ -118,10 +92,7 @@ _list:
 """
 
 from ..plugin_utils._ansible.lookup import RecordLookup
-from ..plugin_utils._kube.opening import Reader, Selection
-from ..plugin_utils._kube.sources.records import Ingress, ingresses
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Reader, selection: Selection) -> list[Ingress]:
-        return ingresses(source, selection)
+    pass

@@ -32,38 +32,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _list:
-  description: The records, sorted by name, or the result of O(query).
+  description:
+    - The records, sorted by name, or the result of O(query).
+    - Each has the keys below, and those of every record, which the notes list.
   type: list
   elements: dict
   contains:
-    kind:
-      description: Always V(Node).
-      type: str
-    namespace:
-      description: Always empty.
-      type: str
-    name:
-      description: The object's name.
-      type: str
-    source:
-      description: Names the object in reports, such as V(Node/worker-1).
-      type: str
-    created:
-      description: The time of creation in RFC 3339 and UTC, or empty.
-      type: str
-    labels:
-      description: The labels, as strings.
-      type: dict
-    annotations:
-      description: The annotations, as strings, without kubectl's last applied configuration.
-      type: dict
-    deleting:
-      description: Whether the object is being deleted.
-      type: bool
-    problems:
-      description: What is malformed in this object. If there is anything, the other keys may be incomplete.
-      type: list
-      elements: str
     addresses:
       description: For each family, the first C(InternalIP), else the first C(ExternalIP). IPv4 comes first.
       type: list
@@ -97,10 +71,7 @@ _list:
 """
 
 from ..plugin_utils._ansible.lookup import RecordLookup
-from ..plugin_utils._kube.opening import Reader, Selection
-from ..plugin_utils._kube.sources.records import Node, nodes
 
 
 class LookupModule(RecordLookup):
-    def read(self, source: Reader, selection: Selection) -> list[Node]:
-        return nodes(source, selection)
+    pass

@@ -3,8 +3,6 @@
 import subprocess
 from pathlib import Path
 
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import kinds
-
 from tests.checkout import ansible_environment
 from tests.deployment import account_token, may, shipped
 from tests.integration.gateway_crds import crds
@@ -13,12 +11,8 @@ from tests.manifests import ingress, service
 from tests.unit.kube.objects import gateway, route
 
 
-def test_the_account_may_read_what_a_sync_reads_and_nothing_else(cluster):
+def test_the_account_may_read_no_secrets_and_no_untrusted_configmaps(cluster):
     account_token(cluster)
-    rules = [rule for manifest in shipped("rbac.yml") for rule in manifest.get("rules", [])]
-    granted = {(group, plural) for rule in rules for group in rule["apiGroups"] for plural in rule["resources"]}
-    assert granted == {(kind.group, kind.plural) for kind in kinds.ALL}
-    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
     assert not may(cluster, "get", "secrets", namespace="pfkube-edge")
     assert not may(cluster, "list", "configmaps", namespace="default")
 

@@ -2,17 +2,23 @@
 
 import importlib
 import json
+import re
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 import yaml
+from ansible_collections.pfkube.edge.plugins.doc_fragments.kubernetes import ModuleDocFragment
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import cluster as cluster_source
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import cluster as cluster_module
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, Selection, open_reader
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry import SOURCES
 
-from tests.checkout import ansible_environment
+from tests.checkout import ROOT, ansible_environment
 from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crds
 from tests.lab.cluster import ApiError
 from tests.lab.host import wait_for
@@ -21,6 +27,7 @@ from tests.unit.kube.objects import (
     from_objects,
     gateway,
     ingress,
+    kite,
     listener,
     make,
     namespace,
@@ -30,13 +37,7 @@ from tests.unit.kube.objects import (
 )
 from tests.unit.kube.selector_cases import CASES, LABELS
 
-LOOKUPS = {
-    "ingresses": records.ingresses,
-    "services": records.services,
-    "node_ips": records.nodes,
-    "declarations": records.declarations,
-    "gateway_routes": records.gateway_routes,
-}
+LOOKUPS = {source.lookup: source.read for source in SOURCES.values()}
 ASSIGNED = {"loadBalancer": {"ingress": [{"ip": "192.0.2.5"}]}}
 JINJA = "{{ 6 * 7 }}"
 
@@ -73,12 +74,12 @@ def populate(cluster):
     return [*stored, cluster.request("GET", "/api/v1/namespaces/default/services/kubernetes")]
 
 
-def play(folder, tasks, *arguments, variables=None, **environment):
+def play(folder, tasks, *arguments, variables=None, cwd=None, program="ansible-playbook", **environment):
     playbook = [{"hosts": "localhost", "gather_facts": False, "vars": variables or {}, "tasks": tasks}]
     (folder / "play.yml").write_text(yaml.safe_dump(playbook))
     done = subprocess.run(
-        ["ansible-playbook", "play.yml", *arguments],
-        cwd=folder,
+        [program, folder / "play.yml", *arguments],
+        cwd=cwd or folder,
         env=ansible_environment(**environment),
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -107,7 +108,7 @@ def fails(expression, message):
 
 
 def test_a_cluster_and_its_saved_objects_give_the_same_records(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster_source, "PAGE_SIZE", 1)
+    monkeypatch.setattr(cluster_module, "PAGE_SIZE", 1)
     assert records.gateway_routes(connect(cluster), Selection()) == []
     saved, live = from_objects(tmp_path, *populate(cluster)), connect(cluster)
     for read in LOOKUPS.values():
@@ -138,15 +139,15 @@ def test_selectors_mean_what_the_api_server_means(cluster, tmp_path):
             return None
         return "".join(item["metadata"]["name"] for item in items)
 
-    def from_source(source, option, selector):
+    def from_reader(reader, option, selector):
         try:
-            return "".join(names(records.services(source, Selection(("shop",), **{option: selector}))))
+            return "".join(names(records.services(reader, Selection(("shop",), **{option: selector}))))
         except EdgeError:
             return None
 
     assert [(*case[:2], from_server(*case[:2])) for case in CASES] == CASES
-    for source in (connect(cluster), from_objects(tmp_path, *objects)):
-        assert [(*case[:2], from_source(source, *case[:2])) for case in CASES] == CASES
+    for reader in (connect(cluster), from_objects(tmp_path, *objects)):
+        assert [(*case[:2], from_reader(reader, *case[:2])) for case in CASES] == CASES
 
 
 def test_an_account_confined_to_one_namespace(cluster):
@@ -174,22 +175,25 @@ def test_an_account_confined_to_one_namespace(cluster):
             "allowed"
         ]
     )
-    source = connect(cluster, "reader")
-    assert names(records.ingresses(source, Selection(("shop",)))) == ["web"]
-    assert records.ingresses(source, Selection(("shop",), "no-such-label")) == []
-    assert source.cluster_id() == "unknown"
+    reader = connect(cluster, "reader")
+    assert names(records.ingresses(reader, Selection(("shop",)))) == ["web"]
+    assert records.ingresses(reader, Selection(("shop",), "no-such-label")) == []
+    assert reader.cluster_id() == "unknown"
     with pytest.raises(EdgeError, match=r'list ingresses in all namespaces \(403: .*User "reader"'):
-        records.ingresses(source, Selection())
+        records.ingresses(reader, Selection())
 
 
 def test_the_examples_work_and_the_documented_keys_are_the_real_ones(cluster, tmp_path):
     (tmp_path / "manifests").mkdir()
     (tmp_path / "manifests" / "all.yaml").write_text(yaml.safe_dump_all(populate(cluster)))
-    source, tasks = connect(cluster), []
+    reader, tasks = connect(cluster), []
+    notes = [note for note in yaml.safe_load(ModuleDocFragment.DOCUMENTATION)["notes"] if "Every record" in note]
+    common = {key: {} for key in re.findall(r"C\((\w+)\)", " ".join(notes))}
     for name, read in LOOKUPS.items():
         plugin = importlib.import_module(f"ansible_collections.pfkube.edge.plugins.lookup.{name}")
         tasks += yaml.safe_load(plugin.EXAMPLES)
-        assert_documented(read(source, Selection()), yaml.safe_load(plugin.RETURN)["_list"])
+        own = yaml.safe_load(plugin.RETURN)["_list"]["contains"]
+        assert_documented(read(reader, Selection()), {"contains": {**common, **own}})
     output = "".join(play(tmp_path, tasks, KUBECONFIG=str(cluster.kubeconfig)).split())
     for expected in (
         "web.example.com at 192.0.2.5",
@@ -253,3 +257,60 @@ def test_options_variables_and_failures_under_an_awx_credential(cluster, tmp_pat
     assert not [
         secret for secret in (cluster.token, cluster.token_for("nobody"), variables["wrong"]) if secret in output
     ]
+
+
+@pytest.mark.parametrize(
+    "core", [ROOT / ".build/core-2.16/bin", Path(sys.executable).parent], ids=["oldest", "current"]
+)
+def test_the_lookups_find_their_cluster_as_the_sync_does(cluster, tmp_path, core):
+    if not core.exists():
+        pytest.skip("ansible-core 2.16 is not installed; make test installs it")
+    cluster.apply(ingress("live"))
+    for folder in ("inventory", "files", "elsewhere"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "inventory/hosts").write_text("localhost ansible_connection=local\n")
+    (tmp_path / "inventory/saved.json").write_text(json.dumps(ingress("saved")))
+    (tmp_path / "files/filed.json").write_text(json.dumps(ingress("filed")))
+    shutil.copy(cluster.kubeconfig, tmp_path / "admin.conf")
+    plain = "query('pfkube.edge.ingresses', query='[].name')"
+    as_a_role = "query('pfkube.edge.ingresses', query='[].name', task_environment=true)"
+    tasks = [
+        gives(plain, ["saved"], pfsense_manifests="saved.json"),
+        gives(plain, ["filed"], pfsense_manifests="filed.json"),
+        gives(plain, ["live"], pfsense_kubeconfig="admin.conf"),
+        {**fails(plain, "pfsense_cluster_timeout is not valid"), "vars": {"pfsense_cluster_timeout": "soon"}},
+        {
+            "environment": {"KUBECONFIG": "{{ playbook_dir }}/admin.conf"},
+            "block": [
+                gives(as_a_role, ["live"]),
+                fails(plain, "of-the-process"),
+                {**fails(as_a_role, "of-the-task"), "environment": {"KUBECONFIG": "of-the-task"}},
+            ],
+        },
+    ]
+    inventory, elsewhere = tmp_path / "inventory/hosts", tmp_path / "elsewhere"
+    play(
+        tmp_path, tasks, "-i", inventory, cwd=elsewhere, program=core / "ansible-playbook", KUBECONFIG="of-the-process"
+    )
+
+
+def test_a_new_source_is_its_own_files_and_one_registration(tmp_path):
+    collection = tmp_path / "copy/ansible_collections/pfkube/edge"
+    for folder in ("plugins", "meta"):
+        shutil.copytree(ROOT / folder, collection / folder)
+    sources, lookups = collection / "plugins/plugin_utils/_kube/sources", collection / "plugins/lookup"
+    shutil.copy(ROOT / "tests/unit/kube/toy_source.py", sources / "kite.py")
+    (lookups / "kite_hosts.py").write_text((lookups / "services.py").read_text().replace("services", "kite_hosts"))
+    with (sources / "registry.py").open("a") as registry:
+        registry.write("from .kite import KITES\nSOURCES[KITES.name] = KITES\n")
+
+    from_objects(tmp_path, kite(), kite("old.example.com", "old.example.com"), service(status=ASSIGNED))
+    (tmp_path / "config.xml").write_text((ROOT / "tests/lab/factory.xml").read_text().replace("$number", "1"))
+    hosts = [["kite.example.com", "192.0.2.5"], ["old.example.com", "192.0.2.5"]]
+    tasks = [
+        gives("query('pfkube.edge.kite_hosts', query='[].[host, addresses[0]]')", hosts),
+        {"pfkube.edge.diagnose": {}, "register": "doctor"},
+        gives("doctor.summary | select('search', '2 Kites can be read') | list | length", 1),
+    ]
+    variables = {"pfsense_manifests": "objects.json", "pfsense_config_file": "config.xml"}
+    play(tmp_path, tasks, variables=variables, ANSIBLE_COLLECTIONS_PATH=str(tmp_path / "copy"))

@@ -14,21 +14,28 @@ from ansible.utils.display import Display
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import shown
+from .._features.run import locate
 from .._kube.access import as_boolean
-from .._kube.opening import Access, Reader, Selection, open_reader
+from .._kube.opening import Access, Selection, open_reader
 from .._kube.sources.record import Record
+from .._kube.sources.registry import SOURCES
+from .._variables.sync import SHARED
+from .._variables.table import read_variables
+from .plain import plain
 
 _MAX_WARNINGS = 10
+_BOOLEANS = ("in_cluster", "validate_certs", "task_environment")
 _VARIABLES = ("kubeconfig", "context", "manifests", "in_cluster")
-# A source that the call names comes before one that the inventory names. These variables still apply beside it.
+# A cluster that the call names comes before one that the inventory names. These variables still apply beside it.
 _COMPATIBLE = {"host": (), "in_cluster": (), "kubeconfig": ("context",), "context": ("kubeconfig",), "manifests": ()}
 
 
 class RecordLookup(LookupBase):
-    def read(self, source: Reader, selection: Selection) -> Sequence[Record]:
-        raise NotImplementedError
+    """Gives the records of the registered source whose `lookup` is the name of the subclass's file."""
 
     def run(self, terms: Sequence[object], variables: Mapping[str, Any] | None = None, **kwargs: Any) -> list[Any]:
+        name = type(self).__module__.rpartition(".")[2]
+        (source,) = (source for source in SOURCES.values() if source.lookup == name)
         try:
             if terms:
                 raise EdgeError("This lookup takes named options only, such as label_selector='tier=edge'.")
@@ -38,7 +45,8 @@ class RecordLookup(LookupBase):
             selection = Selection(
                 options.get("namespaces", ()), options["label_selector"] or "", options["field_selector"] or ""
             )
-            records = list(self.read(open_reader(access, os.environ), selection))
+            environ = self._task_environment(variables or {}) if options["task_environment"] else {}
+            records = source.read(open_reader(access, {**os.environ, **environ}), selection)
             _warn_of_problems(records)
             return search(records) if search else records
         except EdgeError as error:
@@ -46,16 +54,7 @@ class RecordLookup(LookupBase):
 
     def _read_options(self, variables: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
         given = _settled(arguments)
-        names = next((kept for name, kept in _COMPATIBLE.items() if given.get(name)), _VARIABLES)
-        # Ansible would hand these over untemplated.
-        templated = {
-            name: self._templar.template(variables[f"pfsense_{name}"])
-            for name in names
-            if f"pfsense_{name}" in variables and name not in given
-        }
-        self.set_options(
-            var_options={f"pfsense_{name}": value for name, value in _settled(templated).items()}, direct=given
-        )
+        self.set_options(direct={**_settled(self._from_variables(variables, given)), **given})
         options: dict[str, Any] = dict(self.get_options())
         # Ansible ignores a misspelt option, and the lookup would then return too much.
         if unknown := sorted(arguments.keys() - options.keys()):
@@ -64,6 +63,36 @@ class RecordLookup(LookupBase):
             options[name] = tuple(text for item in options[name] or () if (text := str(item).strip()))
         options["manifests"] = tuple(self._locate(path, variables) for path in options["manifests"])
         return options
+
+    def _from_variables(self, variables: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that the variables set, read as pfsense_sync reads them. Ansible would not template them."""
+
+        def variable(name: str) -> Any:
+            return plain(self._templar.template(variables[name])) if name in variables else None
+
+        def located(path: str) -> str:
+            place = locate(path, variable)
+            return place if os.path.exists(place) else path
+
+        options = next((kept for option, kept in _COMPATIBLE.items() if given.get(option)), _VARIABLES)
+        names = {"pfsense_cluster_timeout", *(f"pfsense_{option}" for option in options if option not in given)}
+        shared = read_variables(lambda name: variable(name) if name in names else None, "pfsense", SHARED)
+        kubeconfigs = shared["kubeconfig"].split(os.pathsep) if shared["kubeconfig"] else []
+        return {
+            "kubeconfig": os.pathsep.join(located(path) for path in kubeconfigs if path),
+            "context": shared["context"],
+            "manifests": [located(path) for path in shared["manifests"]],
+            "in_cluster": shared["in_cluster"],
+            "timeout": shared["cluster_timeout"],
+        }
+
+    def _task_environment(self, variables: Mapping[str, Any]) -> dict[str, str]:
+        """Ansible gives the keyword as a variable: the play's mapping, then each block's, then the task's."""
+        layers = plain(self._templar.template(variables.get("environment") or []))
+        layers = layers if isinstance(layers, list) else [layers]
+        if not all(isinstance(layer, dict) for layer in layers if layer):
+            raise EdgeError("The keyword environment must be a mapping of names to values. Correct it.")
+        return {name: str(value) for layer in layers if layer for name, value in layer.items()}
 
     def _locate(self, path: str, variables: Mapping[str, Any]) -> str:
         """The current folder comes first, because a playbook that runs by collection name lives elsewhere."""
@@ -75,7 +104,7 @@ class RecordLookup(LookupBase):
 def _settled(values: Mapping[str, Any]) -> dict[str, Any]:
     """Without empty strings, and with strict booleans: Ansible would read a misspelt "true" as false."""
     return {
-        name: as_boolean(value, name) if name in ("in_cluster", "validate_certs") else value
+        name: as_boolean(value, name) if name in _BOOLEANS else value
         for name, value in values.items()
         if value is not None and value != ""
     }

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._schema.errors import EdgeError, Refusal
-from ...module_utils._schema.values import parse_bool
+from ...module_utils._schema.values import parse_bool, shown
 
 # The names that kubernetes.core reads and that AWX's Kubernetes credential sets.
 _KUBECONFIG_VARIABLES = {"kubeconfig": "K8S_AUTH_KUBECONFIG", "context": "K8S_AUTH_CONTEXT"}
@@ -65,4 +65,4 @@ def as_boolean(value: object, what: str) -> bool:
     try:
         return parse_bool(value)
     except Refusal:
-        raise EdgeError(f"{what} is {str(value).strip().lower()!r}. Set it to true or false.") from None
+        raise EdgeError(f"{what} is {shown(value)}. Set it to true or false.") from None

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The kinds of Kubernetes object that the collection reads."""
+"""What the API calls a kind of object, and Kubernetes' own kinds. A source may define more."""
 
 from __future__ import annotations
 
@@ -38,5 +38,3 @@ ROUTES = (
     ApiKind("HTTPRoute", "httproutes", GATEWAY_GROUP, None),
     ApiKind("TLSRoute", "tlsroutes", GATEWAY_GROUP, None),
 )
-# All that an ordinary sync reads.
-ALL = (INGRESS, SERVICE, NODE, CONFIG_MAP, NAMESPACE, GATEWAY, LISTENER_SET, *ROUTES)

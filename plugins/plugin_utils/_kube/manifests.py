@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Manifest files as a source of objects."""
+"""Manifest files as a reader of objects."""
 
 from __future__ import annotations
 
@@ -10,30 +10,29 @@ from typing import Any
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.tree import dig
-from . import kinds
 from .documents import MIB, parse, read_text
-from .kinds import NAMESPACE, ApiKind, Raw
+from .kinds import DEPLOYMENT, INGRESS, NAMESPACE, ApiKind, Raw
 from .names import as_text, identity, source_of
 from .place import Place
 from .reader import Reader
 from .selection import all_match, parse_labels
+from .sources.registry import all_kinds
 
 MAX_FILES = 20_000
 MAX_TOTAL_SIZE = 128 * MIB
 _SUFFIXES = (".yaml", ".yml", ".json")
-_KEPT = (*kinds.ALL, kinds.DEPLOYMENT)
-_KINDS = {(kind.group, kind.name): kind for kind in _KEPT}
-# An Ingress with a retired or mistaken apiVersion gets a record with a problem, so that it does not look deleted.
-_KINDS |= {("extensions", "Ingress"): kinds.INGRESS, ("", "Ingress"): kinds.INGRESS}
-_SPELLINGS = {(group, name.lower()): name for group, name in _KINDS}
-_KIND_NAMES = {kind.name for kind in _KEPT}
+# By API group and name.
+_Kinds = dict[tuple[str, str], ApiKind]
 
 
 class ManifestReader(Reader):
     def __init__(self, paths: Sequence[str]) -> None:
         super().__init__("the manifests")
-        self._objects: dict[ApiKind, list[Raw]] = {kind: [] for kind in _KEPT}
-        self._origins: dict[str, tuple[str, Raw]] = {}
+        self._objects: dict[ApiKind, list[Raw]] = {kind: [] for kind in (*all_kinds(), NAMESPACE, DEPLOYMENT)}
+        self._kinds = {(kind.group, kind.name): kind for kind in self._objects}
+        # An Ingress with a retired or mistaken apiVersion gets a record with a problem, and so does not look deleted.
+        self._kinds |= {("extensions", "Ingress"): INGRESS, ("", "Ingress"): INGRESS}
+        self._origins: dict[tuple[ApiKind, str], tuple[str, Raw]] = {}
         self._files = self._size = 0
         for path in paths:
             self._load(os.path.expanduser(path))
@@ -90,12 +89,12 @@ class ManifestReader(Reader):
             # This is what a failed `kubectl get > file` leaves behind.
             raise EdgeError(f"{what} is empty. Save it again or remove it; an empty List means that there is nothing.")
         documents = [document for document in parse(text, what) if document is not None]
-        if not any(map(_looks_like_manifest, documents)):
+        if not _looks_like_manifest(documents, self._kinds):
             return False
         for number, document in enumerate(documents, 1):
             # Helm prints "Pulled:" and "Digest:" lines above a chart from a registry.
-            if _looks_like_manifest(document) or not isinstance(document, dict):
-                for kind, raw in _unpack(document, f"{what}, document {number}", {}):
+            if _looks_like_manifest(document, self._kinds) or not isinstance(document, dict):
+                for kind, raw in _unpack(document, f"{what}, document {number}", {}, self._kinds):
                     self._keep(kind, raw, path)
         return True
 
@@ -103,13 +102,13 @@ class ManifestReader(Reader):
         namespace, name = identity(kind, raw)
         source = source_of(kind, namespace, name)
         # Patches repeat a Deployment, and nothing is published from one.
-        if name and source in self._origins and kind is not kinds.DEPLOYMENT:
-            first_path, first = self._origins[source]
+        if name and (kind, source) in self._origins and kind is not DEPLOYMENT:
+            first_path, first = self._origins[kind, source]
             if _comparable(first) != _comparable(raw):
                 places = f"in {path}" if path == first_path else f"in {first_path} and in {path}"
                 raise EdgeError(f"{source} is defined twice, differently, {places}. Remove one of the two.")
             return
-        self._origins[source] = (path, raw)
+        self._origins[kind, source] = (path, raw)
         self._objects[kind].append(raw)
 
 
@@ -132,22 +131,23 @@ def _files_in(folder: str) -> Iterator[str]:
                 yield os.path.join(parent, name)
 
 
-def _looks_like_manifest(document: Any) -> bool:
+def _looks_like_manifest(document: Any, kinds: _Kinds) -> bool:
     """True for a damaged manifest too, but not for its neighbours, such as Chart.yaml, values.yaml and patches."""
     if isinstance(document, list):
-        return any(map(_looks_like_manifest, document))
+        return any(_looks_like_manifest(item, kinds) for item in document)
     if not isinstance(document, dict):
         return False
     if "apiVersion" not in document:
-        return ("metadata" in document and as_text(document.get("kind")) in _KIND_NAMES) or set(document) == {"kind"}
+        is_ours = any(document.get("kind") == name for _group, name in kinds)
+        return (is_ours and "metadata" in document) or set(document) == {"kind"}
     return len(document) == 1 or not document.keys().isdisjoint(("kind", "metadata", "items", "spec", "data"))
 
 
-def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[ApiKind, Raw]]:
+def _unpack(document: Any, where: str, implied: Raw, kinds: _Kinds) -> Iterator[tuple[ApiKind, Raw]]:
     """The objects of our kinds. The items of a typed list have its apiVersion and kind as `implied`."""
     if isinstance(document, list):
         for number, item in enumerate(document, 1):
-            yield from _unpack(item, f"{where}, item {number}", implied)
+            yield from _unpack(item, f"{where}, item {number}", implied, kinds)
         return
     if not isinstance(document, dict):
         raise _damaged(where, "is not an object")
@@ -157,21 +157,26 @@ def _unpack(document: Any, where: str, implied: Raw) -> Iterator[tuple[ApiKind, 
             raise _damaged(where, f"has no {key}")
     group, name = raw["apiVersion"].rpartition("/")[0], raw["kind"]
     item_name = name.removesuffix("List")
-    if name == "List" or (name != item_name and (group, item_name) in _KINDS):
+    if name == "List" or (name != item_name and (group, item_name) in kinds):
         if "items" not in raw or not isinstance(raw["items"], list | None):
             raise _damaged(where, "is a list without items")
         if dig(raw, "metadata/continue"):
             raise _damaged(where, "is only one page of a list")
         implied = {"apiVersion": raw["apiVersion"], "kind": item_name} if item_name else {}
-        yield from _unpack(raw["items"] or [], where, implied)
+        yield from _unpack(raw["items"] or [], where, implied, kinds)
     elif "items" in raw and "List".startswith(name):
         raise _damaged(where, "ends inside its kind")
     elif not group.endswith("config.k8s.io") and all(raw[key] is None for key in raw.keys() - {"apiVersion", "kind"}):
         raise _damaged(where, "has nothing but apiVersion and kind")
-    elif kind := _KINDS.get((group, name)):
+    elif kind := kinds.get((group, name)):
         yield kind, raw
-    elif meant := _SPELLINGS.get((group.strip().lower(), unicodedata.normalize("NFKC", name).strip(" .").lower())):
+    elif meant := _kind_meant(group, name, kinds):
         raise EdgeError(f"{where}, misspells the apiVersion or kind of its {meant}. Correct it: case matters.")
+
+
+def _kind_meant(group: str, name: str, kinds: _Kinds) -> str | None:
+    spellings = {(kind_group, kind_name.lower()): kind_name for kind_group, kind_name in kinds}
+    return spellings.get((group.strip().lower(), unicodedata.normalize("NFKC", name).strip(" .").lower()))
 
 
 def _damaged(where: str, fault: str) -> EdgeError:

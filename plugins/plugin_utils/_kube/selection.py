@@ -49,10 +49,14 @@ class LabelTerm:
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         value = labels.get(self.key)
-        if self.operator in ("Exists", "DoesNotExist"):
-            return (value is not None) == (self.operator == "Exists")
-        if self.operator in ("In", "NotIn"):
-            return (value in self.values) == (self.operator == "In")
+        if self.operator == "Exists":
+            return value is not None
+        if self.operator == "DoesNotExist":
+            return value is None
+        if self.operator == "In":
+            return value in self.values
+        if self.operator == "NotIn":
+            return value not in self.values
         if value is None or not _INTEGER.fullmatch(value):
             return False
         return int(value) > int(self.values[0]) if self.operator == "Gt" else int(value) < int(self.values[0])
@@ -70,7 +74,7 @@ class FieldTerm:
             actual = identity(kind, raw)[0]
         else:
             actual = as_text(dig(raw, self.path.replace(".", "/"))) or self.default
-        return (actual == self.value) == self.equal
+        return actual == self.value if self.equal else actual != self.value
 
 
 def all_match(terms: Iterable[LabelTerm], labels: Mapping[str, str]) -> bool:

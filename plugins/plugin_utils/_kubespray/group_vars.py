@@ -3,14 +3,12 @@
 
 from __future__ import annotations
 
-import os
-import stat
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from ...module_utils._linux.atomic import replace_file
 from ...module_utils._schema.errors import EdgeError
 from .computed import LOCAL
 from .inventory import BALANCER, NAME, Endpoint
@@ -54,12 +52,6 @@ def read_own(path: Path) -> str:
 def write(path: Path, content: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # Ansible ignores hidden files, so a run that starts meanwhile never reads half of one.
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            scratch = Path(folder, path.name)
-            scratch.write_text(content)
-            if path.exists():
-                scratch.chmod(stat.S_IMODE(path.stat().st_mode))
-            os.replace(scratch, path)
+        replace_file(path, content.encode(), 0o644)
     except OSError as error:
         raise EdgeError(f"{path} cannot be written ({error.strerror}). Check that its folder is writable.") from None

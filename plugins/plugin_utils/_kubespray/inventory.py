@@ -165,7 +165,8 @@ def _backend(host: Host, vip: str) -> Backend:
     address, variable = host.specific_bind_address, BIND
     if not address:
         access, own = (address_variable(stem, host.version) for stem in ("access_ip", "ip"))
-        variable, given = access if host.get(access) else own, host.access_address(host.version)
+        variable = access if host.get(access) else own
+        given = host.access_address(host.version)
         if not given:
             raise EdgeError(
                 f"The inventory has no address for the control-plane host {host.name}. "

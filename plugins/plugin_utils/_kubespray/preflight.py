@@ -16,7 +16,7 @@ _Found = Iterator[tuple[bool, str]]
 
 
 @dataclass
-class Finding:
+class Trap:
     """It is `fatal` if the external endpoint cannot work."""
 
     fatal: bool
@@ -28,12 +28,12 @@ class Finding:
 
 
 def some(hosts: list[str]) -> str:
-    return ", ".join(hosts[:3]) + (f" and {len(hosts) - 3} more" if hosts[3:] else "")
+    return ", ".join(hosts[:3]) + (f" and {len(hosts) - 3} more" if len(hosts) > 3 else "")
 
 
-def preflight(hostvars: HostVars, groups: Groups) -> list[Finding]:
+def preflight(hostvars: HostVars, groups: Groups) -> list[Trap]:
     cluster = Cluster(hostvars, groups)
-    findings: dict[str, Finding] = {}
+    traps: dict[str, Trap] = {}
     for name in cluster_hosts(groups):
         for check in _CHECKS:
             try:
@@ -42,9 +42,10 @@ def preflight(hostvars: HostVars, groups: Groups) -> list[Finding]:
                 # kubespray may well be able to evaluate it.
                 found = [(False, f"not all traps were checked. {str(error).replace(f' of host {name}', '')}")]
             for fatal, text in found:
-                hosts = findings.setdefault(text, Finding(fatal, text)).hosts
-                hosts += [] if hosts[-1:] == [name] else [name]
-    return list(findings.values())
+                hosts = traps.setdefault(text, Trap(fatal, text)).hosts
+                if name not in hosts[-1:]:
+                    hosts.append(name)
+    return list(traps.values())
 
 
 def _spelling(node: ClusterHost) -> _Found:
@@ -128,7 +129,7 @@ def _specific_bind(node: ClusterHost) -> _Found:
 
 def _vip_as_access_ip(node: ClusterHost) -> _Found:
     vip = address_or_none(str(node.balancer.get("address")))
-    if vip and address_or_none(node.main_access_ip) == vip != address_or_none(node.main_ip):
+    if vip and address_or_none(node.main_access_ip) == vip and address_or_none(node.main_ip) != vip:
         text = (
             f"access_ip is the VIP {vip}, so whatever kubespray sends to one host, such as etcd's traffic, goes to "
             f"the balancer. The API's backends need {BIND} then. Remove access_ip, or set it for each host."

@@ -21,10 +21,11 @@ from .._kube.client.cluster import ClusterReader
 from .._kube.client.credentials import find_server
 from .._kube.client.transport import Transport
 from .._kube.client.watch import Update, Watch
+from .._kube.sources.registry import SOURCES
 from .mirror import Mirror
 from .outcomes import take_outcome
 from .pacing import Outcome, Pacer, Start
-from .settings import read_settings, subjects
+from .settings import read_settings
 
 _TICK = 0.1
 _NAMED_OBJECTS = 20
@@ -34,14 +35,14 @@ _log = logging.getLogger("pfkube.edge")
 
 
 class Changes:
-    """The watches, each in a thread of its own, and the mirror that they feed."""
+    """The watches, each in a thread of its own, and the mirrors that they feed."""
 
     def __init__(self, settings: Values) -> None:
         self._access = Access(settings["kubeconfig"], settings["context"], in_cluster=settings["in_cluster"])
-        self._mirror = Mirror(settings["labels"])
+        self._mirrors = [Mirror(SOURCES[name], settings) for name in settings["sources"]]
         self._updates: deque[Update] = deque()
         self._stop = threading.Event()
-        self._unheard = subjects(settings)
+        self._unheard = {subject for mirror in self._mirrors for subject in mirror.subjects}
         # Missing credentials stop the rulebook here. An API server that is down is waited for.
         self._connect()
         watches = [Watch(subject, self._connect, self._updates.append, self._stop) for subject in self._unheard]
@@ -61,9 +62,9 @@ class Changes:
         """The objects that changed since the last call."""
         if not all(thread.is_alive() for thread in self._threads):
             raise EdgeError("A watch of the cluster has ended; see the error above. Start the rulebook again.")
-        updates = [self._updates.popleft() for _ in range(len(self._updates))]
+        updates = [self._updates.popleft() for _update in range(len(self._updates))]
         self._unheard -= {update.subject for update in updates}
-        return self._mirror.apply(updates)
+        return {name for mirror in self._mirrors for name in mirror.apply(updates)}
 
     def close(self) -> None:
         self._stop.set()

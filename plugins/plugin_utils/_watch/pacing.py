@@ -55,7 +55,8 @@ class Pacer:
     def finish(self, outcome: Outcome, now: float) -> None:
         # Each of these may have been a failed login, so there are never three within the lockout's time.
         if outcome is Outcome.UNREPORTED:
-            self._held_until, self._last_unreported = self._last_unreported + _LOCKOUT_SECONDS, now
+            self._held_until = self._last_unreported + _LOCKOUT_SECONDS
+            self._last_unreported = now
         if outcome is Outcome.SUCCEEDED:
             self._timer, self._next_retry = ("resync", now + self._resync), self._retry
         elif outcome is not Outcome.LOGIN_REFUSED:

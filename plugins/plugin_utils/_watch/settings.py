@@ -9,12 +9,11 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError, Refusal
 from ...module_utils._schema.fields import Field, Table, Values
 from ...module_utils._schema.values import BOOL, WORDS, choice, list_of, matching, number
-from .._kube import kinds
 from .._kube.client.watch import Subject
-from .._kube.sources.declaration import LABEL
-from .mirror import ANY_LABEL
+from .._kube.sources.registry import SOURCES
+from .._kube.sources.source import Source
 
-_SOURCES = ("ingresses", "services", "nodes", "gateway_routes", "declarations")
+ANY_LABEL = "*"
 _NAMESPACES = list_of(matching(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?", "the name of a namespace"))
 
 OPTIONS = Table(
@@ -22,7 +21,7 @@ OPTIONS = Table(
     Field("kubeconfig", WORDS),
     Field("context", WORDS),
     Field("in_cluster", BOOL, default=False),
-    Field("sources", list_of(choice(*_SOURCES)), default=list(_SOURCES)),
+    Field("sources", list_of(choice(*SOURCES)), default=[name for name in SOURCES if SOURCES[name].on_by_default]),
     Field("namespaces", _NAMESPACES, default=[]),
     Field("declaration_namespaces", _NAMESPACES, default=["kube-system"]),
     Field("labels", list_of(WORDS), default=[ANY_LABEL]),
@@ -43,16 +42,11 @@ def read_settings(arguments: Mapping[str, Any]) -> Values:
     return {option: given.get(option, field.default) for option, field in OPTIONS.fields.items()}
 
 
-def subjects(settings: Values) -> set[Subject]:
-    namespaces = settings["namespaces"] or [""]
-    by_source = {
-        "ingresses": [Subject(kinds.INGRESS, namespace) for namespace in namespaces],
-        "services": [Subject(kinds.SERVICE, namespace) for namespace in namespaces],
-        "nodes": [Subject(kinds.NODE)],
-        "gateway_routes": [
-            *(Subject(kind, namespace) for kind in kinds.ROUTES for namespace in namespaces),
-            *(Subject(kind) for kind in (kinds.GATEWAY, kinds.LISTENER_SET, kinds.NAMESPACE)),
-        ],
-        "declarations": [Subject(kinds.CONFIG_MAP, name, LABEL) for name in settings["declaration_namespaces"]],
+def subjects(source: Source[Any], settings: Values) -> set[Subject]:
+    namespaces = settings["declaration_namespaces"] if source.needs_trust else settings["namespaces"] or [""]
+    own = {
+        Subject(kind, namespace if kind.namespaced else "", source.label_selector)
+        for kind in source.kinds
+        for namespace in namespaces
     }
-    return {subject for source in settings["sources"] for subject in by_source[source]}
+    return own | {Subject(kind) for kind in source.related_kinds}

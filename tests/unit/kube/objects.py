@@ -56,6 +56,10 @@ def route(*parents, hosts=("web.example.com",), kind="HTTPRoute", name="web", na
     return make(GATEWAY_API, kind, name, namespace, {"generation": 2}, spec=spec, status=status)
 
 
+def kite(group="example.com", host="kite.example.com", colour="red"):
+    return make(f"{group}/v1", "Kite", "box", "shop", spec={"host": host, "colour": colour})
+
+
 def from_paths(*paths):
     return open_reader(Access(manifests=tuple(map(str, paths))), {})
 

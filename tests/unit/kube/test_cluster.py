@@ -121,10 +121,15 @@ def test_a_closed_port(connect, option, message):
             names(connect(**{option: f"http://127.0.0.1:{unused.getsockname()[1]}"}))
 
 
-def test_an_untrusted_server_gets_no_token(api, pki, connect):
-    for access in ({"ca_cert": None}, {"ca_cert": str(pki.stranger.cert)}, {"host": f"localhost:{api.server_port}"}):
-        with pytest.raises(EdgeError, match="certificate that is not trusted"):
-            names(connect(**access))
+@pytest.mark.parametrize("fault", ["no CA", "another CA", "another name"])
+def test_an_untrusted_server_gets_no_token(api, pki, connect, fault):
+    access = {
+        "no CA": {"ca_cert": None},
+        "another CA": {"ca_cert": str(pki.stranger.cert)},
+        "another name": {"host": f"localhost:{api.server_port}"},
+    }
+    with pytest.raises(EdgeError, match="certificate that is not trusted"):
+        names(connect(**access[fault]))
     assert api.requests == []
 
 

@@ -208,8 +208,9 @@ def test_manifests_load_no_client_library(tmp_path):
     (tmp_path / "web.yaml").write_text(WEB)
     code = f"""
 import sys
-from {records.__package__} import records, source
-found = records.ingresses(opening.open_reader(opening.Access(manifests=(".",)), {{}}), opening.Selection())
+from {manifests.__package__} import access, opening, selection, sources
+reader = opening.open_reader(access.Access(manifests=(".",)), {{}})
+found = sources.ingress.ingresses(reader, selection.Selection())
 print(len(found), sorted(sys.modules.keys() & {{"kubernetes", "urllib3"}}))
 """
     environment = {"PYTHONPATH": str(COLLECTIONS)}

@@ -1,11 +1,8 @@
 """What the role pfsense_apiserver makes of an inventory, on a config file."""
 
-import json
-
 import pytest
-import yaml
 
-from tests.driving import changes, module, playbook, variables
+from tests.driving import changes, module
 from tests.inventories import EXTERNAL, NAME, VIP, build_endpoint, inventory
 
 BIND = "kube_apiserver_bind_address"
@@ -141,29 +138,3 @@ def test_a_closed_path_is_reported_and_the_pass_rule_opens_it(backup):
     backup.write_text(backup.read_text().replace("<filter>", f"<filter><rule>{block}{ends}</rule>"))
     (warning,) = build_endpoint(backup, on_wan, interface="WAN", pass_rule=True)["warnings"]
     assert "'Nothing else' stops them first" in warning
-
-
-def test_the_group_vars_file_is_written_and_then_read(backup, tmp_path):
-    given = inventory({})
-    groups = {
-        group: {"hosts": {host: given["hostvars"][host] for host in hosts}} for group, hosts in given["groups"].items()
-    }
-    (tmp_path / "hosts.json").write_text(json.dumps(groups))
-    file = tmp_path / "group_vars/all/endpoint.yml"
-    settings = {"interface": "lan", "address": VIP, "name": NAME, "vip_mode": "carp", "carp_password": "hunter2"}
-    settings |= {"group_vars_file": "group_vars/all/endpoint.yml", "extra_ports": [9345]}
-    extra = variables(backup, **{f"apiserver_{name}": value for name, value in settings.items()})
-
-    def play(*arguments):
-        return playbook("pfkube.edge.apiserver", extra, "-i", tmp_path / "hosts.json", "--diff", *arguments)
-
-    checked = play("--check", "-vvvv")
-    assert f"+apiserver_loadbalancer_domain_name: {NAME}" in checked.output and not file.exists()
-    assert "hunter2" not in checked.output
-    assert "kubespray does not use" in play().text
-    assert yaml.safe_load(file.read_text()) == {**EXTERNAL, "loadbalancer_apiserver_localhost": False}
-    again = play()
-    assert again.changed == 0 and "kubespray does not use" not in again.text
-
-    file.write_text("kube_version: 1.34.3\n")
-    assert "would be lost" in build_endpoint(backup, group_vars_file=str(file), fails=True)

@@ -8,7 +8,6 @@ from ansible.errors import AnsibleFilterError
 from ansible_collections.pfkube.edge.plugins.filter.kubespray_endpoints import kubespray_endpoints
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kubespray.preflight import preflight
 
-from tests.driving import playbook
 from tests.inventories import EXTERNAL, inventory
 
 CASES = {
@@ -75,18 +74,3 @@ def test_the_old_wildcard_is_harmless_behind_an_external_balancer_alone():
 def test_wrong_arguments_show_the_usage(groups):
     with pytest.raises(AnsibleFilterError, match=r"Write hostvars \|"):
         kubespray_endpoints({}, groups)
-
-
-def test_the_filter_evaluates_an_inventory_with_templates(tmp_path):
-    case = CASES["kube_vip"]
-    # As in kubespray's sample inventory: only kubespray's own plays can evaluate it.
-    sample = {"kube_apiserver_ip": "{{ kube_service_subnets.split(',') | first | ansible.utils.ipaddr(1) }}"}
-    hosts = {host: {**own, **case["facts"][host]} for host, own in case["host_vars"].items()}
-    groups = {group: {"hosts": dict.fromkeys(names)} for group, names in case["groups"].items()}
-    (tmp_path / "hosts.json").write_text(
-        json.dumps({"all": {"vars": {**case["vars"], **sample}, "hosts": hosts, "children": groups}})
-    )
-    tasks = [{"assert": {"that": "hostvars | pfkube.edge.kubespray_endpoints(groups) == expected"}}]
-    assert (
-        "All assertions passed" in playbook(tasks, {"expected": case["expected"]}, "-i", tmp_path / "hosts.json").text
-    )

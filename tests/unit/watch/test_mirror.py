@@ -3,9 +3,10 @@
 import copy
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import kinds
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.watch import Subject, Update
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.watch import Update
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry import SOURCES
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.mirror import Mirror
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import read_settings
 
 from tests.manifests import PROXY, ingress, node, service
 from tests.unit.kube.objects import declaration, gateway, listener, namespace, route
@@ -24,14 +25,24 @@ OBJECTS = {
 ANNOTATIONS, LABELS = "metadata annotations", "metadata labels"
 
 
+def all_mirrors(labels="*"):
+    return [Mirror(source, read_settings({"ruleset": "r", "labels": labels})) for source in SOURCES.values()]
+
+
 def update(type, raw):
-    return Update(Subject(next(kind for kind in kinds.ALL if kind.name == raw["kind"])), type, [raw])
+    (subject,) = {one for each in all_mirrors() for one in each.subjects if one.kind.name == raw["kind"]}
+    return Update(subject, type, [raw])
 
 
-def mirror(*labels):
-    filled = Mirror(labels or ["*"])
-    filled.apply([update("ADDED", raw) for raw in OBJECTS.values()])
-    return filled
+def filled(labels="*"):
+    """A function that gives updates to the mirrors, which hold all the objects."""
+    mirrors = all_mirrors(labels)
+
+    def apply(updates):
+        return {name for mirror in mirrors for name in mirror.apply(updates)}
+
+    apply([update("ADDED", raw) for raw in OBJECTS.values()])
+    return apply
 
 
 def modified(source, path, value):
@@ -60,7 +71,8 @@ def modified(source, path, value):
     ],
 )
 def test_what_no_feature_uses_is_no_change(edit):
-    assert mirror().apply(modified(*edit)) == set()
+    apply = filled()
+    assert apply(modified(*edit)) == set()
 
 
 @pytest.mark.parametrize(
@@ -84,20 +96,20 @@ def test_what_no_feature_uses_is_no_change(edit):
     ],
 )
 def test_what_a_feature_uses_is_a_change_once(edit):
-    filled = mirror()
-    assert filled.apply(modified(*edit)) == {edit[0] if "/" in edit[0] else "HTTPRoute/shop/web"}
-    assert filled.apply(modified(*edit)) == set()
+    apply = filled()
+    assert apply(modified(*edit)) == {edit[0] if "/" in edit[0] else "HTTPRoute/shop/web"}
+    assert apply(modified(*edit)) == set()
 
 
 def test_only_the_named_labels_count():
-    filled = mirror("tier")
-    assert filled.apply(modified("Ingress/shop/app", LABELS, {"version": "2"})) == set()
-    assert filled.apply(modified("Ingress/shop/app", LABELS, {"tier": ""})) == {"Ingress/shop/app"}
+    apply = filled("tier")
+    assert apply(modified("Ingress/shop/app", LABELS, {"version": "2"})) == set()
+    assert apply(modified("Ingress/shop/app", LABELS, {"tier": ""})) == {"Ingress/shop/app"}
 
 
 @pytest.mark.parametrize("source", ["Ingress/shop/app", "HTTPRoute/shop/web"])
 def test_an_object_goes_by_an_event_or_a_new_list_but_not_by_a_failure(source):
     listed = update("LISTED", OBJECTS[source])
-    assert mirror().apply([Update(listed.subject, "FAILED", []), listed]) == set()
-    assert mirror().apply([listed._replace(objects=[])]) == {source}
-    assert mirror().apply([listed._replace(type="DELETED")]) == {source}
+    assert filled()([Update(listed.subject, "FAILED", []), listed]) == set()
+    assert filled()([listed._replace(objects=[])]) == {source}
+    assert filled()([listed._replace(type="DELETED")]) == {source}
