@@ -97,12 +97,6 @@ options:
       - A JMESPath expression to apply to the list of records.
       - A list result is returned as it is, null as an empty list, and any other as a list of one.
     type: str
-  task_environment:
-    description:
-      - Lay the C(environment) keyword of the task, block and play over the environment variables of the Ansible
-        process, as the roles do.
-    type: bool
-    default: false
 notes:
   - Every record has C(kind), C(namespace) and C(name). The namespace is empty for a Node, and V(default) if a manifest
     names none. Its C(source) names the object in reports, such as V(Ingress/shop/web) or V(Node/worker-1).
@@ -115,6 +109,8 @@ notes:
   - A failed or partial read is an error, never an empty list.
   - An empty string counts as not set, and a comma-separated string as a list.
   - A relative path in a variable is looked for in the current folder, beside the playbook, then beside the inventory.
+  - Environment variables are those of the Ansible process. The C(environment) keyword reaches only the lookups in the
+    collection's roles.
 """
 
     NAMESPACES = r"""

@@ -272,21 +272,13 @@ def test_the_lookups_find_their_cluster_as_the_sync_does(cluster, tmp_path, core
     (tmp_path / "inventory/saved.json").write_text(json.dumps(ingress("saved")))
     (tmp_path / "files/filed.json").write_text(json.dumps(ingress("filed")))
     shutil.copy(cluster.kubeconfig, tmp_path / "admin.conf")
-    plain = "query('pfkube.edge.ingresses', query='[].name')"
-    as_a_role = "query('pfkube.edge.ingresses', query='[].name', task_environment=true)"
+    call = "query('pfkube.edge.ingresses', query='[].name')"
     tasks = [
-        gives(plain, ["saved"], pfsense_manifests="saved.json"),
-        gives(plain, ["filed"], pfsense_manifests="filed.json"),
-        gives(plain, ["live"], pfsense_kubeconfig="admin.conf"),
-        {**fails(plain, "pfsense_cluster_timeout is not valid"), "vars": {"pfsense_cluster_timeout": "soon"}},
-        {
-            "environment": {"KUBECONFIG": "{{ playbook_dir }}/admin.conf"},
-            "block": [
-                gives(as_a_role, ["live"]),
-                fails(plain, "of-the-process"),
-                {**fails(as_a_role, "of-the-task"), "environment": {"KUBECONFIG": "of-the-task"}},
-            ],
-        },
+        gives(call, ["saved"], pfsense_manifests="saved.json"),
+        gives(call, ["filed"], pfsense_manifests="filed.json"),
+        gives(call, ["live"], pfsense_kubeconfig="admin.conf"),
+        {**fails(call, "pfsense_cluster_timeout is not valid"), "vars": {"pfsense_cluster_timeout": "soon"}},
+        {**fails(call, "of-the-process"), "environment": {"KUBECONFIG": "{{ playbook_dir }}/admin.conf"}},
     ]
     inventory, elsewhere = tmp_path / "inventory/hosts", tmp_path / "elsewhere"
     play(

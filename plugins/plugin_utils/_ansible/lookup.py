@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import fields
 from typing import Any
 
@@ -16,7 +17,7 @@ from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import shown
 from .._features.run import locate
 from .._kube.access import as_boolean
-from .._kube.opening import Access, Selection, open_reader
+from .._kube.opening import Access, Reader, Selection, open_reader
 from .._kube.sources.record import Record
 from .._kube.sources.registry import SOURCES
 from .._variables.sync import SHARED
@@ -24,10 +25,13 @@ from .._variables.table import read_variables
 from .plain import plain
 
 _MAX_WARNINGS = 10
-_BOOLEANS = ("in_cluster", "validate_certs", "task_environment")
+_ACCESS = [field.name for field in fields(Access)]
 _VARIABLES = ("kubeconfig", "context", "manifests", "in_cluster")
 # A cluster that the call names comes before one that the inventory names. These variables still apply beside it.
 _COMPATIBLE = {"host": (), "in_cluster": (), "kubeconfig": ("context",), "context": ("kubeconfig",), "manifests": ()}
+
+# Set while a role's task evaluates its variables, so that its lookups share one read of the role's cluster.
+shared_reader: ContextVar[Callable[[], Reader] | None] = ContextVar("shared_reader", default=None)
 
 
 class RecordLookup(LookupBase):
@@ -39,26 +43,33 @@ class RecordLookup(LookupBase):
         try:
             if terms:
                 raise EdgeError("This lookup takes named options only, such as label_selector='tier=edge'.")
-            options = self._read_options(variables or {}, kwargs)
+            given = _settled(kwargs)
+            open_shared = shared_reader.get() if given.keys().isdisjoint(_ACCESS) else None
+            variables = {} if open_shared else variables or {}
+            options = self._read_options(variables, given)
+            # Ansible ignores a misspelt option, and the lookup would then return too much.
+            if unknown := sorted(kwargs.keys() - options.keys()):
+                raise EdgeError(
+                    f"This lookup has no option {unknown[0]}. Its options are {', '.join(sorted(options))}."
+                )
             search = _compile(options["query"]) if options["query"] else None
-            access = Access(**{field.name: options[field.name] for field in fields(Access)})
             selection = Selection(
                 options.get("namespaces", ()), options["label_selector"] or "", options["field_selector"] or ""
             )
-            environ = self._task_environment(variables or {}) if options["task_environment"] else {}
-            records = source.read(open_reader(access, {**os.environ, **environ}), selection)
-            _warn_of_problems(records)
+            if open_shared:
+                # The role reports malformed objects as skips.
+                records = source.read(open_shared(), selection)
+            else:
+                access = Access(**{option: options[option] for option in _ACCESS})
+                records = source.read(open_reader(access, os.environ), selection)
+                _warn_of_problems(records)
             return search(records) if search else records
         except EdgeError as error:
             raise AnsibleLookupError(str(error)) from None
 
-    def _read_options(self, variables: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-        given = _settled(arguments)
+    def _read_options(self, variables: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
         self.set_options(direct={**_settled(self._from_variables(variables, given)), **given})
         options: dict[str, Any] = dict(self.get_options())
-        # Ansible ignores a misspelt option, and the lookup would then return too much.
-        if unknown := sorted(arguments.keys() - options.keys()):
-            raise EdgeError(f"This lookup has no option {unknown[0]}. Its options are {', '.join(sorted(options))}.")
         for name in options.keys() & {"manifests", "namespaces"}:
             options[name] = tuple(text for item in options[name] or () if (text := str(item).strip()))
         options["manifests"] = tuple(self._locate(path, variables) for path in options["manifests"])
@@ -86,14 +97,6 @@ class RecordLookup(LookupBase):
             "timeout": shared["cluster_timeout"],
         }
 
-    def _task_environment(self, variables: Mapping[str, Any]) -> dict[str, str]:
-        """Ansible gives the keyword as a variable: the play's mapping, then each block's, then the task's."""
-        layers = plain(self._templar.template(variables.get("environment") or []))
-        layers = layers if isinstance(layers, list) else [layers]
-        if not all(isinstance(layer, dict) for layer in layers if layer):
-            raise EdgeError("The keyword environment must be a mapping of names to values. Correct it.")
-        return {name: str(value) for layer in layers if layer for name, value in layer.items()}
-
     def _locate(self, path: str, variables: Mapping[str, Any]) -> str:
         """The current folder comes first, because a playbook that runs by collection name lives elsewhere."""
         if os.path.isabs(path) or os.path.exists(os.path.expanduser(path)):
@@ -104,7 +107,7 @@ class RecordLookup(LookupBase):
 def _settled(values: Mapping[str, Any]) -> dict[str, Any]:
     """Without empty strings, and with strict booleans: Ansible would read a misspelt "true" as false."""
     return {
-        name: as_boolean(value, name) if name in _BOOLEANS else value
+        name: as_boolean(value, name) if name in ("in_cluster", "validate_certs") else value
         for name, value in values.items()
         if value is not None and value != ""
     }
