@@ -5,7 +5,25 @@ from __future__ import annotations
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = r"""
+    MODES = r"""
+attributes:
+  check_mode:
+    description: Plans, has the daemons check the plan, and saves nothing.
+    support: full
+  diff_mode:
+    description: Shows each change with the object behind it. Secrets are hidden.
+    support: full
+"""
+
+    DOCUMENTATION = rf"""{MODES}
+  idempotent:
+    description: With nothing to change, the config is not saved and no service is touched.
+    support: full
+  action_group:
+    description: Use C(group/pfkube.edge.firewall) in C(module_defaults) to give the connection once.
+    support: full
+    membership:
+      - pfkube.edge.firewall
 options:
   url:
     description:
@@ -61,21 +79,6 @@ options:
         result.
       - Falls back to the variable C(pfsense_config_file), even if the task gives O(url).
     type: path
-attributes:
-  check_mode:
-    description: Plans, has the daemons check the plan, and saves nothing.
-    support: full
-  diff_mode:
-    description: Shows each change with the object behind it. Secrets are hidden.
-    support: full
-  idempotent:
-    description: With nothing to change, the config is not saved and no service is touched.
-    support: full
-  action_group:
-    description: Use C(group/pfkube.edge.firewall) in C(module_defaults) to give the connection once.
-    support: full
-    membership:
-      - pfkube.edge.firewall
 notes:
   - The module runs on the controller, or on any host with Python 3.10 that reaches the GUI. Nothing is installed on the
     firewall.
@@ -142,6 +145,50 @@ options:
     description: Goes ahead although changes that were saved in the GUI and not applied will go live too.
     type: bool
     default: false
+"""
+
+    # Ansible merges no suboptions, so each module lists `extra` and `source` itself and refers to this text.
+    ENTRIES = r"""
+options:
+  config:
+    description:
+      - The entries. Required unless O(state=gathered).
+      - O(config[].extra) sets fields by their names in C(config.xml), and wins over the other options. V(true) ticks a
+        box; V(false) or V(null) removes the field.
+      - O(config[].source) is shown in the diff, and kept in the marker where that has room. An invalid entry that has
+        a source is skipped with a warning; one that has none fails the task.
+    type: list
+    elements: dict
+"""
+
+    HOST_OVERRIDES = r"""
+options:
+  config:
+    suboptions:
+      name:
+        description: The full name. Case, a final dot and international spelling are normalised.
+        type: str
+        required: true
+      addresses:
+        description: The IPv4 and IPv6 addresses. A new entry needs these or O(config[].same_as).
+        type: list
+        elements: str
+      same_as:
+        description: An existing host override whose addresses this name gets. That override is not changed.
+        type: str
+      aliases:
+        description: Further names with the same addresses.
+        type: list
+        elements: str
+      description:
+        description: Text for the GUI, after the marker.
+        type: str
+      extra:
+        description: Further fields of the host override; see O(config).
+        type: dict
+      source:
+        description: The object behind the entry, such as V(Ingress/default/web); see O(config).
+        type: str
 """
 
     DAMPING = r"""

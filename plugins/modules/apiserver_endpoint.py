@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: apiserver_endpoint
 short_description: Verify the API endpoint from a node, or run one step of moving it
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Runs on the nodes of a kubeadm or kubespray cluster, as root. It never changes the CA and never removes a path.
   - A task gives it no options. Its action plugin fills them in from the inventory and the variables of the role; see

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: apiserver_keepalived
 short_description: Serve the API endpoint from a Linux host with keepalived and HAProxy
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Has both daemons check their new files, writes them, and reloads what changed. On a failure it restores both.
   - A task gives it no options. Its action plugin fills them in from the inventory and the variables of the role; see

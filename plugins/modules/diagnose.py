@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: diagnose
 short_description: Report on the firewall and the cluster that the variables name
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Does as M(pfkube.edge.info) with the C(pfsense_*) variables of the roles, and also tries to read the cluster.
   - It warns while names are published and C(pfsense_dns_domains) is empty.

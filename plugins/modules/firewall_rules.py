@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: firewall_rules
 short_description: Manage an owner's pass rules
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - A new rule goes below the other rules of its interface. One that is moved in the GUI keeps its place and tracker.
   - Rules without a marker are never changed or taken over, and separators stay above the same rules.
@@ -16,11 +16,9 @@ description:
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
 options:
   config:
-    description: The pass rules. Required unless O(state=gathered).
-    type: list
-    elements: dict
     suboptions:
       name:
         description: Identifies the rule. It is stored as the first word of the description.
@@ -64,14 +62,10 @@ options:
           - One that was disabled in the GUI stays so, unless this is V(false).
         type: bool
       extra:
-        description:
-          - Further fields of the rule, by their names in C(config.xml). They win over the options above.
-          - V(true) ticks a box; V(false) or V(null) removes the field.
+        description: Further fields of the rule; see O(config).
         type: dict
       source:
-        description:
-          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
-          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
+        description: The object behind the entry, such as V(Ingress/default/web); see O(config).
         type: str
 """
 

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: frr_peers
 short_description: Manage FRR's BGP groups and neighbours without dropping other sessions
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Saves groups and neighbours with their prefix lists, has FRR reload, and confirms that the daemon has them.
   - If it does not, the previous config is restored. A neighbour that does not answer yet is no failure.
@@ -16,11 +16,9 @@ description:
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
 options:
   config:
-    description: The groups and neighbours. Required unless O(state=gathered).
-    type: list
-    elements: dict
     suboptions:
       peer:
         description: An address for a neighbour, or a name for a peer group.
@@ -127,14 +125,10 @@ options:
           - For a group. If the firewall has an unmarked group of this name, that one is used, and it is no conflict.
         type: bool
       extra:
-        description:
-          - Further fields of the entry, by their names in C(config.xml). They win over the options above. V(true) ticks
-            a box; V(false) or V(null) removes the field.
+        description: Further fields of the entry; see O(config).
         type: dict
       source:
-        description:
-          - The object behind the entry, such as V(Node/worker1), for the diff. An invalid entry that has a source is
-            skipped with a warning; one that has none fails the task.
+        description: The object behind the entry, such as V(Node/worker1); see O(config).
         type: str
 """
 

@@ -8,18 +8,16 @@ DOCUMENTATION = r"""
 module: haproxy_backends
 short_description: Manage HAProxy backends and their servers
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - HAProxy checks each backend before anything is saved, also one that no frontend uses yet, and then reloads softly.
   - A backend that a frontend still uses is not removed. Ids that pfSense has given are kept.
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
 options:
   config:
-    description: The backends. Required unless O(state=gathered).
-    type: list
-    elements: dict
     suboptions:
       name:
         description: The backend's name. HAProxy shows it with C(_ipvANY) at the end.
@@ -122,14 +120,10 @@ options:
         description: Raw lines for the backend, as plain text.
         type: str
       extra:
-        description:
-          - Further fields of the backend, by their names in C(config.xml). They win over the options above.
-          - V(true) ticks a box; V(false) or V(null) removes the field.
+        description: Further fields of the backend; see O(config).
         type: dict
       source:
-        description:
-          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
-          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
+        description: The object behind the entry, such as V(Ingress/default/web); see O(config).
         type: str
 """
 

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: haproxy_frontends
 short_description: Manage HAProxy frontends, primary and shared
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - HAProxy checks the whole config before anything is saved, and then reloads softly.
   - A frontend that shared ones are attached to is not removed. No firewall rule is made for it.
@@ -17,11 +17,9 @@ description:
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
 options:
   config:
-    description: The frontends. Required unless O(state=gathered).
-    type: list
-    elements: dict
     suboptions:
       name:
         description: The frontend's name.
@@ -131,14 +129,10 @@ options:
         description: Raw lines for the frontend, as plain text.
         type: str
       extra:
-        description:
-          - Further fields of the frontend, by their names in C(config.xml). They win over the options above.
-          - V(true) ticks a box; V(false) or V(null) removes the field.
+        description: Further fields of the frontend; see O(config).
         type: dict
       source:
-        description:
-          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
-          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
+        description: The object behind the entry, such as V(Ingress/default/web); see O(config).
         type: str
 """
 

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: info
 short_description: Report on a firewall, and on who owns what
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Changes nothing. Reports the version, packages, needed functions, privilege, HA role, unapplied edits and drift.
   - The result holds no address, host name, account or secret. A firewall that cannot be read is a finding too.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: kubespray_vars
 short_description: Write the group_vars file that makes kubespray use the firewall's API endpoint
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Writes C(loadbalancer_apiserver), C(apiserver_loadbalancer_domain_name) and C(loadbalancer_apiserver_localhost) to
     the file in C(pfsense_apiserver_group_vars_file). It never replaces a file that it did not write.

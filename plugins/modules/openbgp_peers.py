@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: openbgp_peers
 short_description: Manage the groups and neighbours of the legacy OpenBGPD package
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Saves groups and neighbours, has OpenBGPD reload, and restores the previous config unless the daemon lists them.
   - The package last shipped with pfSense 2.4.5, and cannot filter routes. Prefer M(pfkube.edge.frr_peers).
@@ -17,11 +17,9 @@ description:
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
 options:
   config:
-    description: The groups and neighbours. Required unless O(state=gathered).
-    type: list
-    elements: dict
     suboptions:
       peer:
         description: An address for a neighbour, or a name for a peer group.
@@ -81,14 +79,10 @@ options:
           - For a group. If the firewall has an unmarked group of this name, that one is used, and it is no conflict.
         type: bool
       extra:
-        description:
-          - The fields C(groupname), C(md5sigpass), C(md5sigkey) and C(row), as C(config.xml) has them. They win over
-            the options above.
+        description: The fields C(groupname), C(md5sigpass), C(md5sigkey) and C(row); see O(config).
         type: dict
       source:
-        description:
-          - The object behind the entry, such as V(Node/worker1), for the diff. An invalid entry that has a source is
-            skipped with a warning; one that has none fails the task.
+        description: The object behind the entry, such as V(Node/worker1); see O(config).
         type: str
 """
 

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: reconcile
 short_description: Read a cluster and bring the firewall in step, as the roles do
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Reads the cluster once, as the lookups do, and makes one M(pfkube.edge.transaction) of all enabled features.
   - Its settings are the C(pfsense_*) variables of the roles; see C(ansible-doc -t role pfkube.edge.pfsense_sync).
@@ -22,13 +22,8 @@ options:
     description: Reads no cluster, and does as O(pfkube.edge.transaction#module:remove_scopes).
     type: list
     elements: str
-attributes:
-  check_mode:
-    description: Plans, has the daemons check the plan, and saves nothing.
-    support: full
-  diff_mode:
-    description: Shows each change with the object behind it. Secrets are hidden.
-    support: full
+extends_documentation_fragment:
+  - pfkube.edge.firewall.modes
 """
 
 EXAMPLES = r"""

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: transaction
 short_description: Change several kinds of entry in one config revision
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Plans all lists together, saves once, and applies each changed service once.
   - If the deletion guard makes removals wait, the other changes are made. The task then fails, and also returns all
@@ -144,6 +144,9 @@ options:
             choices: [pending, invalid, conflict, denied, ignored]
           reason:
             description: Why, in words.
+            type: str
+          setting:
+            description: The role variable that would publish it.
             type: str
       adopt_kpc:
         description: Takes over the entries of kubernetes-pfsense-controller (kpc) that this part lists.

@@ -8,50 +8,17 @@ DOCUMENTATION = r"""
 module: unbound_overrides
 short_description: Manage host overrides of the DNS Resolver without restarting it
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Saves host overrides and changes the records in the running Unbound, so no query is lost and the cache is kept.
+  - The name V(*.apps.example.com) is a wildcard. It answers at every depth, and for C(apps.example.com) itself.
   - Only a new wildcard, or a new name below one, makes Unbound reload. The task says so, in check mode too.
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
   - pfkube.edge.firewall.damping
-options:
-  config:
-    description: The host overrides. Required unless O(state=gathered).
-    type: list
-    elements: dict
-    suboptions:
-      name:
-        description:
-          - The full name. Case, a final dot and international spelling are normalised.
-          - V(*.apps.example.com) is a wildcard. It answers at every depth, and for C(apps.example.com) itself.
-        type: str
-        required: true
-      addresses:
-        description: The IPv4 and IPv6 addresses. A new entry needs these or O(config[].same_as).
-        type: list
-        elements: str
-      same_as:
-        description: An existing host override whose addresses this name gets. That override is not changed.
-        type: str
-      aliases:
-        description: Further names with the same addresses.
-        type: list
-        elements: str
-      description:
-        description: Text for the GUI, after the marker.
-        type: str
-      extra:
-        description:
-          - Further fields of the host override, by their names in C(config.xml). They win over the options above.
-          - V(true) ticks a box; V(false) or V(null) removes the field.
-        type: dict
-      source:
-        description:
-          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
-          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
-        type: str
+  - pfkube.edge.firewall.host_overrides
 """
 
 EXAMPLES = r"""

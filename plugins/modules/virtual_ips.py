@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: virtual_ips
 short_description: Manage IP aliases and CARP addresses
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Saves virtual IPs, brings up or takes down only those that changed, and confirms that new ones are there.
   - A virtual IP is not removed while a frontend, a NAT rule, a VPN, a gateway or a stacked alias needs it.
@@ -16,11 +16,9 @@ description:
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
+  - pfkube.edge.firewall.entries
 options:
   config:
-    description: The virtual IPs. Required unless O(state=gathered).
-    type: list
-    elements: dict
     suboptions:
       address:
         description: The IPv4 or IPv6 address.
@@ -57,14 +55,10 @@ options:
         description: Text for the GUI, after the marker.
         type: str
       extra:
-        description:
-          - Further fields of the virtual IP, by their names in C(config.xml). They win over the options above.
-          - V(true) ticks a box; V(false) or V(null) removes the field.
+        description: Further fields of the virtual IP; see O(config).
         type: dict
       source:
-        description:
-          - The object behind the entry, such as V(Ingress/default/web), for the marker and the diff.
-          - An invalid entry that has a source is skipped with a warning; one that has none fails the task.
+        description: The object behind the entry, such as V(Ingress/default/web); see O(config).
         type: str
 """
 
