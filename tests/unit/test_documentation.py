@@ -1,39 +1,23 @@
 """The plugins' pages, the roles' specs and the manual say what the code does."""
 
 import importlib
+import itertools
 import json
 import re
-import subprocess
+import shutil
 from unittest import mock
 
 import pytest
 import yaml
 from ansible.module_utils.basic import AnsibleModule
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import FEATURES
-from ansible_collections.pfkube.edge.plugins.plugin_utils._variables.sync import SHARED, SWITCHES, TRANSACTION
 
-from tests.checkout import ROOT, ansible_environment
-from tests.driving import playbook
+from tests.checkout import ROOT
+from tests.pages import PLUGINS, ansible_doc, plugins
+from tools.generate_roles import ROLES, stale_files
 
-PLUGINS = "ansible_collections.pfkube.edge.plugins"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("roles/*/README.md"))]
-TABLES = {"sync": [("pfsense", table) for table in (TRANSACTION, SHARED, SWITCHES)]}
-TABLES |= {name: [(f"pfsense_{name}", feature.variables)] for name, feature in FEATURES.items()}
-FIELDS = {
-    role: {f"{prefix}_{option}": field for prefix, table in found for option, field in table.fields.items()}
-    for role, found in TABLES.items()
-}
-VARIABLES = {name: field for found in FIELDS.values() for name, field in found.items()}
-
-
-def plugins(folder):
-    return sorted(path.stem for path in (ROOT / "plugins" / folder).glob("[a-z]*.py"))
-
-
-def ansible_doc(kind, names):
-    command = ["ansible-doc", "--json", "-t", kind, *(f"pfkube.edge.{name}" for name in names)]
-    done = subprocess.run(command, env=ansible_environment(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    return {name.rpartition(".")[2]: page for name, page in json.loads(done.stdout).items()}
+VARIABLES = {name: variable for role in ROLES for name, variable in role.variables().items()}
+DEFAULTS = [{}, *({"default": value} for value in (False, 0, "", [], True, 1))]
 
 
 @pytest.fixture(scope="module")
@@ -52,14 +36,20 @@ def spec_of(name):
 
 
 def essentials(options, below):
+    """As JSON, since Python takes False for 0 and True for 1."""
     return {
         name: {
-            **{key: option[key] for key in ("type", "elements", "default", "required") if option.get(key) is not None},
+            **{key: json.dumps(option.get(key)) for key in ("type", "elements", "default", "required")},
             "choices": sorted(option.get("choices", [])),
             "options": essentials(option.get(below, {}), below),
         }
         for name, option in options.items()
     }
+
+
+@pytest.mark.parametrize(("documented", "real"), list(itertools.combinations(DEFAULTS, 2)), ids=str)
+def test_the_comparison_tells_defaults_apart(documented, real):
+    assert essentials({"strict": documented}, "suboptions") != essentials({"strict": real}, "options")
 
 
 def test_each_modules_page_matches_its_argument_spec(module_pages):
@@ -85,47 +75,46 @@ def test_each_other_plugin_has_a_page_with_examples(kind):
     assert all(f"pfkube.edge.{name}" in page["examples"] and page["return"] for name, page in pages.items())
 
 
-def test_the_examples_of_the_firewall_modules_and_the_filters_run(module_pages, backup):
-    legacy = backup.with_name("legacy.xml")
-    legacy.write_text(re.sub(r"<(/?)frrbgp>", r"<\1openbgpd>", backup.read_text()).replace(">FRR<", ">OpenBGPD<"))
-    group = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["firewall"]
-    local = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
-    tasks = []
-    for name in [*group, "reconcile", "diagnose"]:
-        target = backup.with_name(f"{name}.xml")
-        target.write_bytes((legacy if name == "openbgp_peers" else backup).read_bytes())
-        defaults = {"group/pfkube.edge.firewall": {"config_file": str(target)}}
-        tasks.append(
-            {"block": yaml.safe_load(module_pages[name]["examples"]), "module_defaults": defaults, "vars": local}
-        )
-    for name in plugins("filter"):
-        tasks += yaml.safe_load(importlib.import_module(f"{PLUGINS}.filter.{name}").EXAMPLES)
-    given = {"pfsense_config_file": str(backup), "pfsense_manifests": str(ROOT / "examples/demo/manifests")}
-    given |= dict.fromkeys(re.findall(r"{{ (vault_\w+)", str(tasks)), "example-secret")
-    played = playbook(tasks, given, "-i", ROOT / "examples/kubespray/inventory", hosts="kube_control_plane[0]")
-    assert played.changed >= len(group)
-    assert "Skipped" not in played.text.replace("Skipped nas.example.com", "")
+def test_every_roles_defaults_and_spec_are_generated_and_fresh():
+    assert sorted(role.name for role in ROLES) == sorted(path.name for path in ROOT.glob("roles/*"))
+    assert [path for path, _text in stale_files(ROOT / "roles")] == [], "Run python tools/generate_roles.py."
 
 
-@pytest.mark.parametrize("role", FIELDS)
-def test_each_roles_spec_and_defaults_match_its_variables(role):
-    folder = ROOT / f"roles/pfsense_{role}"
-    documented = yaml.safe_load((folder / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
-    assert sorted(documented) == sorted(FIELDS[role])
-    defaults = {} if role == "sync" else yaml.safe_load((folder / "defaults/main.yml").read_text())
-    for name, field in FIELDS[role].items():
-        assert documented[name]["type"] in (field.type.spec["type"], "raw"), name
-        # An empty survey answer would not get past these types.
-        assert documented[name]["type"] not in ("bool", "int", "dict"), name
-        assert (documented[name].get("default") or None) == (field.default or None), name
-        assert role == "sync" or (defaults[name] or None) == (field.default or None), name
+@pytest.mark.parametrize(
+    ("file", "right", "wrong"),
+    [
+        ("pfsense_dns/defaults/main.yml", "wildcards: false", "wildcards: 0"),
+        ("pfsense_dns/defaults/main.yml", "wildcards: false", "wildcards: ''"),
+        ("pfsense_bgp/defaults/main.yml", "bfd: ''", "bfd: false"),
+        ("pfsense_bgp/defaults/main.yml", "multihop: ''", "multihop: 0"),
+        ("pfsense_dns/meta/argument_specs.yml", "default: false", "default: 0"),
+        ("pfsense_dns/meta/argument_specs.yml", "        default: false\n", ""),
+        ("pfsense_bgp/meta/argument_specs.yml", "pfsense_bgp_bfd:\n", "pfsense_bgp_bfd:\n        default: false\n"),
+    ],
+)
+def test_a_wrong_default_in_a_role_is_found(tmp_path, file, right, wrong):
+    roles = shutil.copytree(ROOT / "roles", tmp_path / "roles")
+    (roles / file).write_text((roles / file).read_text().replace(right, wrong))
+    assert [path for path, _text in stale_files(roles)] == [roles / file]
 
 
-def test_no_roles_spec_has_no_log():
-    """With it, ansible-core 2.16 and 2.18 refuse an inline vault value."""
-    specs = {path.parts[-3]: path.read_text() for path in ROOT.glob("roles/*/meta/argument_specs.yml")}
-    assert specs
-    assert [role for role, spec in specs.items() if "no_log" in spec] == []
+def test_each_variables_default_is_of_its_type():
+    declared = {name: each.default for name, each in VARIABLES.items() if each.default not in (None, "")}
+    parsed = {name: VARIABLES[name].type.parse(default) for name, default in declared.items()}
+    assert json.dumps(parsed, indent=0) == json.dumps(declared, indent=0)
+
+
+def test_the_reference_gives_each_shared_variable_with_its_default():
+    """A default in code style is a value. Other words say what happens without one."""
+    rows = re.findall(r"^\| (`pfsense_.*?) \|(.*?)\|", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
+    documented = {}
+    for names, cell in rows:
+        value = re.fullmatch(r" `([a-z0-9/-]+)` ", cell)
+        documented |= dict.fromkeys(re.findall(r"\w+", names), json.dumps(value and yaml.safe_load(value[1])))
+    del documented["pfsense_hosts"]
+    (shared,) = (role.variables() for role in ROLES if role.shared)
+    real = {name: json.dumps(None if each.default in ("", []) else each.default) for name, each in shared.items()}
+    assert documented == real
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -133,7 +122,7 @@ def test_the_manual_names_real_variables_with_valid_values_and_its_links_lead_so
     text = page.read_text()
     plays = [*ROOT.glob("playbooks/*.yml"), *ROOT.glob("extensions/eda/rulebooks/*.yml")]
     of_playbooks = set(re.findall(r"pfsense_\w+", "".join(path.read_text() for path in plays)))
-    known = {*VARIABLES, *of_playbooks, *(f"pfsense_{role}" for role in FIELDS), "pfsense_sync_result"}
+    known = {*VARIABLES, *of_playbooks, *(role.name for role in ROLES), "pfsense_sync_result"}
     assert set(re.findall(r"(?<![\w/-])pfsense_\w*[a-z](?![\w*<])", text)) - known == set()
     for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
         for document in yaml.safe_load_all(block):

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ...module_utils._linux.migration.steps import STEPS
 from ...module_utils._schema.errors import Refusal
-from ...module_utils._schema.fields import Field, Table
+from ...module_utils._schema.fields import Table
 from ...module_utils._schema.values import (
     ADDRESS,
     BOOL,
@@ -21,6 +21,7 @@ from ...module_utils._schema.values import (
     parse_text,
     shown,
 )
+from .table import Variable
 from .value_types import PATH, PROGRAM
 
 _SWITCHES = ("configmaps", "kubelets", "workloads", "kubeconfigs")
@@ -40,19 +41,70 @@ def _parse_san(value: object) -> str:
 
 
 VARIABLES = Table(
-    Field("mode", choice(*MODES), default="migrate"),
-    Field("step", choice(*STEPS)),
-    Field("address", ADDRESS),
-    Field("port", PORT),
-    Field("name", HOST),
-    Field("extra_sans", list_of(Type(WORDS.spec, _parse_san)), default=[]),
-    Field("switch_loopback", BOOL, default=False),
-    Field("timeout", number(1, 3600), default=120),
-    Field("config_dir", PATH, default="/etc/kubernetes"),
-    Field("cert_dir", PATH),
-    Field("kubeadm_config", PATH),
-    Field("kubeconfigs", list_of(PATH), default=["/root/.kube/config"]),
-    Field("kubeadm", PROGRAM, default="kubeadm"),
-    Field("kubelet_restart_command", WORDS, default="systemctl restart kubelet"),
-    Field("apiserver_restart_command", WORDS, default="crictl stop $(crictl ps --quiet --name '^kube-apiserver$')"),
+    Variable("mode", choice(*MODES), default="migrate", description="What the playbook does."),
+    Variable(
+        "step",
+        choice(*STEPS),
+        description="The step to run, which the playbook sets. If empty, the role only verifies.",
+    ),
+    Variable(
+        "address",
+        ADDRESS,
+        description="The new VIP. If empty, address, port and name are kubespray's C(loadbalancer_apiserver) and "
+        "C(apiserver_loadbalancer_domain_name).",
+    ),
+    Variable("port", PORT, description="The new port. If empty, kubespray's."),
+    Variable("name", HOST, description="The new DNS name. If there is none, clients dial the address."),
+    Variable(
+        "extra_sans",
+        list_of(Type(WORDS.spec, _parse_san)),
+        default=[],
+        description="More names and addresses for the certificates.",
+    ),
+    Variable(
+        "switch_loopback",
+        BOOL,
+        default=False,
+        description="Whether the workers' kubelets, kube-proxy and the CNI also leave a proxy on localhost.",
+    ),
+    Variable(
+        "timeout",
+        number(1, 3600),
+        default=120,
+        description="Seconds to wait for a path, a certificate, a lease or the next pod of a rollout.",
+    ),
+    Variable(
+        "config_dir", PATH, default="/etc/kubernetes", description="The folder of C(kubelet.conf) and C(admin.conf)."
+    ),
+    Variable(
+        "cert_dir",
+        PATH,
+        description="The folder of C(apiserver.crt) and the CA. If empty, C(pki) in the config folder.",
+    ),
+    Variable(
+        "kubeadm_config",
+        PATH,
+        description="The host's kubeadm file, edited if it exists. If empty, C(kubeadm-config.yaml) in the config "
+        "folder.",
+    ),
+    Variable(
+        "kubeconfigs",
+        list_of(PATH),
+        default=["/root/.kube/config"],
+        description="More kubeconfigs on control-plane hosts, switched if they are for this cluster.",
+    ),
+    Variable("kubeadm", PROGRAM, default="kubeadm", description="The kubeadm program."),
+    Variable(
+        "kubelet_restart_command",
+        WORDS,
+        default="systemctl restart kubelet",
+        description="A shell command that restarts the kubelet.",
+    ),
+    Variable(
+        "apiserver_restart_command",
+        WORDS,
+        default="crictl stop $(crictl ps --quiet --name '^kube-apiserver$')",
+        description="A shell command, run only if the API server does not load its new certificate in time. With "
+        "V(none), the step restores the previous one and fails instead.",
+    ),
 )

@@ -3,24 +3,36 @@
 
 from __future__ import annotations
 
-from ...module_utils._schema.fields import Field
-from ...module_utils._schema.values import (
-    BOOL,
-    WORDS,
-    choice,
-    list_of,
-)
+from ...module_utils._schema.values import BOOL, WORDS, choice, list_of
+from .table import Variable
 from .value_types import NAMES, PATTERN, TEXTS
 
 
-def selection_fields(*sources: str) -> list[Field]:
-    """The variables by which a feature chooses its objects."""
+def selection_fields(*sources: str, switch: str) -> list[Variable]:
+    """The variables by which a feature chooses its objects. `switch` is the annotation that enables one."""
     return [
-        Field("sources", list_of(choice(*sources)), default=list(sources)),
-        Field("default_enabled", BOOL, default=True),
-        Field("namespaces", NAMES, default=[]),
-        Field("classes", TEXTS, default=[]),
-        Field("label_selector", WORDS, default=""),
-        Field("field_selector", WORDS, default=""),
-        Field("allowed_hosts", PATTERN, default=""),
+        Variable(
+            "sources", list_of(choice(*sources)), default=list(sources), description="Which kinds of object to read."
+        ),
+        Variable(
+            "default_enabled",
+            BOOL,
+            default=True,
+            description=f"Whether an Ingress or route without the annotation C({switch}) is published.",
+        ),
+        Variable("namespaces", NAMES, default=[], description="The namespaces to read. If empty, all."),
+        Variable(
+            "classes",
+            TEXTS,
+            default=[],
+            description="The ingress classes and Gateway classes to publish. If empty, all.",
+        ),
+        Variable("label_selector", WORDS, default="", description="A label selector for Ingresses and routes."),
+        Variable("field_selector", WORDS, default="", description="A field selector for Ingresses and routes."),
+        Variable(
+            "allowed_hosts",
+            PATTERN,
+            default="",
+            description="A regular expression that must be found in a host. Anchor it to match the whole host.",
+        ),
     ]

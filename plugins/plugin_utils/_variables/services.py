@@ -3,27 +3,63 @@
 
 from __future__ import annotations
 
-from ...module_utils._schema.fields import Field, Table
-from ...module_utils._schema.values import (
-    WORDS,
-    choice,
-    list_of,
-    matching,
-)
+from ...module_utils._schema.fields import Table
+from ...module_utils._schema.values import WORDS, choice, list_of, matching
+from .table import Variable
 from .value_types import ENTRIES, NAMES, TEXTS
 
 _SOURCES = ("declarations", "services")
 VARIABLES = Table(
-    Field("sources", list_of(choice(*_SOURCES)), default=list(_SOURCES)),
-    Field("trusted_namespaces", NAMES, default=["kube-system"]),
-    Field("declarations", ENTRIES, default=[]),
-    Field("namespaces", NAMES, default=[]),
-    Field("label_selector", WORDS, default=""),
-    Field("field_selector", WORDS, default=""),
-    Field("node_selector", WORDS, default=""),
-    Field("addresses", TEXTS, default=[]),
-    Field("allowed_addresses", TEXTS, default=[]),
-    Field("allowed_ports", list_of(matching(r"\d{1,5}(-\d{1,5})?", "a port or a range such as 5000-5099")), default=[]),
-    Field("allowed_certificates", TEXTS, default=[]),
-    Field("transparent_interface", WORDS, default=""),
+    Variable(
+        "sources",
+        list_of(choice(*_SOURCES)),
+        default=list(_SOURCES),
+        description="Whether to read declarations from ConfigMaps, annotated Services, or both.",
+    ),
+    Variable(
+        "trusted_namespaces",
+        NAMES,
+        default=["kube-system"],
+        description="Namespaces whose ConfigMaps may declare frontends and backends, and so write HAProxy directives.",
+    ),
+    Variable(
+        "declarations",
+        ENTRIES,
+        default=[],
+        description="Further declarations, each as an item of C(resources) in such a ConfigMap.",
+    ),
+    Variable(
+        "namespaces",
+        NAMES,
+        default=[],
+        description="The namespaces in which Services may ask for a load balancer. If empty, all.",
+    ),
+    Variable("label_selector", WORDS, default="", description="A label selector for those Services."),
+    Variable("field_selector", WORDS, default="", description="A field selector for those Services."),
+    Variable("node_selector", WORDS, default="", description="A label selector for the nodes that serve node ports."),
+    Variable(
+        "addresses",
+        TEXTS,
+        default=[],
+        description="Where load balancers listen by default, as IP addresses or interfaces.",
+    ),
+    Variable(
+        "allowed_addresses",
+        TEXTS,
+        default=[],
+        description="The addresses that an annotation may choose, besides the defaults.",
+    ),
+    Variable(
+        "allowed_ports",
+        list_of(matching(r"\d{1,5}(-\d{1,5})?", "a port or a range such as 5000-5099")),
+        default=[],
+        description="The ports, or ranges such as V(5000-5099), on which load balancers may listen. If empty, none.",
+    ),
+    Variable("allowed_certificates", TEXTS, default=[], description="The certificates that an annotation may choose."),
+    Variable(
+        "transparent_interface",
+        WORDS,
+        default="",
+        description="The servers' interface. Setting it lets a Service ask for transparent mode.",
+    ),
 )

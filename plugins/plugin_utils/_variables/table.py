@@ -4,10 +4,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._schema.errors import EdgeError, Refusal
-from ...module_utils._schema.fields import Table, Values
+from ...module_utils._schema.fields import Field, Table, Values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable(Field):
+    """After changing one, run tools/generate_roles.py. It adds the choices to the description."""
+
+    description: str
 
 
 def read_variables(variable: Callable[[str], Any], prefix: str, table: Table) -> Values:

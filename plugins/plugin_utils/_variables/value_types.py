@@ -9,16 +9,7 @@ from typing import Any
 
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
-from ...module_utils._schema.values import (
-    NAME,
-    WORDS,
-    Type,
-    choice,
-    list_of,
-    matching,
-    parse_text,
-    shown,
-)
+from ...module_utils._schema.values import NAME, WORDS, Type, choice, list_of, matching, parse_text, shown
 
 
 def _parse_pattern(value: Any) -> str:

@@ -4,9 +4,8 @@ import ast
 import sys
 
 import pytest
-import yaml
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import keepalived, migration
+from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import migration
 
 from tests.checkout import ROOT
 from tests.nodes import Inventory
@@ -73,15 +72,6 @@ def test_limit_is_refused_for_a_migration_and_allowed_for_a_rollback():
 def test_bad_input_is_named(options, cause):
     with pytest.raises(EdgeError, match=cause):
         arguments(**options)
-
-
-@pytest.mark.parametrize(("role", "code"), [("apiserver_endpoint", migration), ("apiserver_keepalived", keepalived)])
-def test_a_roles_defaults_and_documentation_follow_its_table(role, code):
-    defaults = yaml.safe_load((ROOT / "roles" / role / "defaults/main.yml").read_text())
-    specs = yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())
-    assert list(specs["argument_specs"]["main"]["options"]) == list(defaults)
-    for option, field in code.VARIABLES.fields.items():
-        assert defaults[f"{role}_{option}"] == ("" if field.default is None else field.default)
 
 
 def test_code_for_hosts_has_the_syntax_of_python_3_8_and_keeps_to_the_standard_library():
