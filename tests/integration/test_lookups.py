@@ -13,10 +13,14 @@ import pytest
 import yaml
 from ansible_collections.pfkube.edge.plugins.doc_fragments.kubernetes import ModuleDocFragment
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.access import Access
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import cluster as cluster_module
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, Selection, open_reader
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.gateway import gateway_routes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress import ingresses
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry import SOURCES
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service import services
 
 from tests.checkout import ROOT, ansible_environment
 from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crds
@@ -109,21 +113,21 @@ def fails(expression, message):
 
 def test_a_cluster_and_its_saved_objects_give_the_same_records(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster_module, "PAGE_SIZE", 1)
-    assert records.gateway_routes(connect(cluster), Selection()) == []
+    assert gateway_routes(connect(cluster), Selection()) == []
     saved, live = from_objects(tmp_path, *populate(cluster)), connect(cluster)
     for read in LOOKUPS.values():
         found = read(live, Selection())
         assert found and found == read(saved, Selection())
         assert [record["problems"] for record in found if record["problems"]] == []
-    routes = records.gateway_routes(live, Selection())
+    routes = gateway_routes(live, Selection())
     assert [(record["source"], record["hosts"]) for record in routes] == [
         ("TLSRoute/infra/db", ["web.example.com"]),
         ("HTTPRoute/shop/web", ["web.example.com"]),
     ]
-    assert records.gateway_routes(live, Selection(namespaces=("shop",))) == routes[1:]
+    assert gateway_routes(live, Selection(namespaces=("shop",))) == routes[1:]
     assert live.cluster_id() == cluster.request("GET", "/api/v1/namespaces/kube-system")["metadata"]["uid"]
     with pytest.raises(EdgeError, match=r"does not allow this account to list grpcroutes"):
-        records.gateway_routes(connect(cluster, "nobody"), Selection())
+        gateway_routes(connect(cluster, "nobody"), Selection())
 
 
 def test_selectors_mean_what_the_api_server_means(cluster, tmp_path):
@@ -141,7 +145,7 @@ def test_selectors_mean_what_the_api_server_means(cluster, tmp_path):
 
     def from_reader(reader, option, selector):
         try:
-            return "".join(names(records.services(reader, Selection(("shop",), **{option: selector}))))
+            return "".join(names(services(reader, Selection(("shop",), **{option: selector}))))
         except EdgeError:
             return None
 
@@ -176,11 +180,11 @@ def test_an_account_confined_to_one_namespace(cluster):
         ]
     )
     reader = connect(cluster, "reader")
-    assert names(records.ingresses(reader, Selection(("shop",)))) == ["web"]
-    assert records.ingresses(reader, Selection(("shop",), "no-such-label")) == []
+    assert names(ingresses(reader, Selection(("shop",)))) == ["web"]
+    assert ingresses(reader, Selection(("shop",), "no-such-label")) == []
     assert reader.cluster_id() == "unknown"
     with pytest.raises(EdgeError, match=r'list ingresses in all namespaces \(403: .*User "reader"'):
-        records.ingresses(reader, Selection())
+        ingresses(reader, Selection())
 
 
 def test_the_examples_work_and_the_documented_keys_are_the_real_ones(cluster, tmp_path):

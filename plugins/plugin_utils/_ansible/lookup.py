@@ -16,8 +16,10 @@ from ansible.utils.display import Display
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import shown
 from .._features.run import locate
-from .._kube.access import as_boolean
-from .._kube.opening import Access, Reader, Selection, open_reader
+from .._kube.access import Access, as_boolean
+from .._kube.opening import open_reader
+from .._kube.reader import Reader
+from .._kube.selection import Selection
 from .._kube.sources.record import Record
 from .._kube.sources.registry import SOURCES
 from .._variables.sync import SHARED

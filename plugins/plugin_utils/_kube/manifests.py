@@ -164,7 +164,7 @@ def _unpack(document: Any, where: str, implied: Raw, kinds: _Kinds) -> Iterator[
             raise _damaged(where, "is only one page of a list")
         implied = {"apiVersion": raw["apiVersion"], "kind": item_name} if item_name else {}
         yield from _unpack(raw["items"] or [], where, implied, kinds)
-    elif "items" in raw and "List".startswith(name):
+    elif "items" in raw and name in ("L", "Li", "Lis"):
         raise _damaged(where, "ends inside its kind")
     elif not group.endswith("config.k8s.io") and all(raw[key] is None for key in raw.keys() - {"apiVersion", "kind"}):
         raise _damaged(where, "has nothing but apiVersion and kind")

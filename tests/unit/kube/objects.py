@@ -2,7 +2,8 @@
 
 import json
 
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.access import Access
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import open_reader
 
 GATEWAY_API = "gateway.networking.k8s.io/v1"
 

@@ -4,9 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.access import Access
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import transport
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, Selection, open_reader
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.gateway import gateway_routes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress import ingresses
 
 from tests.unit.kube.objects import (
     gateway,
@@ -38,8 +41,8 @@ def resources(*names):
     return {"kind": "APIResourceList", "resources": [{"name": name} for name in names]}
 
 
-def names(source, **selection):
-    return [record["name"] for record in records.ingresses(source, Selection(**selection))]
+def names(reader, **selection):
+    return [record["name"] for record in ingresses(reader, Selection(**selection))]
 
 
 @pytest.fixture
@@ -59,9 +62,9 @@ def waits(monkeypatch):
 
 
 def test_pages_are_followed_and_read_once(api, connect):
-    source = connect(page("c", more="a+b/c="), page(more="2"), page("a"))
-    assert names(source, label_selector="tier in (a)") == ["a", "c"]
-    assert names(source, label_selector="tier in (a)", field_selector="metadata.name=c") == ["c"]
+    reader = connect(page("c", more="a+b/c="), page(more="2"), page("a"))
+    assert names(reader, label_selector="tier in (a)") == ["a", "c"]
+    assert names(reader, label_selector="tier in (a)", field_selector="metadata.name=c") == ["c"]
     first = {"limit": "500", "labelSelector": "tier in (a)"}
     queries = [request.query for request in api.requests]
     assert queries == [first, {**first, "continue": "a+b/c="}, {**first, "continue": "2"}]
@@ -156,8 +159,8 @@ def test_a_namespace_may_be_empty(connect, reply):
     [(namespace("kube-system", uid="abc"), "abc"), ((403, {}), "unknown"), ((404, {}), "unknown")],
 )
 def test_cluster_id_is_read_once(connect, reply, expected):
-    source = connect(reply)
-    assert [source.cluster_id(), source.cluster_id()] == [expected, expected]
+    reader = connect(reply)
+    assert [reader.cluster_id(), reader.cluster_id()] == [expected, expected]
 
 
 def test_a_failure_does_not_make_the_cluster_id_unknown(connect):
@@ -167,14 +170,14 @@ def test_a_failure_does_not_make_the_cluster_id_unknown(connect):
 
 @pytest.mark.parametrize("readiness", [b"ok", (403, {})])
 def test_no_crds_means_no_routes(connect, readiness):
-    assert records.gateway_routes(connect(groups(), readiness, groups()), Selection()) == []
+    assert gateway_routes(connect(groups(), readiness, groups()), Selection()) == []
 
 
 def test_a_server_that_is_starting_is_not_believed_about_its_crds(connect):
     with pytest.raises(EdgeError, match="not ready"):
-        records.gateway_routes(connect(groups(), (500, b"[-]crd-informer-synced failed")), Selection())
+        gateway_routes(connect(groups(), (500, b"[-]crd-informer-synced failed")), Selection())
     ready_meanwhile = connect(groups(), b"ok", groups("v1"), resources("httproutes"), listing("HTTPRoute", route()))
-    assert [record["name"] for record in records.gateway_routes(ready_meanwhile, Selection())] == ["web"]
+    assert [record["name"] for record in gateway_routes(ready_meanwhile, Selection())] == ["web"]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +185,7 @@ def test_a_server_that_is_starting_is_not_believed_about_its_crds(connect):
 )
 def test_routes_that_cannot_be_read_are_an_error(connect, replies):
     with pytest.raises(EdgeError, match=str(replies[-1][0])):
-        records.gateway_routes(connect(*replies), Selection())
+        gateway_routes(connect(*replies), Selection())
 
 
 def test_versions_are_found_per_kind_and_only_what_is_needed_is_read(api, connect):
@@ -192,7 +195,7 @@ def test_versions_are_found_per_kind_and_only_what_is_needed_is_read(api, connec
         resources("gateways", "httproutes", "listenersets"),
         resources("httproutes", "tlsroutes"),
     ]
-    source = connect(
+    reader = connect(
         *discovery,
         b"ok",
         *discovery,
@@ -201,7 +204,7 @@ def test_versions_are_found_per_kind_and_only_what_is_needed_is_read(api, connec
         listing("Gateway", parent),
         listing("TLSRoute", route({"name": "edge", "namespace": "infra"}, kind="TLSRoute")),
     )
-    found = records.gateway_routes(source, Selection(namespaces=("shop",)))
+    found = gateway_routes(reader, Selection(namespaces=("shop",)))
     assert [(record["kind"], record["hosts"]) for record in found] == [
         ("HTTPRoute", ["web.example.com"]),
         ("TLSRoute", []),

@@ -11,8 +11,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import yaml
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.access import Access
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import credentials
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import open_reader
 
 from tests.unit.kube.objects import (
     namespace,

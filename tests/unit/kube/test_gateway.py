@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.gateway import gateway_routes, intersect
 
 from tests.unit.kube.objects import (
     GATEWAY_API,
@@ -19,7 +19,7 @@ LISTENERS = (listener(), listener("https", "HTTPS", 443), listener("tls", "TLS",
 
 
 def read(folder, *objects, **selection):
-    [record] = records.gateway_routes(from_objects(folder, *objects), Selection(**selection))
+    [record] = gateway_routes(from_objects(folder, *objects), Selection(**selection))
     return record
 
 
@@ -82,8 +82,8 @@ def test_host_names(tmp_path, hostname, names, hosts):
 
 
 def test_intersect_takes_names_as_people_write_them():
-    assert records.intersect("*.example.com", "A.Example.com.") == "a.example.com"
-    assert records.intersect("", "") is None
+    assert intersect("*.example.com", "A.Example.com.") == "a.example.com"
+    assert intersect("", "") is None
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_listener_set(tmp_path, mode, expected):
 
 def test_a_bad_route_affects_only_itself(tmp_path):
     parent = gateway(listener(hostname="*.example.com"))
-    source = from_objects(tmp_path, parent, route(name="bad", hosts=["not a host"]), route(name="good"))
-    bad, good = records.gateway_routes(source, Selection())
+    reader = from_objects(tmp_path, parent, route(name="bad", hosts=["not a host"]), route(name="good"))
+    bad, good = gateway_routes(reader, Selection())
     assert (bad["hosts"], bad["problems"]) == ([], ["spec.hostnames[0] is 'not a host', which is not a host name"])
     assert good["hosts"] == ["web.example.com"]

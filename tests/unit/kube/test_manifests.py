@@ -6,8 +6,10 @@ import pytest
 import yaml
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import documents, manifests
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress import ingresses
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.node import nodes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service import services
 
 from tests.checkout import COLLECTIONS
 from tests.unit.kube.objects import (
@@ -105,15 +107,15 @@ DAMAGED = {
 }
 
 
-def names(source, **selection):
-    return [record["name"] for record in records.ingresses(source, Selection(**selection))]
+def names(reader, **selection):
+    return [record["name"] for record in ingresses(reader, Selection(**selection))]
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_every_way_of_saving_gives_the_same_record(tmp_path, form):
     (tmp_path / "saved").write_bytes(SAVED[form])
-    expected = records.ingresses(from_objects(tmp_path, ingress()), Selection())
-    assert records.ingresses(from_paths(tmp_path / "saved"), Selection()) == expected
+    expected = ingresses(from_objects(tmp_path, ingress()), Selection())
+    assert ingresses(from_paths(tmp_path / "saved"), Selection()) == expected
 
 
 @pytest.mark.parametrize("fault", DAMAGED)
@@ -168,15 +170,15 @@ def test_an_empty_list_is_an_empty_cluster(tmp_path):
 
 
 def test_a_kind_of_another_group_is_ignored(tmp_path):
-    source = from_objects(tmp_path, make("serving.knative.dev/v1", "Service", "knative", spec={}), service())
-    assert [record["name"] for record in records.services(source, Selection())] == ["web"]
+    reader = from_objects(tmp_path, make("serving.knative.dev/v1", "Service", "knative", spec={}), service())
+    assert [record["name"] for record in services(reader, Selection())] == ["web"]
 
 
 def test_unquoted_values_become_the_strings_that_were_meant(tmp_path):
     labels = "{a: true, b: No, c: 1.10, d: 007, e: 12:30, f: 2026-01-31, g: null, 80: 443, on: !!str yes}"
     metadata = f"{{name: 123, creationTimestamp: 2026-01-31T14:00:00+02:00, labels: {labels}}}"
     (tmp_path / "a.yaml").write_text(f"apiVersion: v1\nkind: Node\nmetadata: {metadata}\n")
-    [record] = records.nodes(from_paths(tmp_path), Selection())
+    [record] = nodes(from_paths(tmp_path), Selection())
     assert (record["name"], record["created"], record["problems"]) == ("123", "2026-01-31T12:00:00Z", [])
     assert record["labels"] == {
         "a": "true",
@@ -198,10 +200,10 @@ def test_cluster_id(tmp_path):
 
 def test_only_a_full_list_of_namespaces_shows_that_one_is_missing(tmp_path):
     assert names(from_objects(tmp_path, ingress(), namespace("kube-system")), namespaces=("shpo",)) == []
-    source = from_objects(tmp_path, service(), namespace("kube-system"), namespace("default"))
-    assert names(source, namespaces=("shop", "default")) == []
+    reader = from_objects(tmp_path, service(), namespace("kube-system"), namespace("default"))
+    assert names(reader, namespaces=("shop", "default")) == []
     with pytest.raises(EdgeError, match="'shpo' does not exist in the manifests"):
-        names(source, namespaces=("shpo",))
+        names(reader, namespaces=("shpo",))
 
 
 def test_manifests_load_no_client_library(tmp_path):

@@ -3,8 +3,12 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.declaration import declarations
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.gateway import gateway_routes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress import ingresses
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.node import nodes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service import services
 
 from tests.unit.kube.objects import (
     declaration,
@@ -29,11 +33,11 @@ resources:
       - {type: node-static, definition: {name: spare, address: 192.0.2.14, port: 80}}
 """
 READERS = {
-    "Ingress": records.ingresses,
-    "Service": records.services,
-    "Node": records.nodes,
-    "ConfigMap": records.declarations,
-    "HTTPRoute": records.gateway_routes,
+    "Ingress": ingresses,
+    "Service": services,
+    "Node": nodes,
+    "ConfigMap": declarations,
+    "HTTPRoute": gateway_routes,
 }
 
 
@@ -187,8 +191,8 @@ def test_declarations(tmp_path):
 
 def test_a_selector_narrows_declarations(tmp_path):
     unlabelled = make("v1", "ConfigMap", "c", metadata={"labels": {"tier": "edge"}})
-    source = from_objects(tmp_path, declaration(BACKEND, "a", tier="edge"), declaration(BACKEND, "b"), unlabelled)
-    assert [record["name"] for record in records.declarations(source, Selection(label_selector="tier"))] == ["a"]
+    reader = from_objects(tmp_path, declaration(BACKEND, "a", tier="edge"), declaration(BACKEND, "b"), unlabelled)
+    assert [record["name"] for record in declarations(reader, Selection(label_selector="tier"))] == ["a"]
 
 
 def mutations(value):

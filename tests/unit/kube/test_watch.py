@@ -5,8 +5,9 @@ import threading
 
 import pytest
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube import kinds
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.access import Access
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import watch
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Access, open_reader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import open_reader
 
 
 def named(name, version="1"):

@@ -128,8 +128,8 @@ def _gateway(root: Place) -> Parent:
         f"{base['namespace']}/{base['name']}",
         root["spec"]["gatewayClassName"].text(),
         base["annotations"],
-        sorted_addresses(value.address() for kind, value in entries if kind == "IPAddress"),
-        sorted_names(value.host() for kind, value in entries if kind == "Hostname"),
+        sorted_addresses(value.address() for form, value in entries if form == "IPAddress"),
+        sorted_names(value.host() for form, value in entries if form == "Hostname"),
         _listeners(root, base["namespace"]),
         _admission(root["spec"]["allowedListeners"]["namespaces"], base["namespace"], "None"),
     )

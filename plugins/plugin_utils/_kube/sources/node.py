@@ -8,7 +8,7 @@ from ..kinds import NODE, Raw
 from ..place import Place
 from ..reader import Reader
 from ..selection import Selection
-from .record import Record, common
+from .record import Record, common, sorted_addresses
 from .source import Source
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
@@ -41,7 +41,7 @@ def _record(raw: Raw) -> Node:
     for address in internal + external:
         if not is_unroutable(address):
             first_of_family.setdefault(":" in address, address)
-    addresses = [address for _ipv6, address in sorted(first_of_family.items())]
+    addresses = sorted_addresses(first_of_family.values())
     conditions = {entry["type"].text(): entry["status"].text() for entry in status["conditions"].each()}
     taints = [taint["key"].text() for taint in spec["taints"].each()]
     return {
