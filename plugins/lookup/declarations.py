@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Lookup of HAProxy declarations in ConfigMaps."""
 
 from __future__ import annotations
@@ -7,7 +8,7 @@ DOCUMENTATION = r"""
 name: declarations
 short_description: Read the declarative ConfigMaps of kubernetes-pfsense-controller
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Gives one plain record for each ConfigMap labelled C(pfsense.org/type=declarative), with the HAProxy backends and
     frontends that its key C(data) declares.

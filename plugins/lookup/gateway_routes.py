@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Lookup of Gateway API routes."""
 
 from __future__ import annotations
@@ -7,7 +8,7 @@ DOCUMENTATION = r"""
 name: gateway_routes
 short_description: Read Gateway API routes with the listeners that they are attached to
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Gives one plain record for each HTTPRoute, GRPCRoute and TLSRoute, with the host names and addresses at which its
     Gateways serve it.

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Lookup of Ingresses."""
 
 from __future__ import annotations
@@ -7,7 +8,7 @@ DOCUMENTATION = r"""
 name: ingresses
 short_description: Read Ingresses from a cluster or from manifest files
 version_added: 0.1.0
-author: The pfkube.edge maintainers
+author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Gives one plain record for each Ingress, with its hosts, paths and load balancer addresses.
   - On a cluster it needs permission to list C(ingresses) in the group C(networking.k8s.io).

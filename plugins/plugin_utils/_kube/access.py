@@ -65,4 +65,4 @@ def as_boolean(value: object, what: str) -> bool:
     try:
         return parse_bool(value)
     except Refusal:
-        raise EdgeError(f"{what} is {shown(value)}. Set it to true or false.") from None
+        raise EdgeError(f"{what} is {shown(value)}.", "Set it to true or false.") from None

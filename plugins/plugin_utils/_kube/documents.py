@@ -43,9 +43,11 @@ def read_text(path: str, what: str) -> str:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise EdgeError(f"{what} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+        raise EdgeError(f"{what} cannot be read: {error.strerror}.", "Check the path and its permissions.") from None
     if len(data) > MAX_FILE_BYTES:
-        raise EdgeError(f"{what} is larger than the limit of {MAX_FILE_BYTES // MIB} MiB. Split it into several files.")
+        raise EdgeError(
+            f"{what} is larger than the limit of {MAX_FILE_BYTES // MIB} MiB.", "Split it into several files."
+        )
     return decode(data, what)[0]
 
 
@@ -70,10 +72,12 @@ def parse(text: str, what: str) -> list[Any]:
     except yaml.YAMLError as error:
         fault = json_fault or _yaml_fault(error)
     if re.search(r"^ *\t|\xa0", text, re.MULTILINE) and not json_fault:
-        raise EdgeError(f"{what} {fault}. It holds tabs or no-break spaces; YAML must be laid out with plain spaces.")
+        raise EdgeError(
+            f"{what} {fault}.", "It holds tabs or no-break spaces; YAML must be laid out with plain spaces."
+        )
     if "{{" in text:
-        raise EdgeError(f"{what} {fault}. If it is a template, render it first; if not, check that it is complete.")
-    raise EdgeError(f"{what} {fault}. Correct it, or save it again if it is cut off.")
+        raise EdgeError(f"{what} {fault}.", "If it is a template, render it first; if not, check that it is complete.")
+    raise EdgeError(f"{what} {fault}.", "Correct it, or save it again if it is cut off.")
 
 
 def _yaml_fault(error: yaml.YAMLError) -> str:
@@ -83,11 +87,13 @@ def _yaml_fault(error: yaml.YAMLError) -> str:
 
 
 def _too_deep(what: str) -> EdgeError:
-    return EdgeError(f"{what} is nested deeper than the limit of {MAX_DEPTH} levels. Check that it is the right file.")
+    return EdgeError(
+        f"{what} is nested deeper than the limit of {MAX_DEPTH} levels.", "Check that it is the right file."
+    )
 
 
 def _too_many(what: str) -> EdgeError:
-    return EdgeError(f"{what} holds more than the limit of {MAX_VALUES:,} lines or values. Split it up.")
+    return EdgeError(f"{what} holds more than the limit of {MAX_VALUES:,} lines or values.", "Split it up.")
 
 
 def _parse_json(text: str, what: str) -> list[Any]:
@@ -200,8 +206,8 @@ class _Loader(_BaseLoader):
             self._allowance -= weight
             if self._allowance < 0:
                 raise EdgeError(
-                    f"{self._what} has aliases that expand beyond the limit, at line {node.start_mark.line + 1}. "
-                    "Write the repeated parts out."
+                    f"{self._what} has aliases that expand beyond the limit, at line {node.start_mark.line + 1}.",
+                    "Write the repeated parts out.",
                 )
         return values, total, highest
 

@@ -61,17 +61,17 @@ class ManifestReader(Reader):
 
     def _load(self, path: str) -> None:
         if not os.path.exists(path):
-            raise EdgeError(f"The manifest path {os.path.abspath(path)} does not exist. Check its spelling.")
+            raise EdgeError(f"The manifest path {os.path.abspath(path)} does not exist.", "Check its spelling.")
         if not os.path.isdir(path):
             if not self._load_file(path):
                 raise EdgeError(
-                    f"The manifest file {path} holds no Kubernetes manifests: nothing in it has apiVersion and kind. "
-                    "Check that it is the right file."
+                    f"The manifest file {path} holds no Kubernetes manifests: nothing in it has apiVersion and kind.",
+                    "Check that it is the right file.",
                 )
         elif not sum(map(self._load_file, _files_in(path))):
             raise EdgeError(
-                f"The manifest folder {path} holds no Kubernetes manifests in any {', '.join(_SUFFIXES)} file. "
-                "Check that it is the right folder."
+                f"The manifest folder {path} holds no Kubernetes manifests in any {', '.join(_SUFFIXES)} file.",
+                "Check that it is the right folder.",
             )
 
     def _load_file(self, path: str) -> bool:
@@ -82,12 +82,14 @@ class ManifestReader(Reader):
         self._size += len(text)
         if self._files > MAX_FILES or self._size > MAX_TOTAL_SIZE:
             raise EdgeError(
-                f"The manifests exceed the limit of {MAX_FILES:,} files or {MAX_TOTAL_SIZE // MIB} MiB, at {path}. "
-                "Name only the folders that hold the objects to publish."
+                f"The manifests exceed the limit of {MAX_FILES:,} files or {MAX_TOTAL_SIZE // MIB} MiB, at {path}.",
+                "Name only the folders that hold the objects to publish.",
             )
         if not text.strip():
             # This is what a failed `kubectl get > file` leaves behind.
-            raise EdgeError(f"{what} is empty. Save it again or remove it; an empty List means that there is nothing.")
+            raise EdgeError(
+                f"{what} is empty.", "Save it again or remove it; an empty List means that there is nothing."
+            )
         documents = [document for document in parse(text, what) if document is not None]
         if not _looks_like_manifest(documents, self._kinds):
             return False
@@ -106,7 +108,7 @@ class ManifestReader(Reader):
             first_path, first = self._origins[kind, source]
             if _comparable(first) != _comparable(raw):
                 places = f"in {path}" if path == first_path else f"in {first_path} and in {path}"
-                raise EdgeError(f"{source} is defined twice, differently, {places}. Remove one of the two.")
+                raise EdgeError(f"{source} is defined twice, differently, {places}.", "Remove one of the two.")
             return
         self._origins[kind, source] = (path, raw)
         self._objects[kind].append(raw)
@@ -115,7 +117,7 @@ class ManifestReader(Reader):
 def _files_in(folder: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise EdgeError(
-            f"The manifest folder {error.filename} cannot be read: {error.strerror}. Check its permissions."
+            f"The manifest folder {error.filename} cannot be read: {error.strerror}.", "Check its permissions."
         )
 
     visited = set()
@@ -171,7 +173,7 @@ def _unpack(document: Any, where: str, implied: Raw, kinds: _Kinds) -> Iterator[
     elif kind := kinds.get((group, name)):
         yield kind, raw
     elif meant := _kind_meant(group, name, kinds):
-        raise EdgeError(f"{where}, misspells the apiVersion or kind of its {meant}. Correct it: case matters.")
+        raise EdgeError(f"{where}, misspells the apiVersion or kind of its {meant}.", "Correct it: case matters.")
 
 
 def _kind_meant(group: str, name: str, kinds: _Kinds) -> str | None:
@@ -180,7 +182,7 @@ def _kind_meant(group: str, name: str, kinds: _Kinds) -> str | None:
 
 
 def _damaged(where: str, fault: str) -> EdgeError:
-    return EdgeError(f"{where}, {fault}. Correct it, or save the file again if it is cut off.")
+    return EdgeError(f"{where}, {fault}.", "Correct it, or save the file again if it is cut off.")
 
 
 def _comparable(raw: Raw) -> Raw:

@@ -59,14 +59,14 @@ class Reader(ABC):
     def _in_named_namespace(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
         if not is_namespace(namespace):
             raise EdgeError(
-                f"{shown(namespace)} is not a namespace name. Use lower-case letters, digits and hyphens; "
-                "to read all namespaces, name none."
+                f"{shown(namespace)} is not a namespace name.",
+                "Use lower-case letters, digits and hyphens; to read all namespaces, name none.",
             )
         found = self.objects(kind, namespace, label_selector)
         # Kubernetes answers a misspelt namespace with an empty list, which would read as "delete everything".
         if not found and self._lacks_namespace(namespace):
             raise EdgeError(
-                f"The namespace {shown(namespace)} does not exist in {self.description}. "
-                "Correct its name, or take it off the list of namespaces."
+                f"The namespace {shown(namespace)} does not exist in {self.description}.",
+                "Correct its name, or take it off the list of namespaces.",
             )
         return found

@@ -89,8 +89,8 @@ def parse_labels(selector: str) -> list[LabelTerm]:
         term = _label_term(match) if match else None
         if not match or not term:
             raise EdgeError(
-                f"The label selector {shown(selector)} is not valid from character {position + 1} on. "
-                "Write it as for kubectl, for example 'tier=edge,env in (prod,test),!legacy'."
+                f"The label selector {shown(selector)} is not valid from character {position + 1} on.",
+                "Write it as for kubectl, for example 'tier=edge,env in (prod,test),!legacy'.",
             )
         terms.append(term)
         position, more = match.end(), bool(match["end"])
@@ -114,14 +114,14 @@ def parse_fields(selector: str, kind: ApiKind) -> list[FieldTerm]:
         match = _FIELD_TERM.fullmatch(text)
         if not match or not _FIELD_VALUE.fullmatch(match[3]):
             raise EdgeError(
-                f"The field selector {shown(selector)} is not valid at {shown(text)}. "
-                "Write field=value or field!=value, with commas between terms."
+                f"The field selector {shown(selector)} is not valid at {shown(text)}.",
+                "Write field=value or field!=value, with commas between terms.",
             )
         path, sign, value = match.groups()
         if path not in supported:
             raise EdgeError(
-                f"A field selector for {kind.plural} cannot use the field {shown(path)}. "
-                f"Kubernetes supports {', '.join(supported)}, with no spaces around them."
+                f"A field selector for {kind.plural} cannot use the field {shown(path)}.",
+                f"Kubernetes supports {', '.join(supported)}, with no spaces around them.",
             )
         terms.append(FieldTerm(path, supported[path], sign != "!=", re.sub(r"\\(.)", r"\1", value)))
     return terms

@@ -137,6 +137,6 @@ class ClusterReader(Reader):
 
     def _incomplete(self, action: str, cause: str) -> EdgeError:
         return EdgeError(
-            f"Could not {action} of {self.description}: {cause}. "
-            "A partial list is never used. Check the API server and any proxy before it, then run again."
+            f"Could not {action} of {self.description}: {cause}.",
+            "A partial list is never used. Check the API server and any proxy before it, then run again.",
         )

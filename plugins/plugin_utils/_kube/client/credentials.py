@@ -19,7 +19,7 @@ SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 def find_server(access: Access, environ: Mapping[str, str]) -> ApiServer:
     if not 0 < access.timeout <= 86400:
-        raise EdgeError(f"The Kubernetes timeout is {access.timeout}. Give a number of seconds from 1 to 86400.")
+        raise EdgeError(f"The Kubernetes timeout is {access.timeout}.", "Give a number of seconds from 1 to 86400.")
     access = with_environment(access, environ)
     if access.in_cluster:
         server = _in_cluster(access, environ)
@@ -35,13 +35,15 @@ def find_server(access: Access, environ: Mapping[str, str]) -> ApiServer:
 def _in_cluster(access: Access, environ: Mapping[str, str]) -> ApiServer:
     if access.kubeconfig or access.context or access.host:
         raise EdgeError(
-            "In-cluster credentials were asked for together with a kubeconfig, context or host. Set only one of them."
+            "In-cluster credentials were asked for together with a kubeconfig, context or host.",
+            "Set only one of them.",
         )
     host, port = environ.get("KUBERNETES_SERVICE_HOST"), environ.get("KUBERNETES_SERVICE_PORT")
     if not host or not port:
         raise EdgeError(
             "In-cluster credentials were asked for, but KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not "
-            "set, so this is not a pod. Turn pfsense_in_cluster off and give a kubeconfig."
+            "set, so this is not a pod.",
+            "Turn pfsense_in_cluster off and give a kubeconfig.",
         )
     token = read_file(f"{SERVICE_ACCOUNT}/token", "service account token").decode("latin-1").strip()
     return ApiServer(
@@ -85,11 +87,11 @@ def _checked_url(server: ApiServer) -> tuple[str, str]:
     if not valid or not parts.hostname:
         # Not quoted: it may hold a password.
         raise EdgeError(
-            f"The API server address from {server.origin} is not a plain URL. "
-            "Write it like https://k8s.example.com:6443, with no user name or password."
+            f"The API server address from {server.origin} is not a plain URL.",
+            "Write it like https://k8s.example.com:6443, with no user name or password.",
         )
     if parts.scheme == "http" and server.authorization and not _is_loopback(parts.hostname):
-        raise EdgeError(f"The Kubernetes credentials would travel unencrypted to {url}. Use an https:// address.")
+        raise EdgeError(f"The Kubernetes credentials would travel unencrypted to {url}.", "Use an https:// address.")
     return url, parts.hostname
 
 

@@ -30,7 +30,7 @@ def run_plugin(config: object, cluster: Raw, folder: str, environ: Mapping[str, 
         spec["cluster"] = _cluster_info(cluster)
     what = f"The kubeconfig's exec plugin {command}".strip()
     if plugin.problems:
-        raise EdgeError(f"{what} is malformed: {plugin.problems[0]}. Correct the kubeconfig.")
+        raise EdgeError(f"{what} is malformed: {plugin.problems[0]}.", "Correct the kubeconfig.")
     request = json.dumps({"apiVersion": version, "kind": "ExecCredential", "spec": spec})
     try:
         done = subprocess.run(
@@ -43,14 +43,17 @@ def run_plugin(config: object, cluster: Raw, folder: str, environ: Mapping[str, 
         )
     except subprocess.TimeoutExpired:
         raise EdgeError(
-            f"{what} did not finish in {timeout:g} seconds. It cannot ask questions here, so log in with kubectl first."
+            f"{what} did not finish in {timeout:g} seconds.",
+            "It cannot ask questions here, so log in with kubectl first.",
         ) from None
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "its arguments or variables are not valid"
-        raise EdgeError(f"{what} cannot be started: {cause}. Install it where Ansible runs, on the PATH.") from None
+        raise EdgeError(f"{what} cannot be started: {cause}.", "Install it where Ansible runs, on the PATH.") from None
     if done.returncode:
         said = _last_words(done.stderr, [*arguments, *variables.values()])
-        raise EdgeError(f"{what} failed with status {done.returncode}{said}. Run kubectl to see why, and log in again.")
+        raise EdgeError(
+            f"{what} failed with status {done.returncode}{said}.", "Run kubectl to see why, and log in again."
+        )
     return _credentials(done.stdout, what)
 
 
@@ -84,7 +87,9 @@ def _credentials(output: bytes, what: str) -> Raw:
     if cert and key:
         found |= {"client-certificate-data": _base64(cert.encode()), "client-key-data": _base64(key.encode())}
     if not found:
-        raise EdgeError(f"{what} printed no ExecCredential with a token or certificate. Check that kubectl can use it.")
+        raise EdgeError(
+            f"{what} printed no ExecCredential with a token or certificate.", "Check that kubectl can use it."
+        )
     return found
 
 

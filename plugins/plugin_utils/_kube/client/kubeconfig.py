@@ -50,12 +50,12 @@ def from_kubeconfig(access: Access, environ: Mapping[str, str]) -> ApiServer:
         text = as_text(name) or ""
         if text not in entries[section]:
             known = ", ".join(sorted(entries[section])) or "none"
-            raise EdgeError(f"{where} has no {section} named {shown(text)}. Choose one that it has: {known}.")
+            raise EdgeError(f"{where} has no {section} named {shown(text)}.", f"Choose one that it has: {known}.")
         return entries[section][text]
 
     name = access.context or current
     if not name:
-        raise EdgeError(f"{where} has no current context. Set pfsense_context, or name another kubeconfig.")
+        raise EdgeError(f"{where} has no current context.", "Set pfsense_context, or name another kubeconfig.")
     context = entry("context", name).settings
     cluster = entry("cluster", context.get("cluster"))
     origin = f"the context {shown(name)} of the kubeconfig {cluster.path}"
@@ -75,7 +75,7 @@ def _paths(access: Access, environ: Mapping[str, str]) -> list[str]:
     home = environ.get("HOME") or os.path.expanduser("~")
     listed = access.kubeconfig or environ.get("KUBECONFIG") or "~/.kube/config"
     if "\n" in listed:
-        raise EdgeError("The kubeconfig setting holds several lines. Give the path of a file, not its content.")
+        raise EdgeError("The kubeconfig setting holds several lines.", "Give the path of a file, not its content.")
     paths = [
         os.path.abspath(home + path[1:] if path.startswith("~/") else path) for path in listed.split(os.pathsep) if path
     ]
@@ -83,8 +83,9 @@ def _paths(access: Access, environ: Mapping[str, str]) -> list[str]:
     found = paths if access.kubeconfig else [path for path in paths if os.path.exists(path)]
     if not found:
         raise EdgeError(
-            f"No cluster to read: there is no kubeconfig at {os.pathsep.join(paths)}. Set pfsense_kubeconfig, "
-            "KUBECONFIG or K8S_AUTH_HOST; pfsense_manifests to read files; or pfsense_in_cluster inside a pod."
+            f"No cluster to read: there is no kubeconfig at {os.pathsep.join(paths)}.",
+            "Set pfsense_kubeconfig, KUBECONFIG or K8S_AUTH_HOST; pfsense_manifests to read files; "
+            "or pfsense_in_cluster inside a pod.",
         )
     return found
 
@@ -106,7 +107,7 @@ def _merge(paths: list[str]) -> tuple[dict[str, dict[str, _Entry]], str]:
                     settings[key] = os.path.join(os.path.dirname(path), item[section][key].text())
                 named.setdefault(item["name"].text(), _Entry(settings, path, root.value))
         if root.problems:
-            raise EdgeError(f"{what} is malformed: {root.problems[0]}. Check it with 'kubectl config view'.")
+            raise EdgeError(f"{what} is malformed: {root.problems[0]}.", "Check it with 'kubectl config view'.")
     return entries, current
 
 
@@ -116,11 +117,11 @@ def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> ApiServer:
         from kubernetes.config.kube_config import KubeConfigLoader
     except ImportError:
         raise EdgeError(
-            "Reading a kubeconfig needs the Python package kubernetes. "
-            "Install it for the Python that runs Ansible: pip install kubernetes"
+            "Reading a kubeconfig needs the Python package kubernetes.",
+            "Install it for the Python that runs Ansible: pip install kubernetes",
         ) from None
     if not cluster.get("server"):
-        raise EdgeError(f"The cluster of {origin} has no server. Check it with 'kubectl config view'.")
+        raise EdgeError(f"The cluster of {origin} has no server.", "Check it with 'kubectl config view'.")
     given = {**cluster, **settings}
     # Read here, so that a missing file gets a message that names it.
     files = {name: read_file(given.get(name), name) for name in _PATH_KEYS if f"{name}-data" not in given}
@@ -138,14 +139,14 @@ def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> ApiServer:
     except Exception as error:
         # The client's messages can quote credentials.
         raise EdgeError(
-            f"The certificates or credentials of {origin} cannot be loaded ({type(error).__name__}). "
-            "Check that kubectl works with that context, and log in again if it asks."
+            f"The certificates or credentials of {origin} cannot be loaded ({type(error).__name__}).",
+            "Check that kubectl works with that context, and log in again if it asks.",
         ) from None
     authorization = next(iter(loaded.api_key.values()), "").strip()
     if "auth-provider" in settings and not authorization:
         raise EdgeError(
-            f"The auth-provider {shown(dig(settings, 'auth-provider/name'))} of {origin} gave no token. "
-            "Log in again, or change to an exec plugin."
+            f"The auth-provider {shown(dig(settings, 'auth-provider/name'))} of {origin} gave no token.",
+            "Log in again, or change to an exec plugin.",
         )
     groups = [("Impersonate-Group", group.text()) for group in Place(settings)["as-groups"].each()]
     return ApiServer(

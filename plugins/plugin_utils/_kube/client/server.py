@@ -34,7 +34,7 @@ def read_file(path: str | None, what: str) -> bytes:
     except OSError as error:
         # Someone may have given the key itself where its path belongs.
         name = "given" if "\n" in path or "-----" in path or len(path) > 255 else path
-        raise EdgeError(f"The {what} file {name} cannot be read: {error.strerror}. Check the path.") from None
+        raise EdgeError(f"The {what} file {name} cannot be read: {error.strerror}.", "Check the path.") from None
     if not data.strip():
-        raise EdgeError(f"The {what} file {path} is empty. Save it again.")
+        raise EdgeError(f"The {what} file {path} is empty.", "Save it again.")
     return data

@@ -25,8 +25,8 @@ MAX_WAIT = 10
 class StatusError(EdgeError):
     """The server answered, but with neither 200 nor 403."""
 
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, remedy: str, status: int) -> None:
+        super().__init__(problem, remedy)
         self.status = status
 
 
@@ -38,8 +38,8 @@ class Transport:
             from kubernetes import client
         except ImportError:
             raise EdgeError(
-                "Reading a cluster needs the Python packages kubernetes and urllib3. "
-                "Install them for the Python that runs Ansible: pip install kubernetes"
+                "Reading a cluster needs the Python packages kubernetes and urllib3.",
+                "Install them for the Python that runs Ansible: pip install kubernetes",
             ) from None
         self.url = server.url
         self._urllib3: Any = urllib3
@@ -66,8 +66,8 @@ class Transport:
             if response.data.lstrip().startswith(b"<"):
                 fault = "a web page, not JSON"
             raise EdgeError(
-                f"{self._who} answered the request to {action} with {fault}. "
-                "Check that the address is the API server's, and that no login page or proxy is in between."
+                f"{self._who} answered the request to {action} with {fault}.",
+                "Check that the address is the API server's, and that no login page or proxy is in between.",
             )
         return body
 
@@ -100,8 +100,8 @@ class Transport:
         event = _decoded(line)
         if not isinstance(event, dict) or not isinstance(event.get("object"), dict):
             raise EdgeError(
-                f"{self._who} answered the request to {action} with something that is not an event. "
-                "Check that no proxy is in between."
+                f"{self._who} answered the request to {action} with something that is not an event.",
+                "Check that no proxy is in between.",
             )
         if event.get("type") == "ERROR":
             code = event["object"].get("code")
@@ -116,7 +116,8 @@ class Transport:
         if not all(value.isascii() and value.isprintable() for _name, value in pairs):
             raise EdgeError(
                 f"The credentials from {self._server.origin} hold a line break or another character that cannot "
-                "be sent. Copy them again, as one line."
+                "be sent.",
+                "Copy them again, as one line.",
             )
         return self._urllib3.response.HTTPHeaderDict(pairs)
 
@@ -141,7 +142,7 @@ class Transport:
             raise EdgeError("A SOCKS proxy needs the Python package PySocks: pip install PySocks") from None
         except ValueError:
             raise EdgeError(
-                f"The proxy for {self.url} is not a valid URL. Write it like http://proxy.example.com:3128."
+                f"The proxy for {self.url} is not a valid URL.", "Write it like http://proxy.example.com:3128."
             ) from None
         pool.connection_pool_kw.update(options)
         return pool
@@ -156,55 +157,64 @@ class Transport:
         try:
             yield
         except (self._urllib3.exceptions.HTTPError, OSError) as error:
-            raise EdgeError(self._without_secrets(f"{self._who} {self._failure(error, action)}")) from None
+            fault, remedy = self._failure(error, action)
+            raise EdgeError(self._without_secrets(f"{self._who} {fault}"), remedy) from None
 
-    def _failure(self, error: BaseException, action: str) -> str:
+    def _failure(self, error: BaseException, action: str) -> tuple[str, str]:
+        """What the server did, and the remedy."""
         errors = self._urllib3.exceptions
         cause = _root_cause(error)
         detail = getattr(cause, "strerror", None) or type(cause).__name__
         if isinstance(error, errors.ProxyError):
-            return f"cannot be reached through the proxy ({detail}). Check the proxy, or list the server in NO_PROXY."
+            return (
+                f"cannot be reached through the proxy ({detail}).",
+                "Check the proxy, or list the server in NO_PROXY.",
+            )
         if isinstance(cause, ssl.SSLCertVerificationError) or type(cause).__name__ == "CertificateError":
             return (
-                f"has a certificate that is not trusted ({getattr(cause, 'verify_message', cause)}). Give the "
-                "cluster's CA in the kubeconfig or in K8S_AUTH_SSL_CA_CERT, and use a name that the certificate lists."
+                f"has a certificate that is not trusted ({getattr(cause, 'verify_message', cause)}).",
+                "Give the cluster's CA in the kubeconfig or in K8S_AUTH_SSL_CA_CERT, "
+                "and use a name that the certificate lists.",
             )
         if isinstance(cause, ssl.SSLError):
             return (
-                f"failed in TLS ({cause.reason or detail}). "
-                "Check that the port speaks HTTPS and that the client certificate is valid."
+                f"failed in TLS ({cause.reason or detail}).",
+                "Check that the port speaks HTTPS and that the client certificate is valid.",
             )
         if isinstance(error, errors.ConnectTimeoutError):  # Also a refused connection and an unknown name.
             detail = f"no answer in {self._timeout:g} seconds" if isinstance(cause, TimeoutError) else detail
-            return f"is unreachable ({detail}). Check the address, the route to it and that the server is running."
+            return f"is unreachable ({detail}).", "Check the address, the route to it and that the server is running."
         if isinstance(error, errors.TimeoutError) or isinstance(cause, TimeoutError):
             return (
-                f"did not answer the request to {action} within {self._timeout:g} seconds. "
-                "Check its health, or raise the timeout."
+                f"did not answer the request to {action} within {self._timeout:g} seconds.",
+                "Check its health, or raise the timeout.",
             )
-        return f"broke off its answer to the request to {action} ({detail}). Check its health, then run again."
+        return f"broke off its answer to the request to {action} ({detail}).", "Check its health, then run again."
 
     def _refusal(self, status: int, body: Any, action: str) -> EdgeError:
         message = body.get("message") if isinstance(body, dict) else None
         said = f"{status}: {' '.join(self._without_secrets(str(message)).split())[:400]}" if message else str(status)
         server = self._server
         if status in (401, 403) and not (server.authorization or server.client_cert):
-            text = f"refused to {action} ({said}). No credentials came from {server.origin}: add a token or a user."
+            fault = f"refused to {action} ({said})."
+            remedy = f"No credentials came from {server.origin}: add a token or a user."
         elif status == 401:
-            text = f"rejected the credentials from {server.origin} (401). They are wrong or expired: renew them."
+            fault = f"rejected the credentials from {server.origin} (401)."
+            remedy = "They are wrong or expired: renew them."
         elif status == 403:
-            text = f"does not allow this account to {action} ({said}). Grant that with a Role or ClusterRole."
+            fault = f"does not allow this account to {action} ({said})."
+            remedy = "Grant that with a Role or ClusterRole."
         elif status == 429:
-            text = f"was too busy to {action}, {ATTEMPTS} times in a row ({said}). Run again later."
+            fault = f"was too busy to {action}, {ATTEMPTS} times in a row ({said})."
+            remedy = "Run again later."
         elif status >= 500:
-            text = f"failed to {action} ({said}). Check its health, then run again."
+            fault = f"failed to {action} ({said})."
+            remedy = "Check its health, then run again."
         else:
-            text = (
-                f"answered the request to {action} with status {said}. "
-                "Check that the address is the API server's, and that no login page or proxy is in between."
-            )
-        message = f"{self._who} {text}"
-        return Forbidden(message) if status == 403 else StatusError(message, status)
+            fault = f"answered the request to {action} with status {said}."
+            remedy = "Check that the address is the API server's, and that no login page or proxy is in between."
+        problem = f"{self._who} {fault}"
+        return Forbidden(problem, remedy) if status == 403 else StatusError(problem, remedy, status)
 
     def _without_secrets(self, text: str) -> str:
         secret = self._server.authorization.partition(" ")[2]
@@ -241,7 +251,7 @@ def _tls_context(server: ApiServer) -> ssl.SSLContext:
         else:
             context.load_default_certs()
     except (ssl.SSLError, ValueError):
-        raise EdgeError(f"{what} is not a PEM certificate. Save it again.") from None
+        raise EdgeError(f"{what} is not a PEM certificate.", "Save it again.") from None
     if server.client_cert:
         # Python loads a key only from a file. This one is private and lasts for a moment.
         with tempfile.NamedTemporaryFile() as file:
@@ -251,7 +261,7 @@ def _tls_context(server: ApiServer) -> ssl.SSLContext:
                 context.load_cert_chain(file.name, password="")
             except ssl.SSLError:
                 raise EdgeError(
-                    f"The client certificate and key from {server.origin} cannot be used. "
-                    "They must be a matching PEM pair without a passphrase."
+                    f"The client certificate and key from {server.origin} cannot be used.",
+                    "They must be a matching PEM pair without a passphrase.",
                 ) from None
     return context
