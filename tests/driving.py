@@ -10,8 +10,9 @@ import yaml
 from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import KINDS
 from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute, failure
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import enabled_features, transaction_options
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import Run
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import enabled_features
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.transaction import transaction_options
 
 from tests.checkout import ROOT, ansible_environment
 
@@ -52,9 +53,9 @@ def sync(target, objects=None, *, check=False, fails=False, task_vars=None, **op
             options.setdefault("kubeconfig", str(objects.kubeconfig))
         given = {**variables(target, **options), **(task_vars or {})}
         try:
-            run = Run(given.get, given)
-            arguments = transaction_options(run, enabled_features(run, None))
-            result = {**execute(arguments, None, check, True, run.warnings.append), "warnings": run.warnings}
+            play = Play(given.get, given)
+            arguments = transaction_options(play, enabled_features(play, None))
+            result = {**execute(arguments, None, check, True, play.warnings.append), "warnings": play.warnings}
         except EdgeError as error:
             result = failure(error)
     return _checked(result, fails)

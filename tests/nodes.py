@@ -4,8 +4,8 @@ import json
 import shutil
 
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
 from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import migration
-from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles.play import Play
 
 from tests import driving
 from tests.checkout import ROOT

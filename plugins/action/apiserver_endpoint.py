@@ -5,9 +5,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..plugin_utils._gather.play import Play
 from ..plugin_utils._linux_roles.action import NodeAction
 from ..plugin_utils._linux_roles.migration import module_arguments
-from ..plugin_utils._linux_roles.play import Play
 
 
 class ActionModule(NodeAction):

@@ -6,9 +6,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from ..plugin_utils._gather.play import Play
 from ..plugin_utils._linux_roles.action import NodeAction
 from ..plugin_utils._linux_roles.keepalived import serve
-from ..plugin_utils._linux_roles.play import Play
 
 
 class ActionModule(NodeAction):

@@ -11,9 +11,10 @@ from ..module_utils._run.doctor import Finding, finding, from_error, lines
 from ..module_utils._run.execute import examine
 from ..module_utils._schema.errors import EdgeError
 from ..plugin_utils._ansible.action import VariablesAction
-from ..plugin_utils._features.catalog import firewall_options, misspelt_variables
 from ..plugin_utils._features.dns import DNS
-from ..plugin_utils._features.run import Run
+from ..plugin_utils._gather.play import Play
+from ..plugin_utils._gather.settings import misspelt_variables
+from ..plugin_utils._gather.transaction import firewall_options
 from ..plugin_utils._kube.selection import Selection
 from ..plugin_utils._kube.sources.registry import SOURCES
 from ..plugin_utils._variables.sync import SWITCHES
@@ -22,21 +23,23 @@ from ..plugin_utils._variables.sync import SWITCHES
 class ActionModule(VariablesAction):
     NEEDS_OWNER = False
 
-    def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        options = firewall_options(run)
+    def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        options = firewall_options(play)
         result = self.one_at_a_time(options, lambda: examine(options))
         if result.get("failed"):
             return result
-        findings = [*result["findings"], *_cluster(run, result["owners"]), *_domains(run, result["owners"])]
-        findings += [finding("warning", "variables", *text.split(". ", 1)) for text in misspelt_variables(run)]
+        findings = [*result["findings"], *_cluster(play, result["owners"]), *_domains(play, result["owners"])]
+        findings += [finding("warning", "variables", found, remedy) for found, remedy in misspelt_variables(play)]
         errors = sum(one["level"] == "error" for one in findings)
         return {**result, "findings": findings, "summary": lines(findings), "errors": errors}
 
 
-def _domains(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
-    has_names = any(row["scope"] == DNS.name and run.owner in ("", row["owner"]) for row in owners)
+def _domains(play: Play, owners: list[dict[str, Any]]) -> Iterator[Finding]:
+    has_names = any(row["scope"] == DNS.name and play.owner in ("", row["owner"]) for row in owners)
     try:
-        unlimited = (has_names or run.read("pfsense", SWITCHES)["dns_enabled"]) and not run.settings(DNS)["domains"]
+        unlimited = (has_names or play.read("pfsense", SWITCHES)["dns_enabled"]) and not play.variables_of(DNS)[
+            "domains"
+        ]
     except EdgeError as error:
         yield from_error("variables", error)
         return
@@ -45,19 +48,19 @@ def _domains(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
         yield finding("warning", "DNS", found, "List the cluster's domains there.")
 
 
-def _cluster(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
-    private = run.shared["context"], run.shared["kubeconfig"]
+def _cluster(play: Play, owners: list[dict[str, Any]]) -> Iterator[Finding]:
+    private = play.shared["context"], play.shared["kubeconfig"]
     try:
-        identity = run.cluster.cluster_id()
+        identity = play.cluster.cluster_id()
     except EdgeError as error:
         yield from_error("cluster", error, *private)
         return
-    bound = {row["cluster"] for row in owners if row["owner"] == run.owner} - {""}
+    bound = {row["cluster"] for row in owners if row["owner"] == play.owner} - {""}
     if identity == UNKNOWN_CLUSTER:
         remedy = "Allow these credentials to get the namespace kube-system."
         yield finding("error" if bound else "warning", "cluster", "its identity cannot be read", remedy)
     elif identity and bound - {cluster_tag(identity)}:
-        found = f"this is @{cluster_tag(identity)}, and owner {run.owner} is bound to @{min(bound)}"
+        found = f"this is @{cluster_tag(identity)}, and owner {play.owner} is bound to @{min(bound)}"
         yield finding(
             "error", "cluster", found, "Check the context. If the cluster was rebuilt, set pfsense_rebind once."
         )
@@ -67,7 +70,7 @@ def _cluster(run: Run, owners: list[dict[str, Any]]) -> Iterator[Finding]:
         if source.needs_trust:
             continue
         try:
-            yield finding("ok", "cluster", f"{len(source.read(run.cluster, Selection()))} {source.title} can be read")
+            yield finding("ok", "cluster", f"{len(source.read(play.cluster, Selection()))} {source.title} can be read")
         except EdgeError as error:
             # A feature that is off, or limited to some namespaces, does without this.
             yield {**from_error("cluster", error, *private), "level": "warning"}

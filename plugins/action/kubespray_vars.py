@@ -8,15 +8,15 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.apiserver import APISERVER
-from ..plugin_utils._features.apiserver_cluster import ApiCluster
-from ..plugin_utils._features.catalog import enabled_features
-from ..plugin_utils._features.run import Run
+from ..plugin_utils._gather.apiserver_cluster import ApiCluster
+from ..plugin_utils._gather.play import Play
+from ..plugin_utils._gather.settings import enabled_features
 from ..plugin_utils._kubespray import group_vars
 
 
 class ActionModule(VariablesAction):
-    def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        cluster = ApiCluster(run, run.settings(APISERVER)) if enabled_features(run, APISERVER.name) else None
+    def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        cluster = ApiCluster(play, play.variables_of(APISERVER)) if enabled_features(play, APISERVER.name) else None
         path = cluster.group_vars_file if cluster else None
         if not cluster or not path:
             return {"changed": False, "skipped": True, "msg": "No group_vars file is asked for."}

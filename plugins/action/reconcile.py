@@ -3,74 +3,25 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ansible.utils.display import Display
-
-from ..module_utils._model.marker import SOURCE
-from ..module_utils._model.request import STRICT_CAUSES
-from ..module_utils._run.execute import execute
-from ..plugin_utils._ansible.action import VariablesAction
-from ..plugin_utils._features.catalog import (
-    FEATURES,
-    enabled_features,
-    firewall_options,
-    misspelt_variables,
-    transaction_options,
-)
-from ..plugin_utils._features.run import Run
-from ..plugin_utils._variables.sync import SWITCHES
-
-_ARTIFACT_ITEMS = 20
+from ..module_utils._schema.fields import Values
+from ..plugin_utils._ansible.sync import SyncAction
+from ..plugin_utils._features.catalog import FEATURES
+from ..plugin_utils._gather.play import Play
+from ..plugin_utils._gather.settings import enabled_features
+from ..plugin_utils._gather.transaction import firewall_options, transaction_options
 
 
-class ActionModule(VariablesAction):
+class ActionModule(SyncAction):
     ARGUMENTS: Mapping[str, Any] = {
         "feature": {"type": "str", "choices": list(FEATURES)},
         "remove_scopes": {"type": "list", "elements": "str"},
     }
 
-    def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        run.warnings += misspelt_variables(run)
-        try:
-            if arguments["remove_scopes"]:
-                options = {**firewall_options(run), "config": [], "remove_scopes": arguments["remove_scopes"]}
-            elif features := enabled_features(run, arguments["feature"]):
-                options = transaction_options(run, features)
-            else:
-                switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
-                return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
-            check_mode, diff = self._task.check_mode, self._task.diff
-            result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, run.warnings.append))
-        finally:
-            for warning in run.warnings:
-                self.warn(warning)
-        # A run can fail after making its other changes, and Ansible shows no diff for a task that fails.
-        if result.get("failed") and result.get("diff") and not self._task.no_log:
-            Display().display("".join(line for part in result["diff"] for line in _diff_lines(part)))
-        return {**result, "artifact": {run.owner: _artifact(result)}} if "summary" in result else result
-
-
-def _diff_lines(part: Mapping[str, str]) -> Iterator[str]:
-    before, after = (part[side].splitlines(keepends=True) for side in ("before", "after"))
-    return difflib.unified_diff(before, after, f"before: {part['before_header']}", f"after: {part['after_header']}")
-
-
-def _artifact(result: Mapping[str, Any]) -> dict[str, Any]:
-    """AWX hands this to later jobs as variables, so of the cluster's text it holds only plain object names."""
-
-    def objects(conflicts: bool) -> list[str]:
-        skips = [skip for skip in result["skips"] if (skip["cause"] == "conflict") == conflicts]
-        skips.sort(key=lambda skip: skip["cause"] not in STRICT_CAUSES)
-        named = (f"{skip['source']}: {skip['cause']}" for skip in skips if SOURCE.fullmatch(skip["source"]))
-        return list(dict.fromkeys(named))[:_ARTIFACT_ITEMS]
-
-    return {
-        "changed": result["changed"],
-        "counts": {**result["counts"], "conflicts": sum(skip["cause"] == "conflict" for skip in result["skips"])},
-        "conflicts": objects(conflicts=True),
-        "skips": objects(conflicts=False),
-        "services": result["services"],
-    }
+    def options(self, play: Play, arguments: Mapping[str, Any]) -> Values | None:
+        if arguments["remove_scopes"]:
+            return {**firewall_options(play), "config": [], "remove_scopes": arguments["remove_scopes"]}
+        features = enabled_features(play, arguments["feature"])
+        return transaction_options(play, features) if features else None

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._run import engine
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features import run
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather import play
 
 from tests.driving import module, sync
 from tests.integration.test_ha_pair import pair_up
@@ -20,8 +20,8 @@ def publish(firewall, cluster, **options):
 
 @pytest.fixture
 def cluster_reads(monkeypatch):
-    reads, opened = [], run.open_reader
-    monkeypatch.setattr(run, "open_source", lambda *given: reads.append(1) or opened(*given))
+    reads, opened = [], play.open_reader
+    monkeypatch.setattr(play, "open_reader", lambda *given: reads.append(1) or opened(*given))
     return reads
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The bases of the action plugins that take their settings from the `pfsense_*` variables."""
+"""The base of the action plugins that take their settings from the `pfsense_*` variables."""
 
 from __future__ import annotations
 
@@ -17,19 +17,36 @@ from ansible.utils.display import Display
 from ...module_utils._model.marker import digest
 from ...module_utils._run.execute import failure
 from ...module_utils._schema.errors import EdgeError, LoginRefused
-from .._features.run import Run
+from .._gather.play import Play
 from .plain import plain
 
 
-class ReadsVariables(ActionBase):
-    def warn(self, message: str) -> None:
-        Display().warning(message, formatted=False)
+def variable_reader(templar: Any, variables: Mapping[str, Any]) -> Callable[[str], Any]:
+    """Gives a variable's templated value, or None."""
 
-    def _variable(self, variables: Mapping[str, Any], name: str) -> Any:
+    def variable(name: str) -> Any:
         try:
-            return plain(self._templar.template(variables[name])) if name in variables else None
+            return plain(templar.template(variables[name])) if name in variables else None
         except AnsibleError as error:
             raise EdgeError(f"The variable {name} cannot be evaluated: {error.message}") from None
+
+    return variable
+
+
+def warn(message: str) -> None:
+    Display().warning(message, formatted=False)
+
+
+class VariablesAction(ActionBase):
+    """Runs in Ansible's own process: a cluster's objects never pass through facts or a module's arguments."""
+
+    _requires_connection = False
+    _supports_check_mode = True
+    ARGUMENTS: Mapping[str, Any] = {}
+    NEEDS_OWNER = True
+
+    def _play(self, variables: Mapping[str, Any]) -> Play:
+        return Play(variable_reader(self._templar, variables), variables)
 
     @contextmanager
     def _task_environment(self) -> Iterator[None]:
@@ -44,16 +61,7 @@ class ReadsVariables(ActionBase):
             os.environ.clear()
             os.environ.update(before)
 
-
-class VariablesAction(ReadsVariables):
-    """Runs in Ansible's own process: a cluster's objects never pass through Jinja, facts or a module's arguments."""
-
-    _requires_connection = False
-    _supports_check_mode = True
-    ARGUMENTS: Mapping[str, Any] = {}
-    NEEDS_OWNER = True
-
-    def act(self, run: Run, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -62,12 +70,10 @@ class VariablesAction(ReadsVariables):
         arguments = self.validate_argument_spec(dict(self.ARGUMENTS))[1]
         try:
             with self._task_environment():
-                run = Run(lambda name: self._variable(variables, name), variables)
-                if self.NEEDS_OWNER and not run.owner:
-                    raise EdgeError(
-                        "pfsense_owner is not set. Set it to this cluster's name on the firewall, such as prod."
-                    )
-                return {**result, **self.act(run, arguments)}
+                play = self._play(variables)
+                if self.NEEDS_OWNER:
+                    play.require_owner()
+                return {**result, **self.act(play, arguments)}
         except EdgeError as error:
             return {**result, **failure(error)}
 

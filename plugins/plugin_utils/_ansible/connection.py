@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Table, Values
 from ...module_utils._targets.xmlrpc import base_url
-from .._features.run import locate
+from .._gather.play import locate
 from .._variables.sync import TRANSACTION
 from .._variables.table import read_variables
 

@@ -15,7 +15,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import shown
-from .._features.run import locate
+from .._gather.play import locate
 from .._kube.access import Access, as_boolean
 from .._kube.opening import open_reader
 from .._kube.reader import Reader

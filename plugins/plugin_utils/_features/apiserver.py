@@ -7,19 +7,18 @@ import re
 
 from ...module_utils._model.marker import digest
 from ...module_utils._pfsense.haproxy.apiserver import SCOPE, frontend_description
-from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.errors import Aborted, EdgeError
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import (
     address_or_none,
 )
 from .._kubespray.inventory import Backend, Endpoint
 from .._variables.apiserver import VARIABLES
-from .apiserver_cluster import ApiCluster
 from .dns import dns_lists
-from .run import Feature, Run
+from .feature import Feature, Records
 
 
-def _virtual_ips(run: Run, settings: Values, endpoint: Endpoint) -> list[Values]:
+def _virtual_ips(settings: Values, endpoint: Endpoint) -> list[Values]:
     if settings["vip_mode"] == "existing":
         return []
     if not settings["interface"]:
@@ -30,11 +29,11 @@ def _virtual_ips(run: Run, settings: Values, endpoint: Endpoint) -> list[Values]
     vip = {"address": endpoint["address"], "interface": settings["interface"], "description": "Kubernetes API"}
     if settings["vip_mode"] == "ipalias":
         copied = address_or_none(settings["interface"]) or settings["interface"].lower() in ("lo0", "localhost")
-        if run.transaction["secondary_url"] and not copied:
-            raise EdgeError(
+        if settings["has_secondary"] and not copied:
+            raise Aborted(
                 f"pfSense never copies an IP alias on {settings['interface']} to the secondary, so the API endpoint "
                 "could not fail over. Set pfsense_apiserver_vip_mode=carp, or give a CARP address to stack it on in "
-                "pfsense_apiserver_interface. Nothing was changed."
+                "pfsense_apiserver_interface."
             )
         return [vip]
     if not settings["carp_password"]:
@@ -82,11 +81,10 @@ def _pass_rules(settings: Values, address: str, ports: dict[str, int]) -> list[V
     ]
 
 
-def _build(run: Run, settings: Values) -> Values:
-    cluster = ApiCluster(run, settings)
-    endpoint, servers = cluster.endpoint, cluster.servers
-    cluster.check()
-    address, main = endpoint["address"], f"{run.owner}-apiserver"
+def _build(records: Records, settings: Values) -> Values:
+    endpoint: Endpoint = settings["endpoint"]
+    servers: list[Backend] = settings["servers"]
+    address, main = endpoint["address"], f"{settings['owner']}-apiserver"
     if endpoint["port"] in settings["extra_ports"]:
         raise EdgeError(f"pfsense_apiserver_extra_ports lists the endpoint's own port {endpoint['port']}. Remove it.")
     extra = {f"{main}-{port}": port for port in settings["extra_ports"]}
@@ -97,7 +95,7 @@ def _build(run: Run, settings: Values) -> Values:
         hosts: dict[str, Backend] = {server["address"]: {**server, "port": port} for server in servers}
         backends.append(_backend(name, settings, list(hosts.values()), readyz=False))
     server_addresses = [server["address"] for server in servers]
-    clients = [*settings["allowed_sources"], *cluster.node_addresses()] if settings["allowed_sources"] else []
+    clients = [*settings["allowed_sources"], *settings["nodes"]]
     frontends = [
         {
             "name": name,
@@ -112,19 +110,19 @@ def _build(run: Run, settings: Values) -> Values:
     ]
     names = [{"name": endpoint["name"], "addresses": [address]}] if endpoint["name"] and settings["dns"] else []
     return {
-        "virtual_ips": _virtual_ips(run, settings, endpoint),
+        "virtual_ips": _virtual_ips(settings, endpoint),
         "firewall_rules": _pass_rules(settings, address, ports) if settings["pass_rule"] else [],
-        "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
+        "haproxy_settings": {"enable": settings["haproxy_enable"]},
         "haproxy_backends": backends,
         "haproxy_frontends": frontends,
         **dns_lists(settings["resolver"], names),
         "apiserver_guard": {
-            "owner": run.owner,
+            "owner": settings["owner"],
             "frontend": main,
             "address": address,
             "port": endpoint["port"],
             # kubespray sends its control-plane hosts through the endpoint too.
-            "clients": [*clients, *server_addresses] if cluster.hosts else clients,
+            "clients": [*clients, *server_addresses] if settings["from_inventory"] else clients,
             "allow_change": settings["allow_change"],
         },
     }

@@ -7,61 +7,49 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._model.marker import digest
-from ...module_utils._schema.errors import EdgeError, Refusal
+from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
-from ...module_utils._schema.values import NETWORKS
-from .._kube.opening import Selection
-from .._kube.sources import records
+from .._kube.selection import Selection
 from .._variables.bgp import SESSION, VARIABLES
-from .bgp_inventory import host_addresses, hosts_of, speakers
-from .run import Feature, Run, Skips, oldest_first
+from .feature import Feature, Records
+from .skips import Skips, oldest_first
 
 # kubernetes-pfsense-controller overwrites these fields of a template too.
 _NOT_FROM_TEMPLATE = ("peer", "neighbor", "descr", "peergroup", "groupname")
-
-
-def _with_defaults(run: Run, settings: Values) -> Values:
-    needed = ["cluster_asn", "prefixes", *(["firewall_asn"] if settings["enable_daemon"] else [])]
-    missing = [option for option in needed if not settings[option]]
-    if not missing or not settings["kubespray_defaults"]:
-        return settings
-    found = speakers(run)
-    defaults: Values = {"prefixes": NETWORKS.parse(found.prefixes)}
-    for option, numbers in (("cluster_asn", found.cluster_asns), ("firewall_asn", found.firewall_asns)):
-        defaults[option] = min(numbers) if len(numbers) == 1 else None
-        if len(numbers) > 1 and option in missing:
-            listed = " and ".join(map(str, sorted(numbers)))
-            run.warnings.append(f"The inventory names AS {listed}, so pfsense_bgp_{option} has no default. Set it.")
-    return {**settings, **{option: defaults[option] for option in missing}}
 
 
 def _family(address: str) -> str:
     return "ipv6" if ":" in address else "ipv4"
 
 
-def _inventory_nodes(run: Run, settings: Values, skips: Skips) -> Iterator[tuple[str, list[str]]]:
+def _selections(settings: Values) -> dict[str, Selection]:
+    if not settings["node_groups"]:
+        return {"nodes": Selection((), settings["label_selector"], settings["field_selector"])}
     if settings["label_selector"] or settings["field_selector"]:
         raise EdgeError(
             "pfsense_bgp_node_groups takes nodes from the inventory, where selectors do not apply. Unset one."
         )
-    for host in hosts_of(run, settings["node_groups"]):
-        source = f"Host/{re.sub(r'[^A-Za-z0-9._:-]', '_', host)[:253]}"
-        try:
-            yield source, host_addresses(run, host)
-        except Refusal as error:
-            skips.append({"source": source, "cause": "invalid", "reason": str(error)})
+    return {}
 
 
-def _cluster_nodes(run: Run, settings: Values, skips: Skips) -> Iterator[tuple[str, list[str]]]:
+def _nodes(records: Records, settings: Values, skips: Skips) -> Iterator[tuple[str, list[str]]]:
     """Every node, whatever its state: a speaker withdraws its own routes, and a peer that is down costs nothing."""
-    nodes = records.nodes(run.cluster, Selection((), settings["label_selector"], settings["field_selector"]))
-    return ((node["source"], node["addresses"]) for node in oldest_first(nodes) if skips.is_usable(node))
+    if not settings["node_groups"]:
+        for node in oldest_first(records["nodes"]):
+            if skips.is_usable(node):
+                yield node["source"], node["addresses"]
+    for host in settings["hosts"]:
+        source = f"Host/{re.sub(r'[^A-Za-z0-9._:-]', '_', host['name'])[:253]}"
+        if "problem" in host:
+            skips.note(source, "invalid", host["problem"])
+        else:
+            yield source, host["addresses"]
 
 
-def _neighbors(run: Run, settings: Values, skips: Skips) -> Iterator[Values]:
+def _neighbors(records: Records, settings: Values, skips: Skips) -> Iterator[Values]:
     # One session for each family of the pools, since most speakers announce a family only over itself.
     families = settings["address_families"] or sorted({_family(prefix) for prefix in settings["prefixes"]})
-    for source, addresses in (_inventory_nodes if settings["node_groups"] else _cluster_nodes)(run, settings, skips):
+    for source, addresses in _nodes(records, settings, skips):
         first = {_family(address): address for address in reversed(addresses)}
         chosen = [first[family] for family in families if family in first]
         if not chosen and not settings["address_families"]:
@@ -70,11 +58,11 @@ def _neighbors(run: Run, settings: Values, skips: Skips) -> Iterator[Values]:
             kind = f"{' or '.join(families)} " if addresses else ""
             remedy = "; set ip or access_ip for the host" if settings["node_groups"] else ""
             reason = f"it has no {kind}address yet that the firewall can reach, so any earlier peer stays{remedy}"
-            skips.append({"source": source, "cause": "pending", "reason": reason})
+            skips.note(source, "pending", reason)
         yield from ({"peer": address, "source": source} for address in chosen)
 
 
-def _group_name(run: Run, settings: Values, creates: bool) -> str:
+def _group_name(settings: Values, creates: bool) -> str:
     template = settings["template"]
     named = settings["peer_group"] or template.get("peergroup") or template.get("groupname")
     if named:
@@ -84,14 +72,15 @@ def _group_name(run: Run, settings: Values, creates: bool) -> str:
             "pfsense_bgp_peer_group is not set. Set it to a peer group of the firewall, or set "
             "pfsense_bgp_cluster_asn and pfsense_bgp_prefixes to have one made."
         )
-    plain = re.fullmatch(r"\w{1,27}", run.owner)
-    return (
-        f"k8s_{run.owner}" if plain else "k8s_" + re.sub(r"\W", "_", run.owner)[:20] + f"_{digest(run.owner, length=4)}"
-    )
+    owner = settings["owner"]
+    if re.fullmatch(r"\w{1,27}", owner):
+        return f"k8s_{owner}"
+    shortened = re.sub(r"\W", "_", owner)[:20]
+    return f"k8s_{shortened}_{digest(owner, length=4)}"
 
 
-def _build(run: Run, given: Values) -> Values:
-    settings, skips = _with_defaults(run, given), Skips()
+def _build(records: Records, given: Values) -> Values:
+    settings, skips = {**given, **given["defaults"]}, Skips()
     creates = bool(settings["cluster_asn"] and settings["prefixes"])
     for option in ("prefixes", "announce_prefixes"):
         if given[option] and not creates:
@@ -99,7 +88,7 @@ def _build(run: Run, given: Values) -> Values:
                 f"pfsense_bgp_{option} is a filter of the group that the role makes, and that takes both "
                 "pfsense_bgp_cluster_asn and pfsense_bgp_prefixes. Set both, or unset it to join an existing group."
             )
-    name = _group_name(run, settings, creates)
+    name = _group_name(settings, creates)
     session = {option: settings[option] for option in SESSION if settings[option]}
     group = {
         "peer": name,
@@ -107,15 +96,17 @@ def _build(run: Run, given: Values) -> Values:
         "accept_prefixes": settings["prefixes"],
         **({"announce_prefixes": settings["announce_prefixes"]} if settings["announce_prefixes"] else {}),
         # Only a group that the operator asked for in so many words is in conflict with the operator's own.
-        "unless_present": not (given["prefixes"] or given["announce_prefixes"] or name in run.transaction["take_over"]),
+        "unless_present": not (given["prefixes"] or given["announce_prefixes"] or name in given["take_over"]),
     }
     template = {key: value for key, value in settings["template"].items() if key not in _NOT_FROM_TEMPLATE}
     member = {"peer_group": name, "group_as": settings["cluster_asn"], "extra": template or None}
     # A group that may turn out to be the operator's cannot carry them.
-    (group if creates and not group["unless_present"] else member).update(session)
-    neighbors = [{**member, **neighbor} for neighbor in _neighbors(run, settings, skips)]
-    if not neighbors and not skips:
-        run.warnings.append("No node is selected as a BGP peer. Check the selectors, or pfsense_bgp_node_groups.")
+    if creates and not group["unless_present"]:
+        group.update(session)
+    else:
+        member.update(session)
+    neighbors = [{**member, **neighbor} for neighbor in _neighbors(records, settings, skips)]
+    no_node = "No node is selected as a BGP peer. Check the selectors, or pfsense_bgp_node_groups."
     return {
         "bgp_peers": [group, *neighbors] if creates else neighbors,
         "bgp_settings": {
@@ -125,7 +116,8 @@ def _build(run: Run, given: Values) -> Values:
             "bfd": bool(settings["enable_daemon"] and settings["bfd"]),
         },
         "skipped": skips,
+        "warnings": [] if neighbors or skips else [no_node],
     }
 
 
-BGP = Feature("bgp", VARIABLES, _build)
+BGP = Feature("bgp", VARIABLES, _build, _selections)

@@ -5,33 +5,53 @@ from __future__ import annotations
 
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal
 from ...module_utils._schema.fields import Values
-from .._kube.opening import Selection
 from .._kube.place import Place
-from .._kube.sources import declaration, records
-from .._kube.sources.records import Resource
+from .._kube.selection import Selection
+from .._kube.sources import declaration
+from .._kube.sources.declaration import Resource
 from .definitions import backend_from, frontend_from, server_from
-from .run import Run, Skips, oldest_first
+from .feature import Records
 from .service_backends import ServiceServers, needs_fallback, restriction
+from .skips import Skips, oldest_first
 
 _FROM_VARIABLES = "pfsense_services_declarations"
 
 
-def declared_entries(
-    run: Run, settings: Values, endpoints: ServiceServers, skips: Skips
-) -> tuple[list[Values], list[Values]]:
-    """The backends and the frontends. The operator's variables win over ConfigMaps."""
+def declaration_selections(settings: Values) -> dict[str, Selection]:
+    # With no namespace named, a selection would mean all of them.
+    if "declarations" in settings["sources"] and settings["trusted_namespaces"]:
+        return {"declarations": Selection(tuple(settings["trusted_namespaces"]))}
+    return {}
+
+
+def _resources(records: Records, settings: Values, skips: Skips) -> list[tuple[str, Resource]]:
+    """Each with its source. The operator's variables win over ConfigMaps."""
     given = Place(settings["declarations"], _FROM_VARIABLES)
     resources = [("", resource) for resource in declaration.resources(given, "default")]
     if given.problems:
-        raise EdgeError(f"The variable {'; '.join(given.problems)}. Correct it.")
-    # With no namespace named, a selection would mean all of them.
-    if "declarations" in settings["sources"] and settings["trusted_namespaces"]:
-        for found in oldest_first(records.declarations(run.cluster, Selection(tuple(settings["trusted_namespaces"])))):
-            if skips.is_usable(found):
-                resources += [(found["source"], resource) for resource in found["resources"]]
+        raise EdgeError(f"The variable {'; '.join(given.problems)}.", "Correct it.")
+    for found in oldest_first(records["declarations"] if declaration_selections(settings) else []):
+        if skips.is_usable(found):
+            resources += [(found["source"], resource) for resource in found["resources"]]
+    return resources
 
+
+def declared_services(records: Records, settings: Values) -> set[tuple[str, str]]:
+    """The namespace and name of each Service that a declared backend refers to."""
+    return {
+        (server["serviceNamespace"], server["serviceName"])
+        for _source, resource in _resources(records, settings, Skips())
+        for server in resource["ha_servers"]
+        if server["type"] != "node-static"
+    }
+
+
+def declared_entries(
+    records: Records, settings: Values, endpoints: ServiceServers, skips: Skips
+) -> tuple[list[Values], list[Values]]:
+    """The backends and the frontends."""
     backends, frontends = [], []
-    for source, resource in resources:
+    for source, resource in _resources(records, settings, skips):
         definition = resource["definition"]
         if resource["type"] == "frontend":
             # pfSense takes a frontend with no status as disabled.

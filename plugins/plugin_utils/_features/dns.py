@@ -4,13 +4,10 @@
 from __future__ import annotations
 
 import re
-import socket
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import lru_cache
 
 from ...module_utils._pfsense.dns.hosts import KEEP_DOMAINS
-from ...module_utils._pfsense.dns.policy import POLICY, Policy
+from ...module_utils._pfsense.dns.policy import POLICY
 from ...module_utils._pfsense.dns.reserved import require_harmless
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._schema.fields import Values
@@ -20,12 +17,15 @@ from ...module_utils._schema.values import (
     parse_host,
     parse_list,
 )
-from .._kube.sources import records
-from .._kube.sources.records import Record
+from .._kube.selection import Selection
+from .._kube.sources.gateway import intersect
+from .._kube.sources.record import Record
 from .._variables.dns import VARIABLES
-from .exposed import Destination, Exposed, exposed, selection
-from .ingress import INGRESS, proxied_hosts
-from .run import Feature, Run, Skips, oldest_first
+from .exposed import Destination, Exposed, exposed, routing_selections, selection
+from .feature import Feature, Needs, Read, Records, Resolve
+from .ingress import proxied_hosts
+from .served import SERVED_NEEDS
+from .skips import Skips, oldest_first
 
 _OURS = "dns.pfsense.org/"
 # Newest first: external-dns 0.22 changed its prefix.
@@ -39,15 +39,21 @@ _LISTS = {
 
 
 class _Names:
-    def __init__(self, run: Run, settings: Values) -> None:
-        self.run, self.settings, self.skips = run, settings, Skips()
+    def __init__(self, records: Records, settings: Values) -> None:
+        self.records, self.settings, self.skips = records, settings, Skips()
         for chosen in settings["frontends"]:
             if bool(chosen.get("addresses")) == bool(chosen.get("same_as")):
                 raise EdgeError(f"pfsense_dns_frontends: give {chosen['frontend']} either addresses or same_as.")
-        proxy = run.settings(INGRESS) if settings["frontends"] else {}
-        self.proxied, self.unsettled = proxied_hosts(run, proxy) if proxy else ({}, set())
-        coming = frozenset(str(frontend.get("name")) for frontend in proxy.get("create_frontends", []))
-        self.policy = Policy(run.owner, frozenset(settings["domains"]), settings["frontends"], coming)
+        self.proxied: dict[str, set[str]] = {}
+        self.unsettled: set[str] = set()
+        # The host names whose addresses were asked for.
+        self.hostnames: set[str] = set()
+        self.policy: Values = {"owner": settings["owner"], "domains": settings["domains"]}
+        if proxy := settings["proxy"]:
+            routed = {source: records[f"proxy_{source}"] for source in routing_selections(proxy)}
+            self.proxied, self.unsettled = proxied_hosts({**records, **routed}, proxy)
+            coming = [str(frontend.get("name")) for frontend in proxy["create_frontends"]]
+            self.policy |= {"frontends": settings["frontends"], "coming": coming}
 
     def entries(self) -> Iterator[Values]:
         found = {item.record["source"]: item for item in self._objects()}
@@ -67,10 +73,12 @@ class _Names:
                     self.skips.add(record, error.cause, error, name)
 
     def _objects(self) -> Iterator[Exposed]:
-        yield from exposed(self.run, self.settings, f"{_OURS}enabled", self.skips)
+        yield from (
+            item for item in exposed(self.records, self.settings, f"{_OURS}enabled", self.skips) if item.targets
+        )
         if "services" not in self.settings["sources"]:
             return
-        for service in records.services(self.run.cluster, selection(self.settings, "service_")):
+        for service in self.records["services"]:
             annotations = service["annotations"]
             # A malformed Service may be one whose annotations could not be read.
             if not self.skips.is_usable(service) or not self._annotation(annotations, "hostname"):
@@ -98,7 +106,7 @@ class _Names:
         for name in [] if only == ["defined-hosts-only"] else self._annotation(annotations, "hostname"):
             for target in item.targets:
                 accepted = (
-                    records.intersect(target.listener_hostname, name.lower().removesuffix("."))
+                    intersect(target.listener_hostname, name.lower().removesuffix("."))
                     if target.listener_hostname
                     else name
                 )
@@ -121,7 +129,7 @@ class _Names:
             raise Unneeded(f"it does not match pfsense_dns_{pattern}")
         if name.startswith("*.") and not self.settings["wildcards"]:
             raise Unneeded("it is a wildcard; set pfsense_dns_wildcards to publish it")
-        require_harmless(name, self.policy.domains)
+        require_harmless(name, self.settings["domains"])
 
     def _answer(self, name: str, record: Record, own: list[str] | Refusal) -> Values:
         """Only the plan shows whether a route is granted, so a proxied name leaves the choice to the planner."""
@@ -129,10 +137,10 @@ class _Names:
         if not proxied and record["source"] in self.unsettled:
             raise Pending("its routes are not settled, so any earlier record stays")
         if not isinstance(own, Refusal):
-            return {"addresses": own, POLICY: replace(self.policy, proxied=True) if proxied else self.policy}
+            return {"addresses": own, POLICY: {**self.policy, "proxied": True} if proxied else self.policy}
         if not proxied:
             raise type(own)(str(own))
-        return {POLICY: replace(self.policy, proxied=True, otherwise=(type(own), str(own)))}
+        return {POLICY: {**self.policy, "proxied": True, "otherwise": {"cause": own.cause, "reason": str(own)}}}
 
     def _own_answer(self, record: Record, targets: list[Destination]) -> list[str] | Refusal:
         """The addresses of a name that no frontend routes, or why it has none."""
@@ -169,19 +177,12 @@ class _Names:
                 f"it has only the host name {hostnames[0]}, and an override needs an address; "
                 "set pfsense_dns_resolve_hostnames, or add a target annotation"
             )
-        resolved = {hostname: _resolve(hostname) for hostname in hostnames}
+        self.hostnames.update(hostnames)
+        resolved = {hostname: self.records["host_addresses"].get(hostname) for hostname in hostnames}
         for hostname, found in resolved.items():
             if not found:
                 raise Pending(f"its host name {hostname} does not resolve, so any earlier record stays")
         return [address for found in resolved.values() for address in found]
-
-
-@lru_cache(maxsize=1024)
-def _resolve(hostname: str) -> tuple[str, ...]:
-    try:
-        return tuple({str(found[4][0]) for found in socket.getaddrinfo(hostname, None, type=socket.SOCK_STREAM)})
-    except OSError:
-        return ()
 
 
 def dns_lists(resolver: str, entries: list[Values]) -> Values:
@@ -189,8 +190,26 @@ def dns_lists(resolver: str, entries: list[Values]) -> Values:
     return dict.fromkeys(_LISTS[resolver], entries)
 
 
-def _build(run: Run, settings: Values) -> Values:
-    names = _Names(run, settings)
+def _selections(settings: Values) -> dict[str, Selection]:
+    services = {"services": selection(settings, "service_")} if "services" in settings["sources"] else {}
+    return {**routing_selections(settings), **services}
+
+
+def _related(records: Records, settings: Values) -> Needs:
+    needs: dict[str, Read | Resolve] = {}
+    if proxy := settings["proxy"]:
+        needs |= {f"proxy_{source}": Read(source, chosen) for source, chosen in routing_selections(proxy).items()}
+        needs |= SERVED_NEEDS
+    if settings["resolve_hostnames"] and "host_addresses" not in records:
+        # A trial in which nothing resolves shows which host names count.
+        trial = _Names({**records, "host_addresses": {}}, {**settings, "proxy": {}})
+        list(trial.entries())
+        needs["host_addresses"] = Resolve(tuple(sorted(trial.hostnames)))
+    return needs
+
+
+def _build(records: Records, settings: Values) -> Values:
+    names = _Names(records, settings)
     return {
         **dns_lists(settings["resolver"], list(names.entries())),
         "skipped": names.skips,
@@ -200,4 +219,4 @@ def _build(run: Run, settings: Values) -> Values:
     }
 
 
-DNS = Feature("dns", VARIABLES, _build)
+DNS = Feature("dns", VARIABLES, _build, _selections, _related)

@@ -3,22 +3,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeGuard, cast
 
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool, parse_list
-from .._kube.opening import Reader, Selection
-from .._kube.sources import records
-from .._kube.sources.records import GatewayRoute, Ingress, Record
-from .run import Run, Skips
+from .._kube.selection import Selection
+from .._kube.sources.gateway import GatewayRoute
+from .._kube.sources.ingress import Ingress
+from .._kube.sources.record import Record
+from .feature import Records
+from .skips import Skips
 
-READERS: dict[str, Callable[[Reader, Selection], Sequence[Ingress | GatewayRoute]]] = {
-    "ingresses": records.ingresses,
-    "gateway_routes": records.gateway_routes,
-}
+# The sources whose objects have hosts.
+ROUTING_SOURCES = ("ingresses", "gateway_routes")
 
 
 @dataclass
@@ -48,21 +48,18 @@ def selection(settings: Values, prefix: str = "") -> Selection:
     return Selection(tuple(settings["namespaces"]), *selectors)
 
 
-def selected(run: Run, settings: Values) -> list[Ingress | GatewayRoute]:
-    chosen = (read for name, read in READERS.items() if name in settings["sources"])
-    return [record for read in chosen for record in read(run.cluster, selection(settings))]
+def routing_selections(settings: Values) -> dict[str, Selection]:
+    return {source: selection(settings) for source in ROUTING_SOURCES if source in settings["sources"]}
 
 
-def exposed(run: Run, settings: Values, switch: str, skips: Skips) -> Iterator[Exposed]:
-    return (item for item in exposed_among(selected(run, settings), settings, switch, skips) if item.targets)
+def selected(records: Records, settings: Values) -> list[Ingress | GatewayRoute]:
+    return [record for source in routing_selections(settings) for record in records[source]]
 
 
-def exposed_among(
-    found: Iterable[Ingress | GatewayRoute], settings: Values, switch: str, skips: Skips
-) -> Iterator[Exposed]:
+def exposed(records: Records, settings: Values, switch: str, skips: Skips) -> Iterator[Exposed]:
     """The objects that a feature may publish. `switch` is the annotation that turns one on or off."""
     classes = settings["classes"]
-    for record in found:
+    for record in selected(records, settings):
         # Opting out takes effect whatever else is wrong with the object.
         if not _opts_out(record, switch) and not skips.is_usable(record):
             continue

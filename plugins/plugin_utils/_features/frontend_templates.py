@@ -8,7 +8,7 @@ import json
 from ...module_utils._model.marker import digest
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
-from .._kube.sources.records import Record
+from .._kube.sources.record import Record
 from .definitions import frontend_from
 
 _ANNOTATION = "haproxy-ingress-proxy.pfsense.org/frontendDefinitionTemplate"

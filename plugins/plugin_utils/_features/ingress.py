@@ -13,16 +13,17 @@ from ...module_utils._pfsense.haproxy.rules import ANY_HOST
 from ...module_utils._schema.errors import Denied, EdgeError, Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_list, shown
-from .._kube.sources.records import Record
+from .._kube.sources.record import Record
 from .._variables.ingress import VARIABLES
-from .exposed import exposed_among, selected
+from .exposed import exposed, routing_selections
+from .feature import Feature, Needs, Records
 from .frontend_templates import templated_frontends
 from .paths import WHOLE_HOST
 from .private_hosts import PrivateHosts
 from .rules import Rule, regex_hosts, rules_of
-from .run import Feature, Run, Skips, oldest_first
-from .served import served_hosts
-from .service_backends import ServiceServers, unique_name
+from .served import SERVED_NEEDS, served_hosts
+from .service_backends import ServiceServers, backend_needs, unique_name
+from .skips import Skips, oldest_first
 
 _PREFIX = "haproxy-ingress-proxy.pfsense.org/"
 
@@ -39,16 +40,16 @@ class _Wish:
 
 
 class _Routes:
-    def __init__(self, run: Run, settings: Values) -> None:
-        self.run, self.settings, self.skips = run, settings, Skips()
+    def __init__(self, records: Records, settings: Values) -> None:
+        self.records, self.settings, self.skips = records, settings, Skips()
         created = [frontend for frontend in settings["create_frontends"] if not frontend.get("parent")]
         names = [str(frontend.get("name")) for frontend in created]
         self.frontends = settings["frontends"] or [name for name in names if name not in settings["allowed_frontends"]]
         self.backend, self.tls_backend = settings["backend"], settings["tls_backend"]
         if settings["controller_service"]:
-            self.backend = self.backend or unique_name(run.owner, "ingress")
+            self.backend = self.backend or unique_name(settings["owner"], "ingress")
             if any(frontend.get("type") == "https" for frontend in created):
-                self.tls_backend = self.tls_backend or unique_name(run.owner, "ingress-tls")
+                self.tls_backend = self.tls_backend or unique_name(settings["owner"], "ingress-tls")
         self.backend = self.backend or self.tls_backend
         self.allowed = {
             "frontend": [*self.frontends, *settings["allowed_frontends"]],
@@ -56,8 +57,7 @@ class _Routes:
             "certificate": settings["allowed_certificates"],
         }
         self.templates: list[Values] = []
-        self.records = selected(run, settings)
-        self.served = served_hosts(run, settings, self.records)
+        self.served = served_hosts(records, settings)
 
     def entries(self) -> Iterator[Values]:
         wishes = list(self._wishes())
@@ -79,7 +79,7 @@ class _Routes:
                     yield {**place, **self._match(rule), **rule.conditions, **limits}
 
     def _wishes(self) -> Iterator[_Wish]:
-        chosen = exposed_among(self.records, self.settings, f"{_PREFIX}enabled", self.skips)
+        chosen = exposed(self.records, self.settings, f"{_PREFIX}enabled", self.skips)
         found = {item.record["source"]: item for item in chosen}
         regexes = regex_hosts(item.record for item in found.values())
         for record in oldest_first(item.record for item in found.values()):
@@ -100,7 +100,7 @@ class _Routes:
         try:
             wish.options = self._options(wish.record)
             parents, trusted = wish.frontends if wish.rules else [], self.settings["trusted_namespaces"]
-            wish.templates = templated_frontends(wish.record, parents, self.run.owner, trusted)
+            wish.templates = templated_frontends(wish.record, parents, self.settings["owner"], trusted)
         except Refusal as error:
             self.skips.add(wish.record, error.cause, error)
             self._on_only_where_routed(wish)
@@ -162,7 +162,9 @@ class _Routes:
                 remedy = "set pfsense_ingress_default_backends to route it"
                 self.skips.add(record, "ignored", f"its default backend would take every request; {remedy}")
             elif rule.host == ANY_HOST and not (rule.is_default_backend or self.settings["hostless_rules"]):
-                self.skips.add(record, "ignored", "a rule has no host; set pfsense_ingress_hostless_rules to route it")
+                setting = "pfsense_ingress_hostless_rules"
+                self.skips.add(record, "ignored", f"a rule has no host; set {setting} to route it")
+                self.skips[-1]["setting"] = setting
             elif rule.host != ANY_HOST and not self._is_allowed_host(name):
                 self.skips.add(record, "ignored", "it does not match pfsense_ingress_allowed_hosts", name)
             else:
@@ -179,7 +181,7 @@ class _Routes:
         if not self.settings["controller_service"]:
             return
         namespace, name = self.settings["controller_service"].split("/")
-        source, endpoints = f"Service/{namespace}/{name}", ServiceServers(self.run)
+        source, endpoints = f"Service/{namespace}/{name}", ServiceServers(self.records)
         ports = {self.backend: self.settings["controller_port"], self.tls_backend: self.settings["controller_tls_port"]}
         for backend in filter(None, ports):
             try:
@@ -190,9 +192,9 @@ class _Routes:
                 self.skips.note(source, "invalid", error, backend)
 
 
-def proxied_hosts(run: Run, settings: Values) -> tuple[dict[str, set[str]], set[str]]:
+def proxied_hosts(records: Records, settings: Values) -> tuple[dict[str, set[str]], set[str]]:
     """For each host that this feature routes, its frontends. And the objects that only keep their earlier routes."""
-    routes = _Routes(run, settings)
+    routes = _Routes(records, settings)
     hosts: dict[str, set[str]] = {}
     for route in routes.entries():
         if not is_challenge(route["path"]):
@@ -205,8 +207,13 @@ def _without_active_status(frontend: Values) -> Values:
     return {option: value for option, value in frontend.items() if (option, value) != ("status", "active")}
 
 
-def _build(run: Run, settings: Values) -> Values:
-    routes = _Routes(run, settings)
+def _related(records: Records, settings: Values) -> Needs:
+    namespace, _slash, name = settings["controller_service"].partition("/")
+    return {**SERVED_NEEDS, **backend_needs(records, {(namespace, name)} if name else set())}
+
+
+def _build(records: Records, settings: Values) -> Values:
+    routes = _Routes(records, settings)
     if not routes.allowed["frontend"]:
         raise EdgeError(
             "The proxy has no frontend. Name existing ones in pfsense_ingress_frontends, or describe new ones in "
@@ -219,7 +226,7 @@ def _build(run: Run, settings: Values) -> Values:
         )
     entries = list(routes.entries())
     return {
-        "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
+        "haproxy_settings": {"enable": settings["haproxy_enable"]},
         "haproxy_backends": list(routes.controller_backends()),
         "haproxy_frontends": [*map(_without_active_status, settings["create_frontends"]), *routes.templates],
         "haproxy_routes": entries,
@@ -234,4 +241,4 @@ def _build(run: Run, settings: Values) -> Values:
     }
 
 
-INGRESS = Feature("ingress", VARIABLES, _build)
+INGRESS = Feature("ingress", VARIABLES, _build, routing_selections, _related)

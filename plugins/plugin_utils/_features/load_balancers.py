@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...module_utils._schema.errors import Denied, Refusal
 from ...module_utils._schema.fields import Values
@@ -18,12 +18,9 @@ from ...module_utils._schema.values import (
     parse_network,
     shown,
 )
-from .._kube.sources import records
-from .._kube.sources.records import KubeService
-from .exposed import selection
-from .ingress import INGRESS
-from .run import Run, Skips, oldest_first
+from .._kube.sources.service import KubeService
 from .service_backends import IDLE_TIMEOUT_MS, ServiceServers, unique_name
+from .skips import Skips, oldest_first
 
 _PREFIX = "haproxy-service.pfsense.org/"
 _FLAG = Type({}, parse_bool)
@@ -33,14 +30,28 @@ def _place(address: str) -> str:
     return address_or_none(address) or address.lower()
 
 
+def balanced(services: Iterable[KubeService], skips: Skips) -> Iterator[KubeService]:
+    """Those that ask for a load balancer."""
+    for service in oldest_first(services):
+        if not skips.is_usable(service) or f"{_PREFIX}enabled" not in service["annotations"]:
+            continue
+        if not skips.enabled(service, f"{_PREFIX}enabled", False):
+            continue
+        if service["type"] in ("LoadBalancer", "NodePort"):
+            yield service
+        else:
+            skips.add(service, "denied", f"it has type {service['type']}; make it NodePort or LoadBalancer")
+
+
 class LoadBalancers:
-    def __init__(self, run: Run, settings: Values, endpoints: ServiceServers, skips: Skips) -> None:
-        self.run, self.settings, self.endpoints, self.skips = run, settings, endpoints, skips
+    def __init__(self, settings: Values, endpoints: ServiceServers, skips: Skips) -> None:
+        self.settings, self.endpoints, self.skips = settings, endpoints, skips
         self.allowed_addresses = {
             _place(address) for address in (*settings["addresses"], *settings["allowed_addresses"])
         }
-        created = run.settings(INGRESS)["create_frontends"]
-        listeners = [listener for frontend in created for listener in rows(frontend.get("listen"))]
+        listeners = [
+            listener for frontend in settings["ingress_frontends"] for listener in rows(frontend.get("listen"))
+        ]
         self.reserved = {(_place(str(one.get("address"))), str(one.get("port"))) for one in listeners}
 
     def limits(self) -> list[str]:
@@ -49,16 +60,9 @@ class LoadBalancers:
             f"{place} {ports}" for place in sorted(self.allowed_addresses) for ports in self.settings["allowed_ports"]
         ]
 
-    def entries(self) -> Iterator[tuple[str, Values]]:
+    def entries(self, services: Iterable[KubeService]) -> Iterator[tuple[str, Values]]:
         """The frontend and the backend of each port, each with the name of its list."""
-        for service in oldest_first(records.services(self.run.cluster, selection(self.settings))):
-            if not self.skips.is_usable(service) or f"{_PREFIX}enabled" not in service["annotations"]:
-                continue
-            if not self.skips.enabled(service, f"{_PREFIX}enabled", False):
-                continue
-            if service["type"] not in ("LoadBalancer", "NodePort"):
-                self.skips.add(service, "denied", f"it has type {service['type']}; make it NodePort or LoadBalancer")
-                continue
+        for service in balanced(services, self.skips):
             listeners = parse_list(service["annotations"].get(f"{_PREFIX}ports", ""))
             for listener in listeners or self._all_ports(service):
                 name = ""
@@ -66,7 +70,7 @@ class LoadBalancers:
                     wanted, _colon, outside = (part.strip() for part in listener.partition(":"))
                     port = self.endpoints.port(service, wanted)
                     number = PORT.parse(outside or port["port"])
-                    name = unique_name(self.run.owner, service["namespace"], service["name"], str(number))
+                    name = unique_name(self.settings["owner"], service["namespace"], service["name"], str(number))
                     frontend = self._frontend(service, name, number, {port["name"], str(port["port"])})
                     # Its source ranges hold even if the backend turns out to be faulty.
                     yield "haproxy_frontends", frontend

@@ -11,11 +11,13 @@ from ...module_utils._pfsense.haproxy.rules import ANY_HOST
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_host
-from .._kube.sources.records import GatewayRoute, Ingress, Record
+from .._kube.sources.gateway import GatewayRoute
+from .._kube.sources.ingress import Ingress
+from .._kube.sources.record import Record
 from .exposed import Exposed, is_ingress
 from .limits import aliases
 from .paths import WHOLE_HOST, Path, ingress_path, route_path
-from .run import Skips
+from .skips import Skips
 
 _NGINX, _TRAEFIK = "nginx.ingress.kubernetes.io/", "traefik.ingress.kubernetes.io/"
 

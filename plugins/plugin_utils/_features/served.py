@@ -9,13 +9,15 @@ from typing import cast
 from ...module_utils._model.marker import SOURCE
 from ...module_utils._pfsense.haproxy.routes import is_challenge
 from ...module_utils._schema.fields import Values
-from .._kube.opening import Selection
-from .._kube.reader import Forbidden
-from .._kube.sources.records import GatewayRoute, Ingress
-from .exposed import READERS, is_ingress, selection
+from .._kube.sources.gateway import GatewayRoute
+from .._kube.sources.ingress import Ingress
+from .exposed import ROUTING_SOURCES, is_ingress, selected
+from .feature import FORBIDDEN, Read, Records
 from .limits import MAX_NAMES, aliases
 from .paths import WHOLE_HOST, ingress_path, route_path
-from .run import Run
+
+# An account may be confined to what it syncs. After any other failure, hosts could be opened.
+SERVED_NEEDS = {f"all_{source}": Read(source, may_be_forbidden=True) for source in ROUTING_SOURCES}
 
 
 @dataclass
@@ -55,17 +57,14 @@ class Served:
         return {"objects": rows, "unread": self.unread or None}
 
 
-def served_hosts(run: Run, settings: Values, chosen: list[Ingress | GatewayRoute]) -> Served:
-    """So far, no host is on any frontend. `chosen` are the objects that the settings select."""
-    found, served = list(chosen), Served()
-    for name, read in READERS.items():
-        if name in settings["sources"] and selection(settings) == Selection():
-            continue
-        try:
-            found += read(run.cluster, Selection())
-        except Forbidden:
-            # An account may be confined to what it syncs. After any other failure, hosts could be opened.
-            served.unread = f"Allow its account to list {name.replace('_', ' ')} in all namespaces."
+def served_hosts(records: Records, settings: Values) -> Served:
+    """So far, no host is on any frontend."""
+    by_source, served = {record["source"]: record for record in selected(records, settings)}, Served()
+    for name, need in SERVED_NEEDS.items():
+        by_source |= {record["source"]: record for record in records[name]}
+        if name in records.get(FORBIDDEN, {}):
+            served.unread = f"Allow its account to list {need.source.replace('_', ' ')} in all namespaces."
+    found = by_source.values()
     served.objects = {record["source"]: {host: [] for host in _hosts(record)[:MAX_NAMES]} for record in found}
     served.records = {record["source"]: record for record in found}
     return served

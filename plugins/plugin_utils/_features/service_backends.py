@@ -3,18 +3,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
 from ...module_utils._model.marker import digest
-from ...module_utils._schema.errors import Pending, Refusal, Unneeded
+from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import is_unroutable, parse_network, shown
-from .._kube.opening import Selection
-from .._kube.reader import Forbidden
-from .._kube.sources import records
-from .._kube.sources.records import KubeService, Node, ServicePort
-from .run import Run, Skips
+from .._kube.selection import Selection
+from .._kube.sources.node import Node
+from .._kube.sources.service import KubeService, ServicePort
+from .feature import FORBIDDEN, Needs, Read, Records
+from .skips import Skips
 
 # pfSense's own 30 seconds would end an idle WebSocket or database connection.
 IDLE_TIMEOUT_MS = 3_600_000
@@ -49,21 +50,42 @@ def _node_checks(service: KubeService) -> Values:
     return {"check": "http", "check_path": "/healthz", "check_port": service["health_check_node_port"]}
 
 
+def backend_needs(
+    records: Records, named: set[tuple[str, str]], balanced: Iterable[KubeService] = (), node_selector: str = ""
+) -> Needs:
+    """For backends of the `balanced` Services, and of others that are `named` by namespace and name."""
+    needs = {"all_services": Read("services")} if named else {}
+    found = [one for one in records.get("all_services", []) if (one["namespace"], one["name"]) in named]
+    if any(map(_may_use_nodes, [*found, *balanced])):
+        # A LoadBalancer needs no right to list the nodes.
+        needs["nodes"] = Read("nodes", Selection(label_selector=node_selector), may_be_forbidden=True)
+    return needs
+
+
+def _may_use_nodes(service: KubeService) -> bool:
+    asks_for_nodes = service["annotations"].get("haproxy-service.pfsense.org/targets", "").strip().lower() == "nodes"
+    has_node_port = any(port["node_port"] for port in service["ports"])
+    return has_node_port and (service["type"] == "NodePort" or asks_for_nodes or needs_fallback(service))
+
+
 class ServiceServers:
-    def __init__(self, run: Run, node_selector: str = "") -> None:
-        self.run, self.node_selector = run, node_selector
+    """Works on the records that `backend_needs` asks for."""
+
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._nodes_forbidden: str = records.get(FORBIDDEN, {}).get("nodes", "")
+        self._services: dict[tuple[str, str], KubeService] = {
+            (found["namespace"], found["name"]): found for found in records.get("all_services", [])
+        }
 
     @cached_property
     def nodes(self) -> list[Node]:
         """As for a cloud's load balancer, readiness does not count: the health checks decide."""
-        nodes = records.nodes(self.run.cluster, Selection(label_selector=self.node_selector))
-        staying = [node for node in nodes if not node["leaving"]]
+        if self._nodes_forbidden:
+            raise EdgeError(self._nodes_forbidden)
+        staying = [node for node in self._records["nodes"] if not node["leaving"]]
         # In a cluster of control-plane nodes alone, every node has the label that excludes it.
         return [node for node in staying if not node["excluded"]] or staying
-
-    @cached_property
-    def _services(self) -> dict[tuple[str, str], KubeService]:
-        return {(found["namespace"], found["name"]): found for found in records.services(self.run.cluster, Selection())}
 
     def service(self, namespace: str, name: str) -> KubeService:
         found = self._services.get((namespace, name))
@@ -110,11 +132,8 @@ class ServiceServers:
     def node_ports(self, service: KubeService, port: ServicePort) -> list[Values]:
         """The servers that could stand in for a LoadBalancer's status addresses, if there are any."""
         try:
-            return self.servers(service, port, via_nodes=True)
+            return [] if self._nodes_forbidden else self.servers(service, port, via_nodes=True)
         except Pending:
-            return []
-        except Forbidden:
-            # A LoadBalancer needs no right to list the nodes.
             return []
 
     def servers(self, service: KubeService, port: ServicePort, via_nodes: bool) -> list[Values]:

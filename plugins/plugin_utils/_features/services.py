@@ -4,26 +4,44 @@
 from __future__ import annotations
 
 from ...module_utils._schema.fields import Values
+from .._kube.selection import Selection
+from .._kube.sources.service import KubeService
 from .._variables.services import VARIABLES
-from .declarations import declared_entries
-from .load_balancers import LoadBalancers
-from .run import Feature, Run, Skips
-from .service_backends import ServiceServers
+from .declarations import declaration_selections, declared_entries, declared_services
+from .exposed import selection
+from .feature import Feature, Needs, Records
+from .load_balancers import LoadBalancers, balanced
+from .service_backends import ServiceServers, backend_needs
+from .skips import Skips
 
 
-def _build(run: Run, settings: Values) -> Values:
-    skips, endpoints = Skips(), ServiceServers(run, settings["node_selector"])
-    backends, frontends = declared_entries(run, settings, endpoints, skips)
+def _selections(settings: Values) -> dict[str, Selection]:
+    services = {"services": selection(settings)} if "services" in settings["sources"] else {}
+    return {**declaration_selections(settings), **services}
+
+
+def _services(records: Records, settings: Values) -> list[KubeService]:
+    return list(records["services"]) if "services" in settings["sources"] else []
+
+
+def _related(records: Records, settings: Values) -> Needs:
+    services = balanced(_services(records, settings), Skips())
+    return backend_needs(records, declared_services(records, settings), services, settings["node_selector"])
+
+
+def _build(records: Records, settings: Values) -> Values:
+    skips, endpoints = Skips(), ServiceServers(records)
+    backends, frontends = declared_entries(records, settings, endpoints, skips)
     lists = {"haproxy_backends": backends, "haproxy_frontends": frontends}
-    balancers = LoadBalancers(run, settings, endpoints, skips)
-    for name, entry in balancers.entries() if "services" in settings["sources"] else ():
+    balancers = LoadBalancers(settings, endpoints, skips)
+    for name, entry in balancers.entries(_services(records, settings)):
         lists[name].append(entry)
     return {
-        "haproxy_settings": {"enable": run.shared["haproxy_enable"]},
+        "haproxy_settings": {"enable": settings["haproxy_enable"]},
         **lists,
         "skipped": skips,
         "keep_only": {"listen": balancers.limits()},
     }
 
 
-SERVICES = Feature("services", VARIABLES, _build)
+SERVICES = Feature("services", VARIABLES, _build, _selections, _related)

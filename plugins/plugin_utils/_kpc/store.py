@@ -4,16 +4,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Collection
 from typing import Any
 
 from ...module_utils._model.request import KEEPING_CAUSES
-from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.errors import Aborted, EdgeError
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.tree import dig, rows, text
-from .._features.run import Run, Skips
-from .._features.services import SERVICES
+from .._features.skips import Skips
 from .._kube.documents import parse
 from .._kube.kinds import CONFIG_MAP, DEPLOYMENT
+from .._kube.reader import Reader
 
 _IMAGE = "kubernetes-pfsense-controller"
 # By feature: the keys of kpc's store, each with the path to a map of names.
@@ -26,22 +27,21 @@ _STORE_PATHS = {
 
 
 class Kpc:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._require_stopped()
-        namespace, name = run.shared["kpc_controller"].split("/")
-        maps = {text(raw, "metadata/name"): raw.get("data") for raw in run.cluster.objects(CONFIG_MAP, namespace)}
+    def __init__(self, cluster: Reader, shared: Values, warn: Callable[[str], None]) -> None:
+        _require_stopped(cluster, warn)
+        namespace, name = shared["kpc_controller"].split("/")
+        maps = {text(raw, "metadata/name"): raw.get("data") for raw in cluster.objects(CONFIG_MAP, namespace)}
         self.store = maps.get(f"{name}-store")
         if not self.store:
-            run.warnings.append(
+            warn(
                 f"kpc's store {namespace}/{name}-store is not there, so only what this cluster wants now is adopted. "
                 "If kpc has another name, set pfsense_kpc_controller."
             )
         config = parse(text(maps.get(f"{name}-config"), "config"), f"The ConfigMap {namespace}/{name}-config")
-        self.controller_id = run.shared["kpc_controller_id"] or text(list(config), "0/controller-id")
+        self.controller_id = shared["kpc_controller_id"] or text(list(config), "0/controller-id")
 
-    def adoption(self, part: Values) -> Values:
-        """The options that adoption sets in one feature's part of the transaction."""
+    def adoption(self, part: Values, trusted: Collection[str]) -> Values:
+        """The options that adoption sets in one feature's part. Declarations are read in the `trusted` namespaces."""
         feature, skips = part["scope"], Skips(part.get("skipped", []))
         if feature not in _STORE_PATHS:
             return {}
@@ -54,7 +54,7 @@ class Kpc:
             aliases = self._map("pfsense-dns-haproxy-ingress-proxy", "managed_hosts").values()
             listed = [str(name).lower() for name in (*listed, *(alias for found in aliases for alias in found or []))]
         if feature == "services":
-            unread = self._unread_declarations(part, skips)
+            unread = self._unread_declarations(part, skips, trusted)
             listed = [name for name in listed if name not in unread]
         return {
             "skipped": skips,
@@ -65,14 +65,12 @@ class Kpc:
             },
         }
 
-    def _unread_declarations(self, part: Values, skips: Skips) -> set[str]:
+    def _unread_declarations(self, part: Values, skips: Skips, trusted: Collection[str]) -> set[str]:
         """The store's names whose ConfigMap this run does not read. Once adopted, they would be pruned."""
-        settings = self.run.settings(SERVICES)
-        trusted = settings["trusted_namespaces"] if "declarations" in settings["sources"] else []
-        faulty = {skip["source"] for skip in skips if skip["cause"] in KEEPING_CAUSES and not skip["name"]}
+        faulty = {skip["source"] for skip in skips if skip["cause"] in KEEPING_CAUSES and not skip.get("name")}
         unread = set()
         for kind in ("backend", "frontend"):
-            wanted = {entry.get("name") for entry in part[f"haproxy_{kind}s"]}
+            wanted = {entry.get("name") for entry in part.get(f"haproxy_{kind}s", [])}
             for name, stored in self._map("haproxy-declarative", f"managed_{kind}s").items():
                 namespace = text(stored, "resource/namespace")
                 source = f"ConfigMap/{namespace}/{text(stored, 'resource/name')}"
@@ -96,19 +94,18 @@ class Kpc:
         # PHP writes an empty map as a list.
         return found if isinstance(found, dict) else {}
 
-    def _require_stopped(self) -> None:
-        try:
-            deployments = self.run.cluster.objects(DEPLOYMENT)
-        except EdgeError:
-            self.run.warnings.append("Deployments cannot be listed, so make sure yourself that kpc is stopped.")
-            return
-        for raw in deployments:
-            images = (text(container, "image") for container in rows(raw, "spec/template/spec/containers"))
-            if any(_IMAGE in image for image in images) and (
-                dig(raw, "spec/replicas") != 0 or dig(raw, "status/replicas")
-            ):
-                namespace, name = text(raw, "metadata/namespace") or "default", text(raw, "metadata/name")
-                raise EdgeError(
-                    f"kpc still runs as the Deployment {namespace}/{name}, and would write its entries again. Stop it: "
-                    f"kubectl -n {namespace} scale deployment {name} --replicas=0. Nothing was changed."
-                )
+
+def _require_stopped(cluster: Reader, warn: Callable[[str], None]) -> None:
+    try:
+        deployments = cluster.objects(DEPLOYMENT)
+    except EdgeError:
+        warn("Deployments cannot be listed, so make sure yourself that kpc is stopped.")
+        return
+    for raw in deployments:
+        images = (text(container, "image") for container in rows(raw, "spec/template/spec/containers"))
+        if any(_IMAGE in image for image in images) and (dig(raw, "spec/replicas") != 0 or dig(raw, "status/replicas")):
+            namespace, name = text(raw, "metadata/namespace") or "default", text(raw, "metadata/name")
+            raise Aborted(
+                f"kpc still runs as the Deployment {namespace}/{name}, and would write its entries again. Stop it: "
+                f"kubectl -n {namespace} scale deployment {name} --replicas=0."
+            )

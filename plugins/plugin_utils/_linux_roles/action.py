@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._schema.errors import EdgeError
 from .._ansible.action import VariablesAction
-from .play import Play
+from .._gather.play import Play
 
 
 class NodeAction(VariablesAction):
@@ -22,7 +22,7 @@ class NodeAction(VariablesAction):
         if self._task.args:
             return {"failed": True, "msg": f"{self._task.action} takes no options. Set the variables of its role."}
         try:
-            return self.act_on_host(Play(lambda name: self._variable(variables, name), variables))
+            return self.act_on_host(self._play(variables))
         except EdgeError as error:
             return {"failed": True, "changed": False, "msg": str(error)}
 

@@ -15,9 +15,10 @@ from ...module_utils._linux.urls import host_and_port
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import ADDRESS, BOOL, address_or_none
+from .._gather.play import Play
 from .._kubespray import inventory
 from .._variables.keepalived import VARIABLES
-from .play import Play
+from .endpoint import endpoint_of
 
 _TEMPLATES = Path(__file__).parents[3] / "roles" / "apiserver_keepalived" / "templates"
 _FOR_THE_HOST = (
@@ -60,7 +61,7 @@ def render(values: Values, host: Values) -> dict[str, str]:
 
 def read_settings(play: Play) -> Values:
     values = play.read("apiserver_keepalived", VARIABLES)
-    endpoint = play.endpoint(values)
+    endpoint = endpoint_of(play, values)
     vip = ipaddress.ip_address(endpoint["address"])
     backends = inventory.backends(play.hostvars, play.groups, str(vip))
     _refuse_rivals(play, endpoint)

@@ -6,9 +6,10 @@ from __future__ import annotations
 from ...module_utils._linux import urls
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
+from .._gather.play import Play
 from .._kubespray import inventory
 from .._variables.endpoint import MODES, VARIABLES
-from .play import Play
+from .endpoint import endpoint_of
 
 _ON_EVERY_NODE = ("preflight", "verify", "kubelets")
 _ONCE = ("configmaps", "workloads", "advice")
@@ -41,7 +42,7 @@ def _targets(play: Play, values: Values, mode: str) -> Values:
         if play.host in inventory.control_plane(play.groups):
             found = inventory.backends(play.hostvars, {"kube_control_plane": [play.host]})
     else:
-        endpoint = play.endpoint(values)
+        endpoint = endpoint_of(play, values)
         host = endpoint["name"] or endpoint["address"]
         if "_" in host:
             raise EdgeError(f"kubeadm puts no name with an underscore, such as {host}, in a certificate. Use '-'.")

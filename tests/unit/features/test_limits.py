@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features import dns, limits
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather import records as gathering
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
 
@@ -124,7 +125,7 @@ def test_a_product_that_could_never_be_built_is_only_calculated(backup, tmp_path
 
 
 def test_records_that_show_only_once_a_name_is_resolved_count_too(backup, monkeypatch):
-    monkeypatch.setattr(dns, "_resolve", lambda hostname: tuple(addresses(limits.MAX_RECORDS // 10 + 1)))
+    monkeypatch.setattr(gathering, "_resolve", lambda hostname: list(addresses(limits.MAX_RECORDS // 10 + 1)))
     objects = [named_service(10, addresses=["lb.example.net"]), ingress("a")]
     result = sync(backup, objects, dns_enabled=True, dns_resolve_hostnames=True)
     assert (skips(result), changes(result)) == ([("Service/shop/big", "", "invalid")], [("added", "a.example.com")])

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import enabled_features, transaction_options
-from ansible_collections.pfkube.edge.plugins.plugin_utils._features.run import Run
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import enabled_features
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.transaction import transaction_options
 
 from tests.driving import variables
 from tests.manifests import PROXY, ingress
@@ -136,8 +137,8 @@ def sync(config, apps):
     manifests.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     options = {"dns_wildcards": True, "dns_flap_limit": 0, "services_allowed_addresses": "wan"}
     given = variables(config, manifests=[str(manifests)], **SETTINGS, **options)
-    run = Run(given.get, given)
-    result = execute(transaction_options(run, enabled_features(run, None)), None, False, False, [].append)
+    play = Play(given.get, given)
+    result = execute(transaction_options(play, enabled_features(play, None)), None, False, False, [].append)
     waiting = {skip["source"] for skip in result.get("skips", []) if skip["cause"] == "waiting"}
     assert bool(result.get("failed")) == bool(waiting), result["msg"]
     return waiting

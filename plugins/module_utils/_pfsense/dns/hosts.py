@@ -14,7 +14,7 @@ from ..._schema.errors import Conflict, Displaced, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, stored
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, is_unroutable, list_of
-from .policy import POLICY, OptionsWithPolicy, Policy, Routed
+from .policy import POLICY, POLICY_FIELD, Routed, refusal_from
 from .reserved import Reserved, lineage, require_harmless
 
 SLOT = text_slot("descr")
@@ -37,7 +37,7 @@ def _options(split: Callable[[str, Draft], tuple[str, str]]) -> Table:
         items = [before.get(name) or {**fields(name, draft), "description": ""} for name in names or []]
         tree["aliases"] = {"item": items} if items else ""
 
-    return OptionsWithPolicy(
+    return Table(
         Field(
             "name",
             HOST_OR_WILDCARD,
@@ -55,6 +55,7 @@ def _options(split: Callable[[str, Draft], tuple[str, str]]) -> Table:
             lambda tree, draft: sorted({full_name(row) for row in rows(tree, "aliases/item")}),
             write_aliases,
         ),
+        POLICY_FIELD,
         identity=["name"],
         on="yes",
         reserved=["descr"],
@@ -119,22 +120,21 @@ class HostValidator(Validator):
             values = self._follow(values[POLICY], {key: values[key] for key in values if key != POLICY})
         return self._with_addresses(values)
 
-    def _follow(self, policy: Policy, values: Values) -> Values:
-        name = values["name"]
-        if policy.frontends and not self._routed:
+    def _follow(self, policy: Values, values: Values) -> Values:
+        name, frontends = values["name"], policy.get("frontends", [])
+        if frontends and not self._routed:
             self._routed = Routed(self.draft, policy)
-        self.require_allowed(name, policy.domains)
-        if policy.proxied and self._routed and (answer := self._routed.answer(name)):
+        self.require_allowed(name, policy.get("domains", []))
+        if policy.get("proxied") and self._routed and (answer := self._routed.answer(name)):
             return {"name": name, **answer}
-        if not policy.otherwise:
+        if "otherwise" not in policy:
             return values
         saved = self.saved_addresses(name)
         if saved and any(
-            saved == (chosen.get("addresses") or self.saved_addresses(chosen["same_as"])) for chosen in policy.frontends
+            saved == (chosen.get("addresses") or self.saved_addresses(chosen["same_as"])) for chosen in frontends
         ):
             raise Unneeded("it has lost its route on the frontend that it pointed to, and has no other address")
-        refusal, reason = policy.otherwise
-        raise refusal(reason)
+        raise refusal_from(policy["otherwise"])
 
     def saved_addresses(self, name: str) -> list[str]:
         return list(ADDRESSES.decode(",".join(self._addresses.get(name, []))))

@@ -3,65 +3,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-
 from ..._schema.draft import Draft
-from ..._schema.errors import EdgeError, Refusal
-from ..._schema.fields import Table, Values, suggest
+from ..._schema.errors import Aborted, Pending, Refusal, Unneeded
+from ..._schema.fields import Field, Table, Values, suggest
+from ..._schema.values import BOOL, MAPPING, WORDS, Type, choice, list_of
 from ..haproxy.routes import HAPROXY_ROUTES
 from ..haproxy.service import Layout, is_shared
 
 POLICY = "policy"
 _ACME_PATH = "/.well-known/acme-challenge"
-
-
-@dataclass(frozen=True)
-class Policy:
-    owner: str
-    domains: frozenset[str]
+_REFUSALS = {refusal.cause: refusal for refusal in (Refusal, Pending, Unneeded)}
+_OTHERWISE = Table(Field("cause", choice(*_REFUSALS)), Field("reason", Type({}, str)), identity=["cause", "reason"])
+_POLICY = Table(
+    Field("owner", WORDS),
+    Field("domains", list_of(WORDS)),
     # The items of pfsense_dns_frontends, and the frontends that the proxy's role may have yet to create.
-    frontends: Sequence[Values] = ()
-    coming: frozenset[str] = frozenset()
+    Field("frontends", Type({}, list)),
+    Field("coming", Type({}, list)),
     # Whether the cluster asks for a route for this name.
-    proxied: bool = False
+    Field("proxied", BOOL),
     # For a proxied name with no address of its own: the refusal that holds if it gets no route.
-    otherwise: tuple[type[Refusal], str] | None = None
+    Field("otherwise", Type({}, _OTHERWISE.parse)),
+    identity=["owner"],
+)
+POLICY_FIELD = Field(POLICY, Type(MAPPING.spec, _POLICY.parse), private=True)
 
 
-class OptionsWithPolicy(Table):
-    """Lets a Policy through beside the options. It is no option, as no playbook can make one."""
-
-    def parse(self, given: Any) -> Values:
-        if not isinstance(given, dict) or not isinstance(given.get(POLICY), Policy):
-            return super().parse(given)
-        return {**super().parse({key: given[key] for key in given if key != POLICY}), POLICY: given[POLICY]}
+def refusal_from(otherwise: Values) -> Refusal:
+    return _REFUSALS[otherwise["cause"]](otherwise["reason"])
 
 
 class Routed:
     """The frontends on which an owner's hosts are routed, once this run's routes are planned."""
 
-    def __init__(self, draft: Draft, policy: Policy) -> None:
+    def __init__(self, draft: Draft, policy: Values) -> None:
         layout = Layout(draft)
-        parents = {name for name, tree in layout.frontends.items() if not is_shared(tree)} | policy.coming
-        for chosen in policy.frontends:
+        parents = {name for name, tree in layout.frontends.items() if not is_shared(tree)}
+        parents.update(policy.get("coming", []))
+        for chosen in policy["frontends"]:
             if chosen["frontend"] not in parents:
-                raise EdgeError(
+                raise Aborted(
                     f"pfsense_dns_frontends: HAProxy has no primary frontend {chosen['frontend']} "
-                    f"({suggest(chosen['frontend'], parents)}). Nothing was changed."
+                    f"({suggest(chosen['frontend'], parents)})."
                 )
-        self._frontends = policy.frontends
+        self._frontends = policy["frontends"]
         self._places = {
             (HAPROXY_ROUTES.label_of(route.values), route.values["frontend"])
             for route in HAPROXY_ROUTES.storage.load(draft)
             if route.marker
-            and route.marker.is_of(policy.owner)
+            and route.marker.is_of(policy["owner"])
             and route.values.get("backend") in layout.backends
             and not route.values["path"].startswith(_ACME_PATH)
         }
 
     def answer(self, name: str) -> Values:
         """The addresses or `same_as` of the first frontend that routes the name; empty if none does."""
-        first = next((chosen for chosen in self._frontends if (name, chosen["frontend"]) in self._places), {})
+        first: Values = next((chosen for chosen in self._frontends if (name, chosen["frontend"]) in self._places), {})
         return {option: value for option, value in first.items() if option != "frontend"}

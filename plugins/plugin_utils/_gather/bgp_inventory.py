@@ -12,41 +12,48 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._pfsense.bgp.peers import ASN
 from ...module_utils._schema.errors import EdgeError, Refusal
-from ...module_utils._schema.fields import suggest
-from ...module_utils._schema.values import MAPPING, address_or_none, parse_bool, parse_list, parse_network, shown
+from ...module_utils._schema.fields import Values, suggest
+from ...module_utils._schema.values import (
+    MAPPING,
+    NETWORKS,
+    address_or_none,
+    parse_bool,
+    parse_list,
+    parse_network,
+    shown,
+)
 from .._kubespray import inventory
-from .owned_hosts import owned_hosts
-from .run import Run
+from .play import Play
 
 _ADDRESS_VARIABLES = ("access_ip", "ip", "access_ip6", "ip6")
 
 
-def _host_variable(run: Run, host: str, name: str) -> Any:
+def _host_variable(play: Play, host: str, name: str) -> Any:
     try:
-        return run.task_vars["hostvars"][host].get(name)
+        return play.hostvars[host].get(name)
     except AnsibleError:
         raise Refusal(f"its variable {name} cannot be evaluated without facts; give it a plain value") from None
 
 
-def hosts_of(run: Run, groups: list[str]) -> list[str]:
-    known = run.task_vars.get("groups", {})
+def _hosts_of(play: Play, groups: list[str]) -> list[str]:
+    known = play.groups
     for group in groups:
         if group not in known:
             raise EdgeError(f"pfsense_bgp_node_groups: the inventory has no group {group}; {suggest(group, known)}.")
-    return sorted(owned_hosts(run, inventory.members(known, *groups)))
+    return sorted(play.owned_hosts(inventory.members(known, *groups)))
 
 
-def host_addresses(run: Run, host: str) -> list[str]:
+def _host_addresses(play: Play, host: str) -> list[str]:
     """In the order of preference. No node is contacted and no name is resolved."""
     addresses = []
     for name in _ADDRESS_VARIABLES:
-        value = _host_variable(run, host, name)
+        value = _host_variable(play, host, name)
         address = address_or_none(str(value).strip())
         if value and not address:
             raise Refusal(f"its variable {name} is {shown(value)}, which is no IP address; correct it")
         addresses += [address] if address else []
     # The way that Ansible reaches a host counts only if the cluster's own variables are missing.
-    return addresses or list(filter(None, [address_or_none(str(_host_variable(run, host, "ansible_host") or host))]))
+    return addresses or list(filter(None, [address_or_none(str(_host_variable(play, host, "ansible_host") or host))]))
 
 
 @dataclass
@@ -59,16 +66,16 @@ class Speakers:
 
 
 class _Kubespray:
-    def __init__(self, run: Run) -> None:
-        self.run, self.found = run, Speakers()
-        groups = run.task_vars.get("groups", {})
-        self.node = next(iter(owned_hosts(run, inventory.cluster_hosts(groups))), None)
+    def __init__(self, play: Play) -> None:
+        self.play, self.found = play, Speakers()
+        groups = play.groups
+        self.node = next(iter(play.owned_hosts(inventory.cluster_hosts(groups))), None)
 
     def get(self, name: str, default: Any = None) -> Any:
         """The play may run on localhost, which does not have the cluster's group_vars."""
-        value = self.run.variable(name)
+        value = self.play.variable(name)
         if value is None and self.node:
-            value = _host_variable(self.run, self.node, name)
+            value = _host_variable(self.play, self.node, name)
         return default if value is None or value == "" else value
 
     def metallb(self) -> None:
@@ -122,8 +129,8 @@ def _networks(span: str) -> Iterator[str]:
         raise Refusal(f"{shown(span)} is not a range; write one such as 198.51.100.10-198.51.100.50") from None
 
 
-def speakers(run: Run) -> Speakers:
-    kubespray = _Kubespray(run)
+def _speakers(play: Play) -> Speakers:
+    kubespray = _Kubespray(play)
     readers = {"metallb_config": kubespray.metallb, "kube-vip": kubespray.kube_vip, "Calico": kubespray.calico}
     for title, read in readers.items():
         try:
@@ -134,3 +141,28 @@ def speakers(run: Run) -> Speakers:
                 "pfsense_bgp_kubespray_defaults=false."
             ) from None
     return kubespray.found
+
+
+def _defaults(play: Play, own: Values) -> Values:
+    needed = ["cluster_asn", "prefixes", *(["firewall_asn"] if own["enable_daemon"] else [])]
+    missing = [option for option in needed if not own[option]]
+    if not missing or not own["kubespray_defaults"]:
+        return {}
+    found = _speakers(play)
+    defaults: Values = {"prefixes": NETWORKS.parse(found.prefixes)}
+    for option, numbers in (("cluster_asn", found.cluster_asns), ("firewall_asn", found.firewall_asns)):
+        defaults[option] = min(numbers) if len(numbers) == 1 else None
+        if len(numbers) > 1 and option in missing:
+            listed = " and ".join(map(str, sorted(numbers)))
+            play.warnings.append(f"The inventory names AS {listed}, so pfsense_bgp_{option} has no default. Set it.")
+    return {option: defaults[option] for option in missing}
+
+
+def bgp_settings(play: Play, own: Values) -> Values:
+    hosts: list[Values] = []
+    for name in _hosts_of(play, own["node_groups"]):
+        try:
+            hosts.append({"name": name, "addresses": _host_addresses(play, name)})
+        except Refusal as error:
+            hosts.append({"name": name, "problem": str(error)})
+    return {"defaults": _defaults(play, own), "hosts": hosts, "take_over": play.transaction["take_over"]}

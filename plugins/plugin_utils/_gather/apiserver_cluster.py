@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.errors import Aborted, EdgeError
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import BOOL, address_or_none
 from .._kubespray import group_vars, inventory
@@ -20,22 +20,21 @@ from .._kubespray.computed import Cluster, bracketed
 from .._kubespray.inventory import BALANCER, NAME, Backend, Endpoint, Host
 from .._kubespray.preflight import preflight, some
 from .._variables.apiserver import API_PORT
-from .owned_hosts import owned_hosts
-from .run import Run
+from .play import Play
 
 
 class ApiCluster:
     """Reads `groups` and `hostvars`, which `--limit` does not narrow. With a plain list of servers it reads neither."""
 
-    def __init__(self, run: Run, settings: Values) -> None:
-        self.run, self.settings = run, settings
-        groups = {} if settings["servers"] else run.task_vars.get("groups", {})
-        self.hostvars = owned_hosts(run, inventory.cluster_hosts(groups))
+    def __init__(self, play: Play, settings: Values) -> None:
+        self.play, self.settings = play, settings
+        groups = {} if settings["servers"] else play.groups
+        self.hostvars = play.owned_hosts(inventory.cluster_hosts(groups))
         self.groups = {group: [name for name in names if name in self.hostvars] for group, names in groups.items()}
         self.hosts = [Host(name, variables) for name, variables in self.hostvars.items()]
         if not settings["servers"] and not inventory.control_plane(self.groups):
             raise EdgeError(
-                f"Owner {run.owner} has no API server. Use an inventory with the group kube_control_plane, or list "
+                f"Owner {play.owner} has no API server. Use an inventory with the group kube_control_plane, or list "
                 "the addresses in pfsense_apiserver_servers."
             )
 
@@ -43,7 +42,7 @@ class ApiCluster:
     def endpoint(self) -> Endpoint:
         def kubespray(name: str) -> Any:
             # The host that runs the play need not be in the cluster's groups.
-            return self.hosts[0].get(name) if self.hosts and self.hosts[0].has(name) else self.run.variable(name)
+            return self.hosts[0].get(name) if self.hosts and self.hosts[0].has(name) else self.play.variable(name)
 
         theirs = Host("", {BALANCER: kubespray(BALANCER)}).balancer
         ours = {option: self.settings[option] for option in ("address", "port") if self.settings[option]}
@@ -98,7 +97,7 @@ class ApiCluster:
         if not given:
             return None
         folders = (host.get("inventory_dir") for host in self.hosts)
-        folder = next(filter(None, folders), None) or self.run.variable("inventory_dir") or os.getcwd()
+        folder = next(filter(None, folders), None) or self.play.variable("inventory_dir") or os.getcwd()
         return Path(os.path.realpath(os.path.join(folder, given)))
 
     def check(self) -> None:
@@ -113,9 +112,9 @@ class ApiCluster:
         # Beside an endpoint that the inventory names, this one works whatever is wrong with that.
         named = any(self._names_vip(Host(name, variables)) for name, variables in hostvars.items())
         if named and any(finding.fatal for finding in findings):
-            listed = "".join(f"\n- {finding}" for finding in sorted(findings, key=lambda finding: not finding.fatal))
-            raise EdgeError(f"With this inventory, kubespray cannot use the API endpoint. Nothing was changed.{listed}")
-        self.run.warnings += [*map(str, findings), *self._bypassing()]
+            fatal_first = sorted(findings, key=lambda finding: not finding.fatal)
+            raise Aborted("With this inventory, kubespray cannot use the API endpoint.", listed=fatal_first)
+        self.play.warnings += [*map(str, findings), *self._bypassing()]
 
     def _names_vip(self, host: Host) -> bool:
         return address_or_none(str(host.balancer.get("address"))) == self.endpoint["address"]
@@ -147,6 +146,19 @@ class ApiCluster:
                 "pfsense_apiserver_group_vars_file; for a running one see docs/apiserver-migration.md."
             )
             yield f"{some(others)}: kubespray does not use the firewall's API endpoint. {remedy}"
+
+
+def apiserver_settings(play: Play, own: Values) -> Values:
+    cluster = ApiCluster(play, own)
+    endpoint, servers = cluster.endpoint, cluster.servers
+    cluster.check()
+    return {
+        "endpoint": endpoint,
+        "servers": servers,
+        "nodes": cluster.node_addresses() if own["allowed_sources"] else [],
+        "from_inventory": bool(cluster.hosts),
+        "has_secondary": bool(play.transaction["secondary_url"]),
+    }
 
 
 def _addresses(host: Host, with_access: bool = True) -> list[str]:

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The base of the action plugins that run a role's transaction."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ...module_utils._model.marker import SOURCE
+from ...module_utils._model.request import STRICT_CAUSES
+from ...module_utils._run.execute import execute
+from ...module_utils._schema.fields import Values
+from .._gather.play import Play
+from .._gather.settings import misspelt_variables
+from .._variables.sync import SWITCHES
+from .action import VariablesAction, warn
+
+_ARTIFACT_ITEMS = 20
+
+
+class SyncAction(VariablesAction):
+    def options(self, play: Play, arguments: Mapping[str, Any]) -> Values | None:
+        """Those of the transaction, or None if no feature is enabled."""
+        raise NotImplementedError
+
+    def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        play.warnings += [f"{found}. {remedy}" for found, remedy in misspelt_variables(play)]
+        try:
+            options = self.options(play, arguments)
+            if options is None:
+                switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
+                return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
+            check_mode, diff = self._task.check_mode, self._task.diff
+            result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, play.warnings.append))
+        finally:
+            for warning in play.warnings:
+                warn(warning)
+        # A run can fail after making its other changes, and Ansible shows no diff for a task that fails.
+        if result.get("failed") and result.get("diff") and not self._task.no_log:
+            Display().display("".join(line for part in result["diff"] for line in _diff_lines(part)))
+        return {**result, "artifact": {play.owner: _artifact(result)}} if "summary" in result else result
+
+
+def _diff_lines(part: Mapping[str, str]) -> Iterator[str]:
+    before, after = (part[side].splitlines(keepends=True) for side in ("before", "after"))
+    return difflib.unified_diff(before, after, f"before: {part['before_header']}", f"after: {part['after_header']}")
+
+
+def _artifact(result: Mapping[str, Any]) -> dict[str, Any]:
+    """AWX hands this to later jobs as variables, so of the cluster's text it holds only plain object names."""
+
+    def objects(conflicts: bool) -> list[str]:
+        skips = [skip for skip in result["skips"] if (skip["cause"] == "conflict") == conflicts]
+        skips.sort(key=lambda skip: skip["cause"] not in STRICT_CAUSES)
+        named = (f"{skip['source']}: {skip['cause']}" for skip in skips if SOURCE.fullmatch(skip["source"]))
+        return list(dict.fromkeys(named))[:_ARTIFACT_ITEMS]
+
+    return {
+        "changed": result["changed"],
+        "counts": {**result["counts"], "conflicts": sum(skip["cause"] == "conflict" for skip in result["skips"])},
+        "conflicts": objects(conflicts=True),
+        "skips": objects(conflicts=False),
+        "services": result["services"],
+    }

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One host's view of its variables, the inventory and the cluster."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.fields import Table, Values
+from .._features.feature import Feature
+from .._kube.opening import Access, open_reader
+from .._kube.reader import Reader
+from .._kubespray.inventory import Groups, Host, HostVars
+from .._variables.sync import SHARED, TRANSACTION
+from .._variables.table import read_variables
+
+
+def locate(given: str, variable: Callable[[str], Any]) -> str:
+    """A relative path starts from where Ansible was run, or else from the playbook or the inventory."""
+    given = os.path.expanduser(given)
+    folders = [os.getcwd(), variable("playbook_dir"), variable("inventory_dir")]
+    places = [os.path.join(folder, given) for folder in folders if folder]
+    return next(filter(os.path.exists, places), places[0])
+
+
+class Play:
+    """`variable` gives a variable's templated value, or None. Nothing is evaluated or read until it is needed."""
+
+    def __init__(self, variable: Callable[[str], Any], task_vars: Mapping[str, Any]) -> None:
+        self.variable, self.task_vars = variable, task_vars
+        self.host = str(task_vars.get("inventory_hostname", ""))
+        self.hosts: list[str] = list(task_vars.get("ansible_play_hosts_all", []))
+        self.groups: Groups = task_vars.get("groups", {})
+        self.hostvars: HostVars = task_vars.get("hostvars", {})
+        self.warnings: list[str] = []
+        self.cluster_was_read = False
+
+    def read(self, prefix: str, table: Table) -> Values:
+        return read_variables(self.variable, prefix, table)
+
+    def variables_of(self, feature: Feature) -> Values:
+        return self.read(f"pfsense_{feature.name}", feature.variables)
+
+    def path(self, given: str) -> str:
+        return locate(given, self.variable)
+
+    @cached_property
+    def shared(self) -> Values:
+        return self.read("pfsense", SHARED)
+
+    @cached_property
+    def transaction(self) -> Values:
+        return self.read("pfsense", TRANSACTION)
+
+    @property
+    def owner(self) -> str:
+        return self.transaction["owner"] or ""
+
+    def require_owner(self) -> None:
+        if not self.owner:
+            raise EdgeError("pfsense_owner is not set.", "Set it to this cluster's name on the firewall, such as prod.")
+
+    def owned_hosts(self, names: Iterable[str]) -> HostVars:
+        """Those of these hosts that have this owner, or none. One inventory may hold the clusters of several."""
+        everyone = {name: self.hostvars[name] for name in names}
+        return {
+            name: variables
+            for name, variables in everyone.items()
+            if str(Host(name, variables).get("pfsense_owner") or self.owner) == self.owner
+        }
+
+    @cached_property
+    def cluster(self) -> Reader:
+        self.cluster_was_read = True
+        kubeconfig = self.shared["kubeconfig"]
+        access = Access(
+            kubeconfig=kubeconfig and os.pathsep.join(map(self.path, kubeconfig.split(os.pathsep))),
+            context=self.shared["context"],
+            manifests=tuple(map(self.path, self.shared["manifests"])),
+            in_cluster=self.shared["in_cluster"],
+            timeout=self.shared["cluster_timeout"],
+        )
+        return open_reader(access, os.environ)

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Meets a feature's needs from a cluster and from DNS."""
+
+from __future__ import annotations
+
+import socket
+
+from ...module_utils._schema.fields import Values
+from .._features.feature import FORBIDDEN, Feature, Read, Records, Resolve
+from .._kube.reader import Forbidden
+from .._kube.sources.registry import SOURCES
+from .play import Play
+
+
+class Gatherer:
+    """Makes each list of records once, for however many features."""
+
+    def __init__(self, play: Play) -> None:
+        self._play = play
+        self._made: dict[object, list[Values]] = {}
+
+    def complete(self, feature: Feature, settings: Values, given: Records) -> Values:
+        """The given records, and all else that the feature needs."""
+        records = dict(given)
+        while needs := feature.unmet_needs(records, settings):
+            for name, need in needs.items():
+                if isinstance(need, Resolve):
+                    records[name] = {hostname: _resolve(hostname) for hostname in need.hostnames}
+                    continue
+                try:
+                    records[name] = self._read(need)
+                except Forbidden as error:
+                    if not need.may_be_forbidden:
+                        raise
+                    records[name] = []
+                    records[FORBIDDEN] = {**records.get(FORBIDDEN, {}), name: str(error)}
+        return records
+
+    def _read(self, need: Read) -> list[Values]:
+        key = need.source, need.selection
+        if key not in self._made:
+            self._made[key] = SOURCES[need.source].read(self._play.cluster, need.selection)
+        return self._made[key]
+
+
+def _resolve(hostname: str) -> list[str]:
+    try:
+        return sorted({str(found[4][0]) for found in socket.getaddrinfo(hostname, None, type=socket.SOCK_STREAM)})
+    except OSError:
+        return []

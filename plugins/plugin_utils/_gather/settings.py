@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A feature's settings: its own variables, and what it needs of the other variables and of the inventory."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable
+
+from ...module_utils._schema.fields import Values
+from .._features.catalog import FEATURES
+from .._features.feature import Feature
+from .._features.ingress import INGRESS
+from .._variables.sync import SHARED, SWITCHES, TRANSACTION
+from .apiserver_cluster import apiserver_settings
+from .bgp_inventory import bgp_settings
+from .play import Play
+
+
+def _dns_settings(play: Play, own: Values) -> Values:
+    return {"proxy": settings_of(play, INGRESS) if own["frontends"] else {}}
+
+
+def _services_settings(play: Play, own: Values) -> Values:
+    return {"ingress_frontends": play.variables_of(INGRESS)["create_frontends"]}
+
+
+_FURTHER: dict[str, Callable[[Play, Values], Values]] = {
+    "dns": _dns_settings,
+    "services": _services_settings,
+    "apiserver": apiserver_settings,
+    "bgp": bgp_settings,
+}
+
+
+def settings_of(play: Play, feature: Feature) -> Values:
+    own = play.variables_of(feature)
+    further = _FURTHER[feature.name](play, own) if feature.name in _FURTHER else {}
+    return {**own, "owner": play.owner, "haproxy_enable": play.shared["haproxy_enable"], **further}
+
+
+def enabled_features(play: Play, only: str | None) -> list[Feature]:
+    """A role that is run by its own name needs no switch, but obeys one that is off."""
+    switches = play.read("pfsense", SWITCHES)
+    if only:
+        return [] if switches[f"{only}_enabled"] is False else [FEATURES[only]]
+    return [feature for name, feature in FEATURES.items() if switches[f"{name}_enabled"]]
+
+
+def misspelt_variables(play: Play) -> list[tuple[str, str]]:
+    """Finding and remedy for variables that are almost ours. Others may use the prefix too, so the rest pass."""
+    known = [f"pfsense_{option}" for table in (TRANSACTION, SHARED, SWITCHES) for option in table.fields]
+    known += [f"pfsense_{name}_{option}" for name, feature in FEATURES.items() for option in feature.variables.fields]
+    strangers = sorted(name for name in play.task_vars if name.startswith("pfsense_") and name not in known)
+    return [
+        (f"The variable {name} has no effect", f"Did you mean {close}?")
+        for name in strangers
+        for close in difflib.get_close_matches(name, known, n=1, cutoff=0.92)
+    ]

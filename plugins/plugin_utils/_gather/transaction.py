@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The options of a role's transaction: its parts, the cluster's identity, kpc's store and how to read it all again."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+
+from ...module_utils._run.origin import Reread
+from ...module_utils._schema.fields import Values
+from .._features.feature import Feature
+from .._features.services import SERVICES
+from .._kpc.store import Kpc
+from .play import Play
+from .records import Gatherer
+from .settings import settings_of
+
+# Reads the play's cluster, and gives the `config` of a transaction, with each part's scope and state.
+MakeParts = Callable[[Play], list[Values]]
+
+
+def firewall_options(play: Play) -> Values:
+    """The module options that the variables give."""
+    options = {option: value for option, value in play.transaction.items() if value is not None}
+    return options | {option: play.path(options[option]) for option in ("ca_path", "config_file") if option in options}
+
+
+def transaction_options(play: Play, features: list[Feature]) -> Values:
+    return options_from(play, lambda reading: _parts_of(reading, features))
+
+
+def _parts_of(play: Play, features: list[Feature]) -> list[Values]:
+    gatherer, parts = Gatherer(play), []
+    for feature in features:
+        settings = settings_of(play, feature)
+        part, warnings = feature.build(gatherer.complete(feature, settings, {}), settings)
+        play.warnings += warnings
+        parts.append({"scope": feature.name, "state": "overridden", **part})
+    return parts
+
+
+def options_from(play: Play, make_parts: MakeParts) -> Values:
+    """If any read fails, there is no transaction."""
+    began = time.monotonic()
+    options = _read(play, make_parts)
+    # A pipe, such as /dev/stdin, has nothing more to give.
+    lasting = all(os.path.isfile(path) or os.path.isdir(path) for path in map(play.path, play.shared["manifests"]))
+    if not (play.cluster_was_read and lasting):
+        return options
+    return {**options, "reread": Reread(began, lambda: _read_again(play, make_parts))}
+
+
+def _read_again(first: Play, make_parts: MakeParts) -> Values:
+    play = Play(first.variable, first.task_vars)
+    options = _read(play, make_parts)
+    first.warnings += [warning for warning in play.warnings if warning not in first.warnings]
+    return options
+
+
+def _read(play: Play, make_parts: MakeParts) -> Values:
+    parts = make_parts(play)
+    if play.shared["adopt_kpc"]:
+        kpc = Kpc(play.cluster, play.shared, play.warnings.append)
+        parts = [{**part, **kpc.adoption(part, _declaring_namespaces(play, part))} for part in parts]
+    cluster_id = play.cluster.cluster_id() if play.cluster_was_read else None
+    return {**firewall_options(play), "cluster_id": cluster_id, "config": parts}
+
+
+def _declaring_namespaces(play: Play, part: Values) -> tuple[str, ...]:
+    selections = SERVICES.selections(play.variables_of(SERVICES)) if part["scope"] == SERVICES.name else {}
+    return selections["declarations"].namespaces if "declarations" in selections else ()
