@@ -7,8 +7,9 @@ import tempfile
 from pathlib import Path
 
 import yaml
-from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import KINDS
-from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute, failure
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import CATALOG
+from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute
+from ansible_collections.pfkube.edge.plugins.module_utils._run.report import failure
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import enabled_features
@@ -38,7 +39,7 @@ def module(target, name, config, *, check=False, fails=False, **options):
     """Runs a module's code. Returns its result with `warnings` and `diff`, or with `fails` its message."""
     warnings = []
     options = {"owner": "prod", **connection(target), "config": config, **options}
-    result = execute(options, None if name == "transaction" else KINDS[name], check, True, warnings.append)
+    result = execute(options, None if name == "transaction" else CATALOG.kinds[name], check, True, warnings.append)
     return _checked({**result, "warnings": warnings}, fails)
 
 

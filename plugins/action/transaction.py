@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._run.execute import failure
+from ..module_utils._run.report import failure
 from ..module_utils._schema.errors import EdgeError
 from ..plugin_utils._ansible.action import VariablesAction, variable_reader, warn
 from ..plugin_utils._ansible.connection import Connection

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import SERVICES
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import CATALOG
 from ansible_collections.pfkube.edge.plugins.module_utils._targets import agent_bundle, live
 
 from tests.checkout import ROOT
@@ -49,7 +49,7 @@ def sent_for(*services):
 
 def test_the_whole_agent_is_valid_in_the_oldest_php(php74):
     assert output_of([php74, "-r", "echo PHP_VERSION;"]).startswith("7.4.")
-    assert "No syntax errors" in output_of([php74, "-l"], "<?php\n" + live.script(list(SERVICES.values()), {}))
+    assert "No syntax errors" in output_of([php74, "-l"], "<?php\n" + live.script(list(CATALOG.services.values()), {}))
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -69,16 +69,16 @@ def test_each_file_requires_the_parts_of_the_agent_that_it_uses(php74, file):
 
 
 def test_each_function_is_built_in_or_the_agents_own_or_on_the_page(names_in):
-    found = names_in(sent_for(*SERVICES.values()))
+    found = names_in(sent_for(*CATALOG.services.values()))
     listed = re.findall(r"^\| `(\w+)\(\)` \|", (ROOT / "docs/pfsense-functions.md").read_text(), re.MULTILINE)
     assert sorted(found["foreign"] | found["guarded"]) == sorted(listed)
     assert found["extensions"] <= EXTENSIONS
     assert not found["unknown_constants"]
 
 
-@pytest.mark.parametrize("name", SERVICES)
+@pytest.mark.parametrize("name", CATALOG.services)
 def test_each_service_declares_the_functions_that_it_cannot_do_without(names_in, name):
-    found = names_in(sent_for(SERVICES[name]), name)
+    found = names_in(sent_for(CATALOG.services[name]), name)
     assert found["foreign"] - found["guarded"] - FALLBACKS <= found["needs"]
 
 

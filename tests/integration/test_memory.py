@@ -50,8 +50,8 @@ def most_that_is_accepted(firewall, shape, megabytes, count):
     """To within a few percent."""
     limit, estimates = megabytes * 2**20, [(0, 7 * 2**20)]
 
-    def weigh(draft):
-        estimates.append((count, memory.needed_memory(draft, limit)))
+    def weigh(draft, catalog):
+        estimates.append((count, memory.needed_memory(draft, catalog, limit)))
         raise EdgeError("weighed")
 
     with pytest.MonkeyPatch.context() as patch:

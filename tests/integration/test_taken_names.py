@@ -5,6 +5,7 @@ import base64
 import dns.message
 import dns.query
 import pytest
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import CATALOG
 from ansible_collections.pfkube.edge.plugins.module_utils._targets.live import LiveTarget
 from ansible_collections.pfkube.edge.plugins.module_utils._targets.xmlrpc import Login
 
@@ -118,6 +119,8 @@ def test_a_static_mapping_keeps_its_name_and_its_key_stays_on_the_firewall(firew
     server = {"enable": "", "ddnsdomainkey": "server-key", "staticmap": [mapping]}
     firewall.configure(lambda tree: tree.update(dhcpd={"lan": server}))
     assert_refused(firewall, "printer.home.arpa", "*.printer.home.arpa")
-    target = LiveTarget(Login(firewall.url, firewall.username, firewall.password, (firewall.ca_path,), True, 200))
+    target = LiveTarget(
+        Login(firewall.url, firewall.username, firewall.password, (firewall.ca_path,), True, 200), CATALOG
+    )
     read = str(target.read([], "prod").values)
     assert ("printer" in read, "mapping-key" in read, "server-key" in read) == (True, False, False)

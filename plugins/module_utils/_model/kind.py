@@ -4,15 +4,25 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .._schema.draft import Draft
-from .._schema.errors import Conflict
+from .._schema.errors import Conflict, Refusal
 from .._schema.fields import Table, Values
-from .._schema.tree import Tree
+from .._schema.tree import Tree, rows, text
 from .marker import Marker
+
+if TYPE_CHECKING:
+    from .request import Adoption, Plan, Request, TransactionPart
+
+# Paths in the config. With field names, only those fields of each item leave the firewall.
+Paths = Mapping[str, Sequence[str] | None]
+# By the name of the kind and the label of the entry.
+Refusals = Mapping[tuple[str, str], Refusal]
+PACKAGES = "installedpackages/package"
 
 _SOLVER = re.compile(r"(Ingress|HTTPRoute)/[^/]+/cm-acme-http-solver-")
 
@@ -104,11 +114,22 @@ class Apply:
 
 
 @dataclass(frozen=True)
+class CopiedItems:
+    """The items of a list that only pfSense may bring to an HA secondary, and that other entries there need."""
+
+    noun: str
+    path: str
+    key: Callable[[Tree], str]
+    # By key, those that pfSense copies once this draft is saved.
+    added: Callable[[Draft], Mapping[str, Tree]]
+
+
+@dataclass(frozen=True)
 class Service:
     name: str
     title: str
-    # Each config path that it reads; with field names, only those fields of each entry leave the firewall.
-    paths: Mapping[str, Sequence[str] | None]
+    # The paths that it claims as its own. An edit to one has it checked, and perhaps applied.
+    paths: Paths
     # Its PHP file below agent/, which adds it to PfkubeAgent::$services. The files that it requires are sent too.
     agent: str
     # The part of a config that the daemon acts on. A change that leaves it equal needs no apply.
@@ -119,11 +140,39 @@ class Service:
     # For a package: its name in the package manager, and a config section that shows it in a backup.
     package: str = ""
     section: str = ""
+    # The paths at which it only looks. Others may claim or read them too.
+    reads: Paths = field(default_factory=dict)
+    # The path of the switch that makes pfSense copy its settings to an HA secondary, if there is one.
+    sync_switch: str = ""
+    only_copied: CopiedItems | None = None
+    # Before an apply: raises EdgeError if that would put live edits to something else, which wait in the GUI.
+    guard_other_edits: Callable[[Draft], None] = lambda draft: None
+    # By path, counts what pfSense and the agent make of the value there, for the estimate of PHP's memory.
+    footprint: Mapping[str, Callable[[Any], Counter[str]]] = field(default_factory=dict)
+
+    def is_edited(self, draft: Draft) -> bool:
+        return any(edit.path in self.paths for edit in draft.edits())
+
+    def listings(self, packages: Any) -> list[Tree]:
+        """Its package among the value at PACKAGES, where it may have a suffix such as -devel."""
+        name = self.package.lower()
+        return [package for package in rows(packages) if name and text(package, "name").lower().startswith(name)]
 
     @property
     def is_started_by_apply(self) -> bool:
         """A package's own apply starts its daemon. pfSense's resolvers are updated only while they run."""
         return bool(self.package)
+
+
+@dataclass(frozen=True)
+class Adopter:
+    """How to take over the entries of one kind that an earlier tool has left."""
+
+    recognises: Callable[[Entry, Adoption], bool]
+    # Takes those with the given keys out of the entries of others, and returns them with no stored form.
+    detach: Callable[[set[str], Draft], list[Entry]] = lambda keys, draft: []
+    # Given those that are about to be replaced, and the wanted list: raises EdgeError if that would break one.
+    check: Callable[[list[Entry], Sequence[Any]], None] = lambda entries, config: None
 
 
 @dataclass(frozen=True)
@@ -140,13 +189,23 @@ class Kind:
     # The name by which people speak of an entry, where the key says more.
     label: Callable[[Values], str] | None = None
     # The order in which entries pass the validator, where one may depend on another. Ties keep their order.
-    rank: Callable[[Values], int] | None = None
+    rank: Callable[[Values], int] = lambda values: 0
     # For each key that something else in the draft refers to, who does. Such an entry is not removed.
     users: Callable[[Draft], Mapping[str, str]] | None = None
     # The option whose frequent changes are damped.
     damped: str = ""
     # Whether a GUI save can strip an entry of its source. Such an entry stays while any object is pending or faulty.
     loses_source: bool = False
+    # For the key of a wildcard, the key for which it answers too; else "".
+    apex: Callable[[str], str] = lambda key: ""
+    adopter: Adopter | None = None
+    # In an adoption, removes the entries of another kind that these replace. Returns that kind, and its entries that
+    # went with no successor. The last argument is the owner.
+    retire: Callable[[Plan, TransactionPart, str], tuple[Kind, list[Entry]]] | None = None
+    # Given this kind and a plan with all its entries: takes out what is of no use without those that were skipped.
+    tidy: Callable[[Kind, Plan, Request], None] | None = None
+    # Given what the firewall has refused: the entries of this kind that it would refuse next, for the same reason.
+    refused_next: Callable[[Kind, Plan, Request, Refusals], Refusals] | None = None
 
     def label_of(self, values: Values) -> str:
         return (self.label or self.identity)(values)
@@ -160,7 +219,7 @@ class Alternatives:
     kinds: tuple[Kind, ...]
     choose: Callable[[Draft], Sequence[Kind]]
     # Puts the entries into the options of the chosen kind, where the kinds differ in them.
-    adapt: Callable[[Kind, Sequence[Any]], Sequence[Any]] | None = None
+    adapt: Callable[[Kind, Sequence[Any]], Sequence[Any]] = lambda kind, config: config
 
 
 @dataclass(frozen=True)
@@ -181,4 +240,4 @@ class TransactionStep:
     run: Callable[[Draft, Values, StepContext], list[str]]
     after_entries: bool = False
     # Given the finished draft of an uninstall and the owner: warnings about what the step had set up.
-    warn_of_removal: Callable[[Draft, str], list[str]] | None = None
+    warn_of_removal: Callable[[Draft, str], list[str]] = lambda draft, owner: []

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._schema.draft import Draft
-from .._schema.errors import Refusal
 from .._schema.fields import Values
-from .kind import Alternatives, Apply, Entry, Kind, TransactionStep
+from .catalog import Catalog
+from .kind import Alternatives, Apply, Entry, Kind, Refusals, Service, TransactionStep
 
 STATES = ("merged", "replaced", "overridden", "deleted", "gathered")
 # An object skipped for one of these causes keeps what it last published.
@@ -69,6 +69,7 @@ class TransactionPart:
 
 @dataclass(frozen=True)
 class Request:
+    catalog: Catalog
     owner: str
     parts: Sequence[TransactionPart]
     cluster_id: str = ""
@@ -85,8 +86,15 @@ class Request:
     secondary_changed: bool = False
     take_over: frozenset[str] = frozenset()
     check_mode: bool = False
-    # By kind and name: entries that a daemon's check refused earlier in this run.
-    refused: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
+    # Entries that a daemon's check refused earlier in this run.
+    refused: Refusals = field(default_factory=dict)
+
+    @property
+    def writing_parts(self) -> list[TransactionPart]:
+        return [part for part in self.parts if part.state != "gathered"]
+
+    def includes(self, service: Service) -> bool:
+        return self.only_services is None or service.name in self.only_services
 
 
 @dataclass(frozen=True)

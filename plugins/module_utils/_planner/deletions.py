@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from .._model.kind import Entry, Kind, is_solver
 from .._model.marker import WAITED
 from .._model.request import Plan, Request
-from .._schema.errors import EdgeError
-from .states import ListPlan, ListPlanner
+from .._schema.errors import Aborted
+from .saved import SavedList
+from .states import ListPlan
 
 FREE_DELETIONS = 3
 _REMEDY = (
@@ -42,15 +43,15 @@ class Hold:
     needs_note: bool = False
 
 
-def count_losses(planner: ListPlanner, outcome: ListPlan) -> Tally:
+def count_losses(saved: SavedList, outcome: ListPlan) -> Tally:
     """Stops the run if too many of the lost entries have no object behind them."""
-    kind, part = planner.kind, planner.part
+    kind, part = saved.kind, saved.part
 
     def counted(entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if not is_solver(entry.source)]
 
     replaced = {id(entry) for entry in outcome.removals} | {id(old) for old, _new in outcome.updates}
-    before = counted(planner.own)
+    before = counted(saved.own)
     after = [entry for entry in before if id(entry) not in replaced]
     # An entry that only passes to another object is not lost.
     passed_on = {kind.identity(new.values) for _old, new in outcome.updates}
@@ -59,7 +60,7 @@ def count_losses(planner: ListPlanner, outcome: ListPlan) -> Tally:
     lost = [entry for entry in before if id(entry) in replaced and kind.identity(entry.values) not in passed_on]
     by_object = part.state == "overridden"
     listed = [entry for entry in lost if not (by_object and entry.source)]
-    guard_deletions(kind, part.scope, listed, len(before), planner.request)
+    guard_deletions(kind, part.scope, listed, len(before), saved.request)
     lost = [entry for entry in lost if by_object and entry.source]
     return Tally(kind, part.scope, before, after, lost, outcome.claimants | {skip.source for skip in part.skipped})
 
@@ -68,9 +69,9 @@ def guard_deletions(kind: Kind, scope: str, doomed: list[Entry], total: int, req
     if _is_lifted(request) or not _is_too_many(len(doomed), total):
         return
     examples = ", ".join(kind.label_of(entry.values) for entry in doomed[:3])
-    raise EdgeError(
+    raise Aborted(
         f"This run would remove {len(doomed)} of the {total} {kind.noun}s of owner {request.owner} in scope {scope} "
-        f"({examples}, ...). {_REMEDY} Nothing was changed."
+        f"({examples}, ...). {_REMEDY}"
     )
 
 

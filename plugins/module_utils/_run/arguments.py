@@ -7,21 +7,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from .._model.catalog import Catalog
 from .._model.kind import Alternatives, Kind
 from .._model.marker import OWNER
-from .._model.request import STATES, Adoption, Damping, Request, Skip, TransactionPart
+from .._model.request import STATES, Damping, Request, Skip, TransactionPart
 from .._model.target import Target
-from .._pfsense.catalog import ALTERNATIVES, KINDS, STEPS
 from .._schema.errors import EdgeError, Refusal
 from .._schema.fields import Field, Table, list_of_rows
-from .._schema.values import BOOL, MAPPING, WORDS, Type, choice, list_of, matching, number, parse_bool, parse_list
+from .._schema.values import MAPPING, WORDS, Type, choice, matching, number, parse_bool, parse_list
 from .._targets.file import FileTarget
 from .._targets.live import LiveTarget
 from .._targets.xmlrpc import Login
 
 _LABEL = matching(OWNER.pattern, "up to 63 letters, digits, '.', '_' and '-', such as prod")
 _ENTRIES = Type({"type": "list", "elements": "dict"}, list)
-_LISTS: dict[str, Kind | Alternatives] = {**KINDS, **ALTERNATIVES}
 _SKIPPED = Table(
     Field("source", WORDS),
     Field("name", WORDS),
@@ -29,25 +28,7 @@ _SKIPPED = Table(
     Field("reason", WORDS, needed=True),
     Field("setting", WORDS),
 )
-_ADOPTION = Table(Field("listed", list_of(WORDS)), Field("controller_id", WORDS), Field("declared", BOOL))
-
-
-def _parse_adoption(value: Any) -> Adoption:
-    given = _ADOPTION.parse(value)
-    return Adoption("listed" in given, frozenset(given.pop("listed", ())), **given)
-
-
 DAMPING = Table(Field("flap_limit", number(0, 20)), Field("flap_window", number(1, 86400)))
-PART = Table(
-    Field("scope", _LABEL),
-    Field("state", choice(*STATES)),
-    *(Field(name, _ENTRIES) for name in _LISTS),
-    *(Field(name, MAPPING) for name in STEPS),
-    Field("skipped", list_of_rows(_SKIPPED)),
-    Field("keep_only", MAPPING),
-    Field("adopt_kpc", Type({"type": "dict", "options": _ADOPTION.spec()}, _parse_adoption)),
-    *DAMPING.fields.values(),
-)
 
 CONNECTION_SPEC: dict[str, Any] = {
     "url": {"type": "str"},
@@ -77,16 +58,38 @@ COMMON_SPEC: dict[str, Any] = {
 INFO_SPEC = {**CONNECTION_SPEC, "owner": {"type": "str"}}
 
 
-def argument_spec(kind: Kind | None) -> dict[str, Any]:
+def with_defaults(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: spec.get("default") for name, spec in COMMON_SPEC.items()} | dict(options)
+
+
+def part_options(catalog: Catalog) -> Table:
+    """Those of one item of a transaction's `config`."""
+    return Table(
+        Field("scope", _LABEL),
+        Field("state", choice(*STATES)),
+        *(Field(name, _ENTRIES) for name in _lists(catalog)),
+        *(Field(name, MAPPING) for name in catalog.steps),
+        Field("skipped", list_of_rows(_SKIPPED)),
+        Field("keep_only", MAPPING),
+        *([catalog.adoption] if catalog.adoption else []),
+        *DAMPING.fields.values(),
+    )
+
+
+def _lists(catalog: Catalog) -> dict[str, Kind | Alternatives]:
+    return {**catalog.kinds, **catalog.alternatives}
+
+
+def argument_spec(catalog: Catalog, kind: Kind | None) -> dict[str, Any]:
     """For the module of one kind, or with None for `transaction`."""
-    options = {**kind.options.spec(), "source": {"type": "str"}} if kind else PART.spec()
+    options = {**kind.options.spec(), "source": {"type": "str"}} if kind else part_options(catalog).spec()
     config = {"type": "list", "elements": "dict", "options": options}
     if not kind:
         return {**COMMON_SPEC, "config": config, "remove_scopes": {"type": "list", "elements": "str"}}
     return {**COMMON_SPEC, **(DAMPING.spec() if kind.damped else {}), "config": config}
 
 
-def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool) -> Request:
+def request_from(params: Mapping[str, Any], catalog: Catalog, kind: Kind | None, check_mode: bool) -> Request:
     state, config = params["state"], params["config"]
     remove_scopes = frozenset(parse_list(params.get("remove_scopes") or []))
     if remove_scopes and config:
@@ -96,10 +99,12 @@ def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool)
     damping = {option: params.get(option) for option in DAMPING.fields}
     shared = {"scope": params["scope"], "state": state}
     parts = [{kind.name: config or [], **damping}] if kind else config or []
+    table = part_options(catalog)
     try:
         return Request(
+            catalog,
             owner=Table(Field("owner", _LABEL)).parse({"owner": params["owner"]})["owner"],
-            parts=[_part({**PART.parse(shared), **PART.parse(part)}) for part in parts],
+            parts=[_part({**table.parse(shared), **table.parse(part)}, catalog) for part in parts],
             cluster_id=params["cluster_id"] or "",
             rebind=params["rebind"],
             strict=params["strict"],
@@ -116,9 +121,9 @@ def request_from(params: Mapping[str, Any], kind: Kind | None, check_mode: bool)
         raise EdgeError(f"Option {error}.") from None
 
 
-def _part(options: Mapping[str, Any]) -> TransactionPart:
+def _part(options: Mapping[str, Any], catalog: Catalog) -> TransactionPart:
     steps = []
-    for name, step in STEPS.items():
+    for name, step in catalog.steps.items():
         if name in options:
             try:
                 steps.append((step, step.options.complete(step.options.parse(options[name]))))
@@ -127,20 +132,22 @@ def _part(options: Mapping[str, Any]) -> TransactionPart:
     return TransactionPart(
         scope=options["scope"],
         state=options["state"],
-        lists=[(wanted, options[name]) for name, wanted in _LISTS.items() if name in options],
+        lists=[(wanted, options[name]) for name, wanted in _lists(catalog).items() if name in options],
         steps=steps,
         skipped=[Skip(**_SKIPPED.complete(skip)) for skip in options.get("skipped", [])],
         keep_only={option: parse_list(allowed) for option, allowed in options.get("keep_only", {}).items()},
-        adoption=options.get("adopt_kpc") if options["state"] != "gathered" else None,
+        adoption=options.get(catalog.adoption.option) if catalog.adoption and options["state"] != "gathered" else None,
         damping=Damping(options.get("flap_limit", 0), options.get("flap_window", Damping.seconds)),
     )
 
 
-def targets_from(params: Mapping[str, Any], environ: Mapping[str, str]) -> tuple[Target, Target | None]:
+def targets_from(
+    params: Mapping[str, Any], catalog: Catalog, environ: Mapping[str, str]
+) -> tuple[Target, Target | None]:
     """The firewall, and its HA secondary if one is given."""
     # The file wins, so that a preview never reaches a firewall that the inventory or the environment names.
     if params["config_file"]:
-        return FileTarget(params["config_file"]), None
+        return FileTarget(params["config_file"], catalog), None
     url = params["url"] or environ.get("PFSENSE_URL")
     password = params["password"] or environ.get("PFSENSE_PASSWORD")
     if not url:
@@ -163,8 +170,8 @@ def targets_from(params: Mapping[str, Any], environ: Mapping[str, str]) -> tuple
     )
     username = params["username"] or environ.get("PFSENSE_USERNAME") or "admin"
     login = Login(url, username, password, tuple(filter(None, ca_paths)), validate_certs, params["timeout"])
-    primary = LiveTarget(login, params["verify_timeout"])
+    primary = LiveTarget(login, catalog, params["verify_timeout"])
     if not params["secondary_url"]:
         return primary, None
     login = replace(login, url=params["secondary_url"], password=params["secondary_password"] or password)
-    return primary, LiveTarget(login, params["verify_timeout"])
+    return primary, LiveTarget(login, catalog, params["verify_timeout"])

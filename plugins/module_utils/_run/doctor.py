@@ -9,16 +9,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._model.kind import Service
+from .._model.catalog import Catalog
+from .._model.kind import PACKAGES, Service
 from .._model.target import Target
-from .._pfsense.catalog import KINDS, SERVICES
-from .._pfsense.network import ha
-from .._pfsense.network.system import PACKAGES
-from .._schema.draft import Draft, Status
-from .._schema.errors import EdgeError
+from .._schema.draft import Draft
+from .._schema.errors import EdgeError, LoginRefused
 from .._schema.tree import text
 
 Finding = dict[str, str]
+_HA = "HA"
 _OLDEST_SUPPORTED = (2, 6)
 _PRIVATE = re.compile(
     r"\w+://[^\s,]*[^\s,.]|(?<![\w.~])~?/[\w.-]+/[^\s,:]*[^\s,.:]|'[^'\s]*\.[^'\s]*'|\b\d+(?:\.\d+){3}\b|\b[0-9a-f]*:[0-9a-f]*:[0-9a-f:]+"
@@ -30,40 +29,50 @@ def finding(level: str, subject: str, found: str, remedy: str = "") -> Finding:
 
 
 def from_error(subject: str, error: EdgeError, *private: str | None) -> Finding:
-    """An error's first sentence is the finding, and the rest the remedy."""
-    message = _PRIVATE.sub("<hidden>", str(error))
-    for word in filter(None, private):
-        message = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", "<hidden>", message)
-    found, _stop, remedy = message.partition(". ")
-    return finding("error", subject, found, remedy)
+    def hidden(said: str) -> str:
+        said = _PRIVATE.sub("<hidden>", said)
+        for word in filter(None, private):
+            said = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", "<hidden>", said)
+        return said
+
+    return finding("error", subject, hidden(error.problem).rstrip().removesuffix("."), hidden(error.remedy))
 
 
-def examine(target: Target, owner: str, params: Mapping[str, Any]) -> dict[str, Any]:
+def examine(primary: Target, secondary: Target | None, catalog: Catalog, params: Mapping[str, Any]) -> dict[str, Any]:
+    result = _examine_node(primary, catalog, params)
+    if secondary and not result["login_refused"]:
+        other = _examine_node(secondary, catalog, {**params, "url": params["secondary_url"]})
+        result["login_refused"] = other["login_refused"]
+        result["findings"] += [
+            {**found, "subject": f"secondary: {found['subject']}"}
+            for found in other["findings"]
+            if found["subject"] != _HA
+        ]
+    return {**result, "changed": False, "summary": lines(result["findings"])}
+
+
+def _examine_node(target: Target, catalog: Catalog, params: Mapping[str, Any]) -> dict[str, Any]:
+    owner = params["owner"] or ""
     try:
-        snapshot = target.read(list(SERVICES.values()), owner)
+        draft = Draft(target.read(list(catalog.services.values()), owner))
     except EdgeError as error:
         host = urlsplit(f"//{str(params.get('url')).rpartition('//')[2]}").hostname
-        return {
-            "findings": [from_error("access", error, params.get("username"), host)],
-            "owners": [],
-            "running": [],
-            "error": error,
-        }
-    draft = Draft(snapshot)
-    owners = _owners(draft)
+        findings = [from_error("access", error, params.get("username"), host)]
+        return {"findings": findings, "owners": [], "running": [], "login_refused": isinstance(error, LoginRefused)}
+    owners = _owners(draft, catalog)
     findings = (
         list(_system(draft)) if target.live else [finding("ok", "target", "a config.xml file; no daemon is asked")]
     )
-    findings.append(_ha(draft))
-    used = {KINDS[row["kind"]].service.name for row in owners if not owner or row["owner"] == owner}
-    for service in SERVICES.values():
+    findings.append(_ha(draft, catalog))
+    used = {catalog.kinds[row["kind"]].service.name for row in owners if not owner or row["owner"] == owner}
+    for service in catalog.services.values():
         findings += _service(service, draft, service.name in used)
     findings += [
         finding("ok", f"owner {row['owner']}", f"{row['count']} {row['kind']} in scope {row['scope']}, {_binding(row)}")
         for row in owners
     ]
-    running = [name for name in SERVICES if draft.status(name).state == "running"]
-    return {"findings": findings, "owners": owners, "running": running}
+    running = [name for name in catalog.services if draft.status(name).state == "running"]
+    return {"findings": findings, "owners": owners, "running": running, "login_refused": False}
 
 
 def lines(findings: list[Finding]) -> list[str]:
@@ -77,13 +86,8 @@ def _binding(row: Mapping[str, Any]) -> str:
     return f"bound to cluster @{row['cluster']}" if row["cluster"] else "bound to no cluster"
 
 
-def _owners(draft: Draft) -> list[dict[str, Any]]:
-    counts = Counter(
-        (entry.marker.owner, entry.marker.scope, kind.name, entry.marker.cluster)
-        for kind in KINDS.values()
-        for entry in kind.storage.load(draft)
-        if entry.marker
-    )
+def _owners(draft: Draft, catalog: Catalog) -> list[dict[str, Any]]:
+    counts = Counter((marker.owner, marker.scope, kind.name, marker.cluster) for kind, marker in catalog.markers(draft))
     columns = ("owner", "scope", "kind", "cluster", "count")
     return [dict(zip(columns, (*key, count), strict=True)) for key, count in sorted(counts.items())]
 
@@ -98,38 +102,33 @@ def _system(draft: Draft) -> Iterator[Finding]:
         yield finding("warning", "version", found, "Upgrade to pfSense CE 2.6 or later.")
 
 
-def _ha(draft: Draft) -> Finding:
-    role = ha.role(draft)
+def _ha(draft: Draft, catalog: Catalog) -> Finding:
+    role = catalog.ha_role(draft)
     if role == "secondary":
         return finding(
             "warning",
-            "HA",
+            _HA,
             "this is a secondary",
             "Give the primary as pfsense_url, and this as pfsense_secondary_url.",
         )
     if role == "primary":
-        copied = ", ".join(sorted(ha.copied_services(draft))) or "nothing of ours"
+        copied = ", ".join(sorted(catalog.copied_services(draft))) or "nothing of ours"
         return finding(
-            "ok", "HA", f"this is a primary, and pfSense copies {copied}", "pfsense_secondary_url serves the rest."
+            "ok", _HA, f"this is a primary, and pfSense copies {copied}", "pfsense_secondary_url serves the rest."
         )
-    return finding("ok", "HA", "this is not part of a pair")
+    return finding("ok", _HA, "this is not part of a pair")
 
 
 def _service(service: Service, draft: Draft, used: bool) -> Iterator[Finding]:
-    status: Status = draft.status(service.name)
+    status = draft.status(service.name)
     title = service.title
     if not status.installed:
         remedy = f"To use it, install {service.package} under System > Package Manager."
         yield finding("error" if used else "ok", title, "the package is not installed", remedy)
         return
-    versions = [
-        f"package {text(package, 'version')}"
-        for package in draft.rows(PACKAGES)
-        if service.package and text(package, "name").lower().startswith(service.package.lower())
-    ]
-    state = ", ".join(
-        [*versions, status.state.replace("standby", "stopped on this CARP backup, as is normal") or "present"]
-    )
+    versions = [f"package {text(package, 'version')}" for package in service.listings(draft.get(PACKAGES))]
+    said = {"standby": "stopped on this CARP backup, as is normal", "": "present"}.get(status.state, status.state)
+    state = ", ".join([*versions, said])
     if status.state == "stopped" or (used and status.state == "disabled"):
         remedy = "Enable it under Services, and start it under Status > Services."
         yield finding("error" if used else "warning", title, state, remedy)

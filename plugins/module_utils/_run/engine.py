@@ -10,10 +10,8 @@ from typing import Any
 
 from .._model.request import Plan, Request
 from .._model.target import Receipt, Target
-from .._pfsense.catalog import SERVICES
-from .._pfsense.haproxy.refusals import drop_orphans, refuse_rivals
-from .._pfsense.haproxy.service import guard_filter_reload
-from .._planner.plan import make_plan, services_of
+from .._planner.plan import make_plan
+from .._planner.work import possible_services
 from .._schema.draft import Snapshot
 from .._schema.errors import EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost
 from .origin import Origin
@@ -67,10 +65,14 @@ def run(target: Target, origin: Origin, **for_this_node: Any) -> tuple[Plan, Rec
             return (plan if plan.draft.edits() else unconfirmed[0]), receipt
     if unconfirmed:
         raise _uncertain(unconfirmed[1])
-    raise EdgeError(
-        f"The firewall's config changed between reading and writing {MAX_RACES} times in a row, so nothing was "
-        "written. See Diagnostics > Backup & Restore > Config History for what keeps saving it, and run again."
-    )
+    raise _KeptChanging(f"The firewall's config changed between reading and writing {MAX_RACES} times in a row,")
+
+
+class _KeptChanging(EdgeError):
+    def outcome(self, node: str) -> str:
+        written = f"the {node} was not written" if node else "nothing was written"
+        remedy = "See Diagnostics > Backup & Restore > Config History for what keeps saving it, and run again."
+        return f"so {written}. {remedy}"
 
 
 class _Rounds:
@@ -94,7 +96,11 @@ class _Rounds:
         """Nothing was written, so the snapshot still holds. Each call leaves out more entries, so this ends."""
         if error.reasons.keys() <= self._refused.keys():
             raise error
-        self._refused = {**refuse_rivals(plan, self.request, error.reasons), **error.reasons, **self._refused}
+        refused = {**error.reasons, **self._refused}
+        for kind in self.request.catalog.kinds.values():
+            if kind.refused_next:
+                refused = {**kind.refused_next(kind, plan, self.request, error.reasons), **refused}
+        self._refused = refused
 
     def plan(self) -> Plan:
         while True:
@@ -103,7 +109,7 @@ class _Rounds:
                 self._refresh()
                 continue
             try:
-                plan = _plan(snapshot, self.request)
+                plan = make_plan(snapshot, self.request, now())
             except EdgeError:
                 # What a newer run has saved can trip a guard.
                 if self._may_be_stale and self._refresh():
@@ -113,10 +119,10 @@ class _Rounds:
                 return plan
 
     def _read(self) -> Snapshot:
-        needed = {service.name for service in services_of(self.request)}
+        needed = possible_services(self.request)
         if self._snapshot is None or not needed <= self._services:
             self._services |= needed
-            services = [service for name, service in SERVICES.items() if name in self._services]
+            services = [service for name, service in self.request.catalog.services.items() if name in self._services]
             self._snapshot = self._target.read(services, self.request.owner)
             self._may_be_stale = self._origin.may_predate(self._snapshot, time.monotonic())
         return self._snapshot
@@ -126,15 +132,8 @@ class _Rounds:
         return self._origin.refresh()
 
 
-def _plan(snapshot: Snapshot, request: Request) -> Plan:
-    plan = make_plan(snapshot, request, now())
-    drop_orphans(plan, request)
-    guard_filter_reload(plan, request)
-    return plan
-
-
 def _uncertain(lost: ReplyLost, since: EdgeError | None = None) -> EdgeError:
     message = f"{lost} The change may or may not be saved. The next run compares and finishes it."
     if since:
-        message += f"\nThe second look failed: {since}".replace(" Nothing was changed.", "")
+        message += f"\nThe second look failed: {since.text()}"
     return EdgeError(message)

@@ -8,6 +8,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from .._model.kind import Kind
+from .._pfsense.catalog import CATALOG
 from .arguments import INFO_SPEC, argument_spec
 from .execute import examine, execute
 
@@ -31,7 +32,7 @@ class _Module(AnsibleModule):
 
 def run_module(kind: Kind | None) -> None:
     """Runs the module for one kind, or with None `transaction`."""
-    module = _Module(argument_spec=argument_spec(kind), supports_check_mode=True)
+    module = _Module(argument_spec=argument_spec(CATALOG, kind), supports_check_mode=True)
     _finish(module, execute(module.params, kind, module.check_mode, module._diff, module.warn))
 
 

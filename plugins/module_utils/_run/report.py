@@ -10,22 +10,23 @@ from typing import Any
 from .._model.kind import Entry
 from .._model.request import Change, Plan, Request
 from .._model.target import Receipt
-from .._pfsense.catalog import SERVICES
+from .._schema.errors import EdgeError, LoginRefused
 from .._schema.secrets import masked
 
+Result = dict[str, Any]
 _SIGNS = {"added": "+", "changed": "~", "removed": "-"}
 _SKIP_KEYS = ("cause", "reason", "source", "name", "scope")
 _SUMMARY_LINES = 25
 _QUIET_CAUSES = ("ignored",)
 
 
-def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> dict[str, Any]:
+def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> Result:
     actions = Counter(change.action for change in plan.changes)
     counts = {**{action: actions[action] for action in _SIGNS}, "skipped": len(plan.skipped)}
     details = {name: status.details for name, status in plan.draft.snapshot.services.items()} | receipt.details
-    failure = {"failed": True, "msg": "\n".join(plan.failures), "login_refused": False} if plan.failures else {}
+    failed = {"failed": True, "msg": "\n".join(plan.failures), "login_refused": False} if plan.failures else {}
     return {
-        **failure,
+        **failed,
         "changed": plan.changed,
         "counts": counts,
         "changes": [_change_record(change) for change in plan.changes],
@@ -36,6 +37,12 @@ def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> dict[s
         "checked_by_daemons": live,
         "summary": _summary(plan, counts, request, live),
     }
+
+
+def failure(error: EdgeError, context: str = "", node: str = "") -> Result:
+    """`node` names the one of an HA pair that the error speaks of."""
+    message = context + error.text(error.outcome(node))
+    return {"failed": True, "changed": False, "msg": message, "login_refused": isinstance(error, LoginRefused)}
 
 
 def gathered(plan: Plan) -> dict[str, Any]:
@@ -81,7 +88,7 @@ def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -
     lines += _first([f"! {skip}" for skip in skips], "skipped; -v shows each")
     if not live:
         return [*lines, "The target is a file: no daemon has checked or applied it."]
-    touched = "; ".join(f"{SERVICES[name].title} {apply.how}" for name, apply in plan.applies.items())
+    touched = "; ".join(f"{request.catalog.services[name].title} {apply.how}" for name, apply in plan.applies.items())
     return [*lines, f"Services: {touched or 'none touched'}."]
 
 

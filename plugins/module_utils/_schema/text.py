@@ -21,11 +21,11 @@ def decode(data: bytes, what: str) -> tuple[str, str]:
     except UnicodeDecodeError as error:
         line = body[: error.start].decode(codec, "replace").count("\n") + 1
         raise EdgeError(
-            f"{what} is not valid {codec.upper()} text at line {line}. "
-            "It is cut off, binary or in another encoding: save it as UTF-8."
+            f"{what} is not valid {codec.upper()} text at line {line}.",
+            "It is cut off, binary or in another encoding: save it as UTF-8.",
         ) from None
     if "\0" in text:
-        raise EdgeError(f"{what} holds NUL characters, so it is binary or UTF-32. Save it as UTF-8 text.")
+        raise EdgeError(f"{what} holds NUL characters, so it is binary or UTF-32.", "Save it as UTF-8 text.")
     return text, codec + _WITH_MARK if mark else codec
 
 

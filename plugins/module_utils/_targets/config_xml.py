@@ -80,7 +80,7 @@ class Document:
             found = [child for child in parent if child.tag.lower() == tag]
             if len(found) > 1 and tag not in LIST_TAGS:
                 raise EdgeError(
-                    f"{self._name} has <{tag}> twice in <{parent.tag.lower()}>, which pfSense refuses. Remove one."
+                    f"{self._name} has <{tag}> twice in <{parent.tag.lower()}>, which pfSense refuses.", "Remove one."
                 )
         return found
 
@@ -124,11 +124,11 @@ def _without_entities(text: str) -> str:
 def _parse(data: bytes, name: str) -> Element:
     if LXML_ERROR:
         raise EdgeError(
-            f"{name} cannot be read without the Python package lxml ({LXML_ERROR}). "
-            "Install it for the Python that runs this task: pip install lxml"
+            f"{name} cannot be read without the Python package lxml ({LXML_ERROR}).",
+            "Install it for the Python that runs this task: pip install lxml",
         )
     if b"<!DOCTYPE" in data and b"<!DOCTYPE" in NOT_TAGS.sub(b"", data):
-        raise EdgeError(f"{name} has a DOCTYPE, which no pfSense config has, so it is not read. Use a fresh backup.")
+        raise EdgeError(f"{name} has a DOCTYPE, which no pfSense config has, so it is not read.", "Use a fresh backup.")
     # Estimates, so that the refusal comes before the memory is spent. Attributes and CDATA take as much as elements.
     elements = data.count(b"<") - data.count(b"</") - data.count(b"<!") - data.count(b"<?")
     if max(elements, data.count(b'="') + data.count(b"='"), data.count(b"<![")) > MAX_ELEMENTS:
@@ -156,7 +156,8 @@ def _parse(data: bytes, name: str) -> Element:
         words = fault.type_name.removeprefix("ERR_").replace("_", " ").lower()
         raise EdgeError(
             f"{name} {'is cut off' if is_cut else 'is not well-formed XML'} "
-            f"({words}: line {fault.line}, column {fault.column}). Download the backup again."
+            f"({words}: line {fault.line}, column {fault.column}).",
+            "Download the backup again.",
         ) from None
     if root.xpath("/*" * (MAX_DEPTH + 1)):
         raise too_deep

@@ -10,15 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._linux.atomic import replace_file
-from .._model.kind import Service
+from .._model.catalog import Catalog
+from .._model.kind import PACKAGES, Service
 from .._model.request import Plan, Request
 from .._model.target import Receipt
-from .._pfsense.catalog import PATHS
-from .._pfsense.network.system import PACKAGES
 from .._schema.draft import Snapshot, Status
 from .._schema.errors import EdgeError, RaceLost
 from .._schema.text import decode, encode
-from .._schema.tree import rows, text
 from .config_xml import Document
 
 MAX_BYTES = 64 * 2**20
@@ -27,7 +25,8 @@ MAX_BYTES = 64 * 2**20
 class FileTarget:
     live = False
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, catalog: Catalog) -> None:
+        self._paths = catalog.paths
         # Through any link, so that the rename replaces the file and not the link.
         self.path = Path(os.path.realpath(path))
         self.name = f"The config file {path}"
@@ -36,18 +35,18 @@ class FileTarget:
         self._data = self._load()
         content, self._codec = decode(self._data, self.name)
         if "BEGIN config.xml" in content[:200]:
-            raise EdgeError(f"{self.name} is an encrypted backup. Download one without encryption.")
+            raise EdgeError(f"{self.name} is an encrypted backup.", "Download one without encryption.")
         if not content.strip():
-            raise EdgeError(f"{self.name} is empty. Download a backup under Diagnostics > Backup & Restore.")
+            raise EdgeError(f"{self.name} is empty.", "Download a backup under Diagnostics > Backup & Restore.")
         self._document = document = Document(content.encode(), self.name)
         if document.root_tag == "opnsense":
-            raise EdgeError(f"{self.name} is from OPNsense, whose settings differ. Only pfSense is supported.")
+            raise EdgeError(f"{self.name} is from OPNsense, whose settings differ.", "Only pfSense is supported.")
         if document.root_tag != "pfsense":
-            raise EdgeError(f"{self.name} holds <{document.root_tag}>, not <pfsense>. Use a backup of all areas.")
+            raise EdgeError(f"{self.name} holds <{document.root_tag}>, not <pfsense>.", "Use a backup of all areas.")
         statuses = {service.name: Status(installed=_installed(service, document)) for service in services}
         # Where the list of packages is missing, a package's section is the only sign of it, so it stays even if empty.
         self._sections = [] if document.value(PACKAGES) else [service.section for service in services]
-        return Snapshot({path: document.value(path) for path in PATHS}, statuses, age=self._age)
+        return Snapshot({path: document.value(path) for path in self._paths}, statuses, age=self._age)
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         if not request.check_mode:
@@ -57,8 +56,8 @@ class FileTarget:
                 self._replace(encode(self._document.to_bytes().decode(), self._codec))
             except OSError as error:
                 raise EdgeError(
-                    f"{self.name} cannot be written ({error.strerror}), and is as it was. "
-                    "Check the free space, and that its folder is writable."
+                    f"{self.name} cannot be written ({error.strerror}), and is as it was.",
+                    "Check the free space, and that its folder is writable.",
                 ) from None
         return Receipt()
 
@@ -68,10 +67,10 @@ class FileTarget:
                 data = file.read(MAX_BYTES + 1)
                 self._age = max(0, time.time() - os.fstat(file.fileno()).st_mtime)
         except OSError as error:
-            raise EdgeError(f"{self.name} cannot be read ({error.strerror}). Check pfsense_config_file.") from None
+            raise EdgeError(f"{self.name} cannot be read ({error.strerror}).", "Check pfsense_config_file.") from None
         if len(data) > MAX_BYTES:
             raise EdgeError(
-                f"{self.name} is larger than {MAX_BYTES // 2**20} MB. Download it without RRD and extra data."
+                f"{self.name} is larger than {MAX_BYTES // 2**20} MB.", "Download it without RRD and extra data."
             )
         return data
 
@@ -90,7 +89,4 @@ class FileTarget:
 def _installed(service: Service, document: Document) -> bool:
     if not service.package:
         return True
-    listed = [text(package, "name").lower() for package in rows(document.value(PACKAGES))]
-    return (
-        any(name.startswith(service.package.lower()) for name in listed) or document.value(service.section) is not None
-    )
+    return bool(service.listings(document.value(PACKAGES))) or document.value(service.section) is not None

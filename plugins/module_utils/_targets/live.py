@@ -8,13 +8,13 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._model.catalog import Catalog
 from .._model.kind import Service
 from .._model.marker import MAGIC, marker_prefixes
 from .._model.request import Plan, Request
 from .._model.target import Receipt
-from .._pfsense.catalog import PATHS, SERVICES
 from .._schema.draft import Snapshot, Status
-from .._schema.errors import Conflict, EdgeError, EntriesRefused, PortRefused, RaceLost, Refusal, ReplyLost
+from .._schema.errors import Aborted, Conflict, EdgeError, EntriesRefused, PortRefused, RaceLost, Refusal, ReplyLost
 from .._schema.secrets import scrubbed, secrets_in
 from .._schema.tree import Tree
 from .agent_bundle import CODE, REQUIRES
@@ -28,14 +28,15 @@ ENTRY_POINT = "$toreturn = PfkubeAgent::serve($pfkube_order);"
 class LiveTarget:
     live = True
 
-    def __init__(self, login: Login, verify_timeout: int = 30) -> None:
+    def __init__(self, login: Login, catalog: Catalog, verify_timeout: int = 30) -> None:
+        self.catalog = catalog
         self.endpoint = XmlRpcClient(login)
         self.verify_timeout = verify_timeout
 
     def read(self, services: Sequence[Service], owner: str) -> Snapshot:
-        reply = self._call(services, owner, {"operation": "read", "paths": PATHS})
+        reply = self._call(services, owner, {"operation": "read", "paths": self.catalog.paths})
         if "error" in reply:
-            raise EdgeError(f"Reading the firewall at {self.endpoint.base} failed: {scrubbed(reply['error'])}")
+            raise _error(reply, f"Reading the firewall at {self.endpoint.base} failed: {scrubbed(reply['error'])}")
         statuses = {
             name: Status(
                 found["installed"],
@@ -52,14 +53,13 @@ class LiveTarget:
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         draft = plan.draft
-        require_memory(draft)
+        require_memory(draft, self.catalog)
         edits = draft.edits()
         # A service that is edited and needs no apply is still checked: what is saved must load at the next boot.
         services = [
             service
-            for service in SERVICES.values()
-            if service.name in plan.services
-            and (service.name in plan.applies or any(edit.path in service.paths for edit in edits))
+            for service in self.catalog.services.values()
+            if service.name in plan.services and (service.name in plan.applies or service.is_edited(draft))
         ]
         jobs = {
             service.name: (plan.applies.get(service.name) or service.apply(draft, request.owner)).job
@@ -67,7 +67,7 @@ class LiveTarget:
         }
         order = {
             "operation": "commit",
-            "paths": PATHS,
+            "paths": self.catalog.paths,
             "expected": {path: draft.snapshot.digests[path] for path in sorted(draft.consulted)},
             "edits": [vars(edit) for edit in edits],
             "jobs": jobs,
@@ -83,7 +83,7 @@ class LiveTarget:
         if reply.get("refused"):
             raise EntriesRefused(dict(_refusals(reply["refused"], draft.snapshot.values, order["edits"])))
         if "error" in reply:
-            raise EdgeError(scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
+            raise _error(reply, scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
         return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})
 
     def _call(self, services: Sequence[Service], owner: str, order: Tree) -> Tree:
@@ -100,6 +100,11 @@ class LiveTarget:
         if not isinstance(decoded, dict):
             raise ReplyLost(f"The firewall at {self.endpoint.base} ran the request and returned no result.")
         return decoded
+
+
+def _error(reply: Tree, message: str) -> EdgeError:
+    # A daemon's own words may end it, so the outcome gets a line to itself.
+    return Aborted(f"{message}\n") if reply.get("unchanged") else EdgeError(message)
 
 
 def _refusals(groups: list[Tree], *holders: Any) -> Iterator[tuple[tuple[str, str], Refusal]]:

@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+from .._model.catalog import Catalog
 from .._schema.draft import Draft
-from .._schema.errors import EdgeError
+from .._schema.errors import TooLarge
 from .footprint import footprint
 
 # Peak bytes for each unit of a footprint, fitted to real PHP. tests/integration/test_memory.py holds them to it.
@@ -37,26 +38,26 @@ _RESERVE = 0.1
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 
 
-def require_memory(draft: Draft) -> None:
+def require_memory(draft: Draft, catalog: Catalog) -> None:
     written = re.fullmatch(r"(\d+)([KMG]?)", draft.snapshot.facts["memory_limit"].strip().upper())
     if not written:
         return
     limit = int(written[1]) * _UNITS[written[2]]
-    needed = needed_memory(draft, limit)
+    needed = needed_memory(draft, catalog, limit)
     if needed > limit:
-        raise EdgeError(
+        raise TooLarge(
             f"This change needs about {needed // 2**20 + 1} MB of PHP's memory on the firewall, whose limit is "
             f"{written[0]}. Publish fewer objects or addresses, or raise the limit under System > Advanced > "
-            "Miscellaneous. Nothing was changed."
+            "Miscellaneous."
         )
 
 
-def needed_memory(draft: Draft, limit: int) -> int:
+def needed_memory(draft: Draft, catalog: Catalog, limit: int) -> int:
     facts, edits = draft.snapshot.facts, draft.edits()
-    before = footprint(draft.snapshot.values)
-    edited = footprint({edit.path: draft.snapshot.values[edit.path] for edit in edits})
-    after = before - edited + footprint({edit.path: draft.get(edit.path) for edit in edits})
-    sent = footprint({edit.path: _without_indexes(edit.value) for edit in edits})
+    before = footprint(draft.snapshot.values, catalog)
+    edited = footprint({edit.path: draft.snapshot.values[edit.path] for edit in edits}, catalog)
+    after = before - edited + footprint({edit.path: draft.get(edit.path) for edit in edits}, catalog)
+    sent = footprint({edit.path: _without_indexes(edit.value) for edit in edits}, catalog)
     unread = Counter(tree=int(facts["config_memory"]), text=int(facts["config_bytes"])) - before
     fixed = int(facts["memory_used"]) - int(facts["config_memory"]) + _SLACK + _bytes(unread, _UNREAD)
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from .._schema.errors import EdgeError, LoginRefused, ReplyLost
+from .._schema.errors import EdgeError, LoginRefused, ReplyLost, TooLarge
 
 _BAD_LOGIN, _NO_PRIVILEGE = -1, -2
 # libxml2 reads no longer text than 10,000,000 bytes. The rest is room for entities and the envelope.
@@ -49,9 +49,9 @@ class XmlRpcClient:
 
     def exec_php(self, code: str) -> Any:
         if len(code) > _MAX_TEXT:
-            raise EdgeError(
+            raise TooLarge(
                 f"This change takes {len(code) / 10**6:.1f} MB to send, and PHP's XML parser on the firewall reads at "
-                "most 9.9 MB. Publish fewer objects, or add them in steps. Nothing was changed."
+                "most 9.9 MB. Publish fewer objects, or add them in steps."
             )
         body = self._post(xmlrpc.client.dumps((code,), "pfsense.exec_php").encode())
         # Anything that pfSense prints, as it does while booting, comes before the reply.
@@ -86,27 +86,28 @@ class XmlRpcClient:
     def _connection_error(self, reason: object) -> EdgeError:
         if isinstance(reason, ssl.SSLCertVerificationError):
             return EdgeError(
-                f"The TLS certificate of the firewall at {self.base} is not trusted ({reason.verify_message}). "
-                "Give its CA in pfsense_ca_path (module option ca_path), and use a name that the certificate holds."
+                f"The TLS certificate of the firewall at {self.base} is not trusted ({reason.verify_message}).",
+                "Give its CA in pfsense_ca_path (module option ca_path), and use a name that the certificate holds.",
             )
         if isinstance(reason, ssl.SSLError):
-            return EdgeError(f"TLS with {self.base} failed ({reason.reason}). Check the scheme and port in the URL.")
+            return EdgeError(f"TLS with {self.base} failed ({reason.reason}).", "Check the scheme and port in the URL.")
         return EdgeError(
-            f"Cannot reach the firewall at {self.base} ({reason}). Check the URL, and that a rule lets this machine "
-            "in to the GUI's port. After three failed logins, pfSense blocks a client for some minutes."
+            f"Cannot reach the firewall at {self.base} ({reason}).",
+            "Check the URL, and that a rule lets this machine "
+            "in to the GUI's port. After three failed logins, pfSense blocks a client for some minutes.",
         )
 
     def _http_error(self, error: urllib.error.HTTPError) -> EdgeError:
         if 300 <= error.code < 400:
-            return EdgeError(f"{self.base} redirects to {error.headers.get('Location')}. Use the GUI's own address.")
+            return EdgeError(f"{self.base} redirects to {error.headers.get('Location')}.", "Use the GUI's own address.")
         if error.code >= 500:
             return ReplyLost(
-                f"The firewall at {self.base} answered HTTP {error.code}: its PHP failed or took too long. "
-                "See the notices and the system log in its GUI."
+                f"The firewall at {self.base} answered HTTP {error.code}: its PHP failed or took too long.",
+                "See the notices and the system log in its GUI.",
             )
         return EdgeError(
-            f"{self.base}/xmlrpc.php answered HTTP {error.code}, which pfSense does not. "
-            "Check that the URL is the pfSense GUI's own, and not a proxy or another site."
+            f"{self.base}/xmlrpc.php answered HTTP {error.code}, which pfSense does not.",
+            "Check that the URL is the pfSense GUI's own, and not a proxy or another site.",
         )
 
     def _not_xmlrpc(self, body: bytes) -> EdgeError:
@@ -114,28 +115,30 @@ class XmlRpcClient:
         fatal = re.search(r"(?:Fatal error|Parse error|PHP ERROR)[^\n]{0,300}", re.sub(r"<[^>]*>", "", page))
         if fatal or not page.strip():
             cause = fatal[0].strip() if fatal else "an empty reply"
-            return ReplyLost(f"PHP on the firewall at {self.base} stopped early ({cause}). See the notices in its GUI.")
+            return ReplyLost(
+                f"PHP on the firewall at {self.base} stopped early ({cause}).", "See the notices in its GUI."
+            )
         found = "an HTML page" if "<html" in page.lower() else "other text"
         return EdgeError(
-            f"{self.base}/xmlrpc.php answered with {found}, not XML-RPC. Check that the URL is the pfSense GUI's own, "
-            "and not a proxy, a captive portal or another site."
+            f"{self.base}/xmlrpc.php answered with {found}, not XML-RPC.",
+            "Check that the URL is the pfSense GUI's own, and not a proxy, a captive portal or another site.",
         )
 
     def _fault(self, fault: xmlrpc.client.Fault) -> EdgeError:
         user = self.login.username
         if fault.faultCode == _BAD_LOGIN:
             return LoginRefused(
-                f"The firewall at {self.base} refused the login of {user}: wrong user name or password. Correct "
-                f"pfsense_username and pfsense_password. {_LOCKOUT}"
+                f"The firewall at {self.base} refused the login of {user}: wrong user name or password.",
+                f"Correct pfsense_username and pfsense_password. {_LOCKOUT}",
             )
         if fault.faultCode == _NO_PRIVILEGE:
             return LoginRefused(
-                f"The user {user} lacks the privilege 'System - HA node sync' on the firewall at {self.base}. "
-                "Grant it under System > User Manager."
+                f"The user {user} lacks the privilege 'System - HA node sync' on the firewall at {self.base}.",
+                "Grant it under System > User Manager.",
             )
         return EdgeError(
-            f"The firewall at {self.base} answered XML-RPC fault {fault.faultCode}: {str(fault.faultString)[:200]}. "
-            "Check that it runs a supported version of pfSense."
+            f"The firewall at {self.base} answered XML-RPC fault {fault.faultCode}: {str(fault.faultString)[:200]}.",
+            "Check that it runs a supported version of pfSense.",
         )
 
 
@@ -143,14 +146,14 @@ def base_url(url: str) -> str:
     """The GUI's address, from the forms in which people copy it."""
     url = url.strip()
     if "@" in url:
-        raise EdgeError("The firewall's URL holds a login. Give that in pfsense_username and pfsense_password.")
+        raise EdgeError("The firewall's URL holds a login.", "Give that in pfsense_username and pfsense_password.")
     try:
         parts = urllib.parse.urlsplit(url if "://" in url else f"https://{url}")
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
     except ValueError:
         usable = False
     if not usable:
-        raise EdgeError(f"{url!r} is not a URL of a firewall. Write one such as https://firewall.example.com.")
+        raise EdgeError(f"{url!r} is not a URL of a firewall.", "Write one such as https://firewall.example.com.")
     path = re.sub(r"(/\w+\.php)?/*$", "", parts.path, count=1)
     return f"{parts.scheme}://{parts.netloc}{path}"
 
@@ -169,5 +172,5 @@ def _tls(login: Login) -> ssl.SSLContext:
         try:
             context.load_verify_locations(**{"capath" if os.path.isdir(path) else "cafile": path})
         except OSError as error:
-            raise EdgeError(f"Cannot use {path} as the firewall's CA ({error.strerror}). Give a PEM file.") from None
+            raise EdgeError(f"Cannot use {path} as the firewall's CA ({error.strerror}).", "Give a PEM file.") from None
     return context

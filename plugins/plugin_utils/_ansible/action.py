@@ -15,7 +15,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ...module_utils._model.marker import digest
-from ...module_utils._run.execute import failure
+from ...module_utils._run.report import failure
 from ...module_utils._schema.errors import EdgeError, LoginRefused
 from .._gather.play import Play
 from .plain import plain

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import SERVICES
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import CATALOG
 from ansible_collections.pfkube.edge.plugins.module_utils._targets.agent_bundle import CODE
 from ansible_collections.pfkube.edge.plugins.module_utils._targets.live import script
 
@@ -76,11 +76,11 @@ def test_a_file_that_cannot_be_bundled_is_named_and_the_bundle_stays(copy, sourc
     ],
 )
 def test_a_call_sends_only_what_its_services_need_and_that_once(names, registered):
-    sent = script([SERVICES[name] for name in names], {})
+    sent = script([CATALOG.services[name] for name in names], {})
     assert re.findall(r"^PfkubeAgent::\$services\['(\w+)'\]", sent, re.MULTILINE) == registered
     assert sent.count("class PfkubeAgent ") == 1
 
 
 def test_every_file_is_sent_for_some_service():
-    sent = script(list(SERVICES.values()), {})
+    sent = script(list(CATALOG.services.values()), {})
     assert [file for file, code in CODE.items() if code not in sent] == []

@@ -6,13 +6,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._model.kind import Alternatives, Kind, StepContext, TransactionStep
+from ..._model.kind import PACKAGES, Alternatives, Kind, StepContext, TransactionStep
 from ..._schema.draft import Draft
-from ..._schema.errors import EdgeError
+from ..._schema.errors import Aborted, EdgeError
 from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import text
 from ..._schema.values import BOOL
-from ..network.system import PACKAGES
 from . import frr, openbgp_peers, peers
 from .frr_peers import FRR_PEERS
 from .openbgp_peers import OPENBGP_PEERS
@@ -26,10 +25,7 @@ _DROPPED = ("accept_prefixes", "keepalive")
 def _installed(draft: Draft) -> list[Kind]:
     found = [kind for kind in (FRR_PEERS, OPENBGP_PEERS) if draft.status(kind.service.name).installed]
     if not found:
-        raise EdgeError(
-            "No BGP package is installed on this firewall. Install frr under System > Package Manager. "
-            "Nothing was changed."
-        )
+        raise Aborted("No BGP package is installed on this firewall. Install frr under System > Package Manager.")
     if len(found) > 1:
         # The two exclude each other, but a backup keeps the settings of a package that was removed.
         listed = {text(tree, "name").lower() for tree in draft.rows(PACKAGES)}
@@ -71,9 +67,9 @@ def _settle(draft: Draft, values: Values, context: StepContext) -> list[str]:
         switches, enabled = [], bool(draft.text(as_path))
     saved_id = next(filter(None, map(draft.text, id_paths)), "")
     if values.get("asn") and draft.text(as_path) not in ("", str(values["asn"])):
-        raise EdgeError(
+        raise Aborted(
             f"The firewall's AS is {draft.text(as_path)}, not {values['asn']}. It is never changed, as that would drop "
-            "every session. Correct pfsense_bgp_firewall_asn, or change it in the GUI. Nothing was changed."
+            "every session. Correct pfsense_bgp_firewall_asn, or change it in the GUI."
         )
     changes = []
     if values.get("enable") and not enabled:

@@ -3,8 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
+from ..._model.kind import Paths
 from ..._schema.draft import Draft
 
 
@@ -23,7 +22,7 @@ POLICY_OPTIONAL = f"{_list('frrbgpadvanced')}/0/disableebgprequirepolicy"
 RAW = tuple(f"{_list('frrglobalraw')}/0/{key}" for key in ("frr", "bgpd"))
 SETTINGS = (ENABLE, GLOBAL_ROUTER_ID, BGP_ENABLE, LOCAL_AS, ROUTER_ID, BFD_ENABLE)
 
-PATHS: dict[str, Sequence[str] | None] = {
+PATHS: Paths = {
     **dict.fromkeys((PEERS, PREFIX_LISTS, *SETTINGS, POLICY_OPTIONAL, *RAW)),
     ROUTE_MAPS: ("name", "prefix_match", "nexthop_pl"),
     LISTEN_RANGES: ("prefix", "peergroup"),

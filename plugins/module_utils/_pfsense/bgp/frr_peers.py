@@ -10,6 +10,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Conflict, Refusal
 from ..._schema.fields import Values, suggest
 from ..._schema.tree import Tree, text
+from ..kpc.entries import KPC_PEERS
 from . import frr, peers
 from .frr_filters import OPTION_OF, chosen, filters_of, list_name, unmarked_names
 from .frr_storage import OPTIONS, STORAGE, SWITCH, own_lists, peer_of, uses_kernel_key
@@ -195,4 +196,5 @@ FRR_PEERS = Kind(
     validator=_Validator,
     rank=peers.rank,
     users=_users,
+    adopter=KPC_PEERS,
 )

@@ -12,6 +12,7 @@ from ..._schema.errors import Refusal
 from ..._schema.fields import EXTRA, Values, suggest
 from ..._schema.tree import Tree, storable, text
 from ..._schema.values import shown
+from ..kpc.entries import KPC_PEERS
 from . import peers
 from .openbgp_storage import (
     GROUP_OPTIONS,
@@ -151,5 +152,6 @@ OPENBGP_PEERS = Kind(
     validator=_Validator,
     rank=peers.rank,
     users=_users,
+    adopter=KPC_PEERS,
     loses_source=True,
 )

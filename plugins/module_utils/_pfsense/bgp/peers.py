@@ -12,7 +12,7 @@ from typing import Any
 from ..._model.kind import Entry, Validator
 from ..._model.storage import text_slot
 from ..._schema.draft import Draft
-from ..._schema.errors import Conflict, EdgeError, Refusal, Unneeded
+from ..._schema.errors import Aborted, Conflict, EdgeError, Refusal, Unneeded
 from ..._schema.fields import Field, Values
 from ..._schema.tree import Tree, text
 from ..._schema.values import (
@@ -159,7 +159,7 @@ class PeerGate(Validator):
 
 
 def unusable(name: str, problem: str) -> EdgeError:
-    return EdgeError(f"The BGP peer {name} cannot work: {problem}. Nothing was changed.")
+    return Aborted(f"The BGP peer {name} cannot work: {problem}.")
 
 
 def require_group(entry: Entry, known: dict[str, Entry]) -> Entry | None:
@@ -176,17 +176,16 @@ def require_group(entry: Entry, known: dict[str, Entry]) -> Entry | None:
 
 
 def not_enabled(title: str, page: str) -> EdgeError:
-    return EdgeError(
+    return Aborted(
         f"BGP is not enabled in {title}, so no peer would come up. Set it up under {page}, or set "
-        "pfsense_bgp_enable_daemon=true and pfsense_bgp_firewall_asn (in a transaction, bgp_settings). "
-        "Nothing was changed."
+        "pfsense_bgp_enable_daemon=true and pfsense_bgp_firewall_asn (in a transaction, bgp_settings)."
     )
 
 
 def raw_override(title: str, page: str) -> EdgeError:
-    return EdgeError(
+    return Aborted(
         f"{title} has a saved raw config, which overrides every peer that is set elsewhere. Move its content into the "
-        f"settings and empty it under {page}. Nothing was changed."
+        f"settings and empty it under {page}."
     )
 
 

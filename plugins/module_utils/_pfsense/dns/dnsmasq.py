@@ -13,7 +13,9 @@ from ..._schema.errors import Displaced, Unneeded
 from ..._schema.fields import Values
 from ..._schema.tree import Tree, from_base64, text
 from ..._schema.values import is_unroutable
+from ..kpc.hosts import kpc_hosts
 from . import hosts
+from .footprint import count_overrides
 from .reserved import RESERVED_PATHS, lineage
 
 ENABLE, PORT, HOSTS = "dnsmasq/enable", "dnsmasq/port", "dnsmasq/hosts"
@@ -129,12 +131,14 @@ DNSMASQ = Service(
     paths={
         **dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, "dnsmasq/regdhcpstatic")),
         DOMAIN_OVERRIDES: ("domain", "ip"),
-        **RESERVED_PATHS,
     },
     agent="dns/dnsmasq.php",
     live_view=lambda draft: sorted(hosts.served(draft.rows(HOSTS))),
     apply=_apply,
     review=_review,
+    reads=RESERVED_PATHS,
+    sync_switch=hosts.SYNC_SWITCH,
+    footprint={HOSTS: count_overrides},
 )
 
 DNSMASQ_OVERRIDES = Kind(
@@ -147,4 +151,6 @@ DNSMASQ_OVERRIDES = Kind(
     brief=hosts.brief,
     validator=_Validator,
     damped="addresses",
+    apex=hosts.apex,
+    adopter=kpc_hosts(HOSTS),
 )

@@ -17,6 +17,8 @@ from ..._schema.values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, is_unrou
 from .policy import POLICY, POLICY_FIELD, Routed, refusal_from
 from .reserved import Reserved, lineage, require_harmless
 
+# One switch has pfSense copy both resolvers to an HA secondary.
+SYNC_SWITCH = "hasync/synchronizednsforwarder"
 SLOT = text_slot("descr")
 # More would not fit into one answer.
 MAX_ADDRESSES = 100
@@ -60,6 +62,11 @@ def _options(split: Callable[[str, Draft], tuple[str, str]]) -> Table:
         on="yes",
         reserved=["descr"],
     )
+
+
+def apex(name: str) -> str:
+    """The name that a wildcard answers besides those below it."""
+    return name.removeprefix("*.") if name.startswith("*.") else ""
 
 
 def identity(values: Values) -> str:

@@ -3,8 +3,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
+from ..._model.kind import Paths
 from ..._schema.draft import Draft
 from ..._schema.errors import Denied
 from ..._schema.tree import Tree, rows, text
@@ -14,7 +15,7 @@ from ..network.system import DOMAIN, HOSTNAME
 ALTERNATE_NAMES = "system/webgui/althostnames"
 _DHCP_SERVERS = {"dhcpd": "ipaddr", "dhcpdv6": "ipaddrv6"}
 _SEARCH_FIELDS = ("domain", "domainsearchlist", "radomainsearchlist")
-RESERVED_PATHS: dict[str, Sequence[str] | None] = {
+RESERVED_PATHS: Paths = {
     ALTERNATE_NAMES: None,
     # A server, a pool and a static mapping can each hold a key for dynamic DNS.
     **{

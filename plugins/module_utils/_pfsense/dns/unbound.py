@@ -11,8 +11,10 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Conflict, Displaced, Refusal, Unneeded
 from ..._schema.fields import Values
 from ..._schema.tree import from_base64, to_base64
+from ..kpc.hosts import kpc_hosts
 from ..network.system import DOMAIN
 from . import hosts
+from .footprint import count_custom_options, count_overrides
 from .reserved import DISCOVERY_LABELS, RESERVED_PATHS, lineage
 from .unbound_zones import CustomOptions, exceptions, wildcard
 
@@ -230,11 +232,14 @@ def _apply(draft: Draft, owner: str) -> Apply:
 UNBOUND = Service(
     name="unbound",
     title=_TITLE,
-    paths={**dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, ZONE_TYPE, "unbound/regdhcpstatic")), **RESERVED_PATHS},
+    paths=dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, ZONE_TYPE, "unbound/regdhcpstatic")),
     agent="dns/unbound.php",
     live_view=lambda draft: (hosts.served(draft.rows(HOSTS)), _custom(draft).directives()),
     apply=_apply,
     review=_review,
+    reads=RESERVED_PATHS,
+    sync_switch=hosts.SYNC_SWITCH,
+    footprint={HOSTS: count_overrides, CUSTOM: count_custom_options},
 )
 
 UNBOUND_OVERRIDES = Kind(
@@ -249,4 +254,6 @@ UNBOUND_OVERRIDES = Kind(
     # A name is judged by those above it. A wildcard ranks with its apex, so the older of the two wins.
     rank=lambda values: values["name"].removeprefix("*.").count("."),
     damped="addresses",
+    apex=hosts.apex,
+    adopter=kpc_hosts(HOSTS),
 )

@@ -7,7 +7,7 @@ import re
 
 from ..._model.kind import Entry, Kind, StepContext, TransactionStep
 from ..._schema.draft import Draft
-from ..._schema.errors import EdgeError
+from ..._schema.errors import Aborted
 from ..._schema.fields import Field, Table, Values
 from ..._schema.values import ADDRESS, BOOL, NAME, NETWORKS, PORT, address_or_none
 from ..network.subnets import firewall_addresses, hairpin
@@ -83,17 +83,20 @@ def _flaw(draft: Draft, wanted: Values) -> str:
 
 
 def _guard(draft: Draft, wanted: Values, context: StepContext) -> list[str]:
+    concerns = wanted["address"], wanted["frontend"]
     moves = [] if wanted.get("allow_change") else _moves(draft, wanted)
     if moves:
-        raise EdgeError(
+        raise Aborted(
             f"The API endpoint of owner {wanted['owner']} is live, and this run would change {' and '.join(moves)}. "
             "Kubelets and kubeconfigs still use it as it is. Restore the variables, or move the cluster first "
-            "(docs/apiserver-migration.md) and run once with pfsense_apiserver_allow_change=true. Nothing was changed."
+            "(docs/apiserver-migration.md) and run once with pfsense_apiserver_allow_change=true.",
+            concerns=concerns,
         )
     flaw = _flaw(draft, wanted)
     if flaw:
-        raise EdgeError(
-            f"The API endpoint {wanted['address']} port {wanted['port']} cannot work: {flaw}. Nothing was changed."
+        raise Aborted(
+            f"The API endpoint {wanted['address']} port {wanted['port']} cannot work: {flaw}.",
+            concerns=concerns,
         )
     return []
 

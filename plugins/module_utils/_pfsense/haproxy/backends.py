@@ -29,6 +29,7 @@ from ..._schema.values import (
     parse_host,
     parse_text,
 )
+from ..kpc.entries import KPC_DECLARATIONS
 from ..network.subnets import hairpin, networks_at
 from ..network.system import interface_key
 from .fallback import FALLBACK, choose_servers
@@ -188,4 +189,5 @@ HAPROXY_BACKENDS = Kind(
     brief=_brief,
     validator=_Validator,
     users=backend_users,
+    adopter=KPC_DECLARATIONS,
 )

@@ -28,12 +28,14 @@ from ..._schema.values import (
     matching,
     number,
 )
+from ..kpc.entries import KPC_DECLARATIONS
 from ..network.nat_detours import detours, has_detours
 from ..network.sockets import listener_address, literal, port_ranges, sockets_of
 from ..network.system import IPV6_ALLOWED, VIPS, certificate_id, certificate_name, interface_key, interfaces
 from .backends import MILLISECONDS
 from .pass_through import PassThrough
 from .ports import Ports, is_tenants
+from .refusals import drop_orphans, refuse_rivals
 from .rules import PATTERNS_PER_LINE, chunks, holds_routes
 from .service import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backends_of, is_active, is_shared
 
@@ -292,4 +294,7 @@ HAPROXY_FRONTENDS = Kind(
     validator=_Validator,
     rank=lambda values: int("parent" in values or "primary_frontend" in values.get("extra", {})),
     users=_users,
+    adopter=KPC_DECLARATIONS,
+    tidy=drop_orphans,
+    refused_next=refuse_rivals,
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..._model.kind import Entry
 from ..._schema.draft import Draft
-from ..._schema.errors import Conflict, Displaced, EdgeError, Refusal
+from ..._schema.errors import Aborted, Conflict, Displaced, Refusal
 from ..network.own_ports import OwnPort, own_ports
 from ..network.sockets import Socket, overlap, sockets_of
 from .service import is_active, is_shared
@@ -62,9 +62,9 @@ class Ports:
         for address, port in self.listening(entry):
             for _taken, other in _others(self._taken, (address, port), entry):
                 if (other.key, entry.key) in self._borrowed and not other.source:
-                    raise EdgeError(
+                    raise Aborted(
                         f"The frontend {other.key} asks for {address} port {port}, which the frontend {entry.key} "
-                        "does not give up. Choose another port for one of them. Nothing was changed."
+                        "does not give up. Choose another port for one of them."
                     )
             self._taken.setdefault(port, []).append((address, entry))
 

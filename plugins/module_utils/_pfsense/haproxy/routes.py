@@ -12,6 +12,7 @@ from ..._schema.errors import Conflict, Denied, Displaced, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import BOOL, NAME, WORDS, Type, choice, list_of, matching, parse_host, parse_text
+from ..kpc.frontends import retire_frontends
 from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
 from .rules import ANY_HOST, tier_of
 from .service import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
@@ -225,4 +226,5 @@ HAPROXY_ROUTES = Kind(
     brief=lambda values: f"{values['path_type']} {values['path']} on {values['frontend']} to {values['backend']}",
     validator=_Validator,
     label=_label,
+    retire=retire_frontends,
 )

@@ -7,16 +7,20 @@ Its names mislead: frontends are stored in `ha_backends`, and backends in `ha_po
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from ..._model.kind import Apply, Service, StepContext, TransactionStep
-from ..._model.request import Plan, Request
 from ..._model.storage import text_slot
 from ..._schema.draft import Draft
-from ..._schema.errors import EdgeError, Refusal
+from ..._schema.errors import Aborted, Refusal
 from ..._schema.fields import Field, Table, Values, suggest
 from ..._schema.tree import Tree, from_base64, rows, text
 from ..._schema.values import BOOL, NAME, list_of
+from ..network.nat_detours import NAT_PATHS
+from ..network.own_ports import OWN_PORT_PATHS
 
 SECTION = "installedpackages/haproxy"
 FRONTENDS, BACKENDS = f"{SECTION}/ha_backends/item", f"{SECTION}/ha_pools/item"
@@ -118,16 +122,14 @@ def _transparent_backend(draft: Draft) -> str:
     return next((text(tree, "name") for tree in trees if tree.get("transparent_clientip") == "yes"), "")
 
 
-def guard_filter_reload(plan: Plan, request: Request) -> None:
-    status = plan.draft.status("haproxy")
-    if "haproxy" not in plan.applies or status.state == "standby" or request.allow_unapplied_edits:
-        return
-    if status.unapplied_rules and (backend := _transparent_backend(plan.draft)):
-        raise EdgeError(
+def _guard_filter_reload(draft: Draft) -> None:
+    status = draft.status("haproxy")
+    if status.unapplied_rules and status.state != "standby" and (backend := _transparent_backend(draft)):
+        raise Aborted(
             "The firewall's rules, NAT, aliases or shaper have changes that were saved in the GUI and not applied, and "
             f"they would go live with this run: the backend {backend} is transparent, so pfSense reloads the filter "
             "with HAProxy. Apply them in the GUI, or set pfsense_allow_unapplied_edits=true (module option "
-            "allow_unapplied_edits). Nothing was changed."
+            "allow_unapplied_edits)."
         )
 
 
@@ -163,9 +165,9 @@ def _half_disabled(draft: Draft, owner: str) -> Iterator[str]:
         if name not in parents or is_active(tree) or not marker or not marker.is_of(owner):
             continue
         if name not in found_disabled:
-            raise EdgeError(
+            raise Aborted(
                 f"The frontend {name} cannot be disabled while shared frontends use it: pfSense would keep it "
-                "listening, without TLS. Disable those first. Nothing was changed."
+                "listening, without TLS. Disable those first."
             )
         yield f"The frontend {name} is disabled, and its active shared frontends keep it listening. Disable them too."
 
@@ -181,6 +183,21 @@ def _not_running(draft: Draft) -> list[str]:
     return []
 
 
+def _count_lines(stored: Any) -> Counter[str]:
+    """The lines of haproxy.cfg that are not one to a field. A transparent backend is written once for each family."""
+    found: Counter[str] = Counter()
+    copies = 2 if any(entry.get("transparent_clientip") == "yes" for entry in rows(stored)) else 1
+    for entry in rows(stored):
+        if "ha_servers" in entry or "advanced_backend" in entry:
+            raw = from_base64(text(entry, "advanced_backend"))
+            found["repeats"] += copies * len(text(entry, "advanced")) * len(rows(entry, "ha_servers/item"))
+        else:
+            # That of a shared frontend is not rendered.
+            raw = "" if is_shared(entry) else from_base64(text(entry, "advanced"))
+        found["lines"] += copies * raw.count("\n")
+    return found
+
+
 HAPROXY = Service(
     name="haproxy",
     title="HAProxy",
@@ -191,6 +208,10 @@ HAPROXY = Service(
     review=_review,
     package="haproxy",
     section=SECTION,
+    reads={**OWN_PORT_PATHS, **NAT_PATHS},
+    sync_switch=f"{SECTION}/enablesync",
+    guard_other_edits=_guard_filter_reload,
+    footprint={FRONTENDS: _count_lines, BACKENDS: _count_lines},
 )
 
 
@@ -206,13 +227,12 @@ def _enable(draft: Draft, values: Values, context: StepContext) -> list[str]:
 
 def _require(draft: Draft, values: Values, context: StepContext) -> list[str]:
     layout = Layout(draft)
-    try:
-        for name in values.get("frontends", []):
-            routing_parent(layout, name)
-        for name in values.get("backends", []):
-            layout.require_backend(name)
-    except Refusal as error:
-        raise EdgeError(f"A default for the routes cannot be used: {error}. Nothing was changed.") from None
+    for option, require in (("frontends", partial(routing_parent, layout)), ("backends", layout.require_backend)):
+        for name in values.get(option, []):
+            try:
+                require(name)
+            except Refusal as error:
+                raise Aborted(f"A default for the routes cannot be used: {error}.", concerns=[name]) from None
     return []
 
 

@@ -238,6 +238,7 @@ FILTER = Service(
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(RULES)],
     apply=lambda draft, owner: Apply("queued for a reload"),
     review=lambda draft, owner: [],
+    sync_switch="hasync/synchronizerules",
 )
 
 FIREWALL_RULES = Kind(

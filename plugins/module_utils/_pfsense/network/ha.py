@@ -10,15 +10,7 @@ from .virtual_ips_users import vip_address
 
 PEER = "hasync/synchronizetoip"
 _STATE_SYNC = "hasync/pfsyncenabled"
-# By service, the switch that makes pfSense copy its settings. The BGP packages have none.
-SYNC_SWITCHES = {
-    "virtual_ips": "hasync/synchronizevirtualip",
-    "filter": "hasync/synchronizerules",
-    "haproxy": "installedpackages/haproxy/enablesync",
-    "unbound": "hasync/synchronizednsforwarder",
-    "dnsmasq": "hasync/synchronizednsforwarder",
-}
-HA_PATHS = dict.fromkeys((PEER, _STATE_SYNC, *SYNC_SWITCHES.values()))
+HA_PATHS = dict.fromkeys((PEER, _STATE_SYNC))
 # What pfSense adds to a CARP address's skew when it copies it.
 _SECONDARY_SKEW = 100
 
@@ -38,10 +30,6 @@ def role(draft: Draft) -> str:
     )
 
 
-def copied_services(primary: Draft) -> frozenset[str]:
-    return frozenset(name for name, switch in SYNC_SWITCHES.items() if primary.text(PEER) and primary.has(switch))
-
-
 def is_copied(vip: Tree) -> bool:
     """An IP alias on a real interface stays on its node."""
     interface = text(vip, "interface")
@@ -55,7 +43,5 @@ def added_vips(draft: Draft) -> dict[str, Tree]:
 
 
 def vips_to_copy(primary: Draft) -> dict[str, Tree]:
-    """Those that reach the secondary once this draft is saved."""
-    if "virtual_ips" not in copied_services(primary.original()):
-        return {}
+    """Those that reach the secondary once this draft is saved, if pfSense copies virtual IPs."""
     return {address: vip for address, vip in added_vips(primary).items() if is_copied(vip)}

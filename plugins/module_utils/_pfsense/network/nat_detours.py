@@ -14,8 +14,10 @@ from .subnets import fixed_addresses
 from .system import VIPS, interfaces
 
 FORWARDS, ONE_TO_ONE = "nat/rule", "nat/onetoone"
-FORWARD_FIELDS = ("descr", "disabled", "nordr", "interface", "ipprotocol", "protocol", "destination")
-ONE_TO_ONE_FIELDS = ("descr", "disabled", "nobinat", "interface", "external", "source")
+NAT_PATHS = {
+    FORWARDS: ("descr", "disabled", "nordr", "interface", "ipprotocol", "protocol", "destination"),
+    ONE_TO_ONE: ("descr", "disabled", "nobinat", "interface", "external", "source"),
+}
 
 
 def has_detours(draft: Draft) -> bool:

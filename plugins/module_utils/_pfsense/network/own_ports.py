@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..._model.kind import Paths
 from ..._schema.draft import Draft
 from ..._schema.tree import text
 from ..bgp import frr
@@ -17,11 +18,10 @@ from .sockets import EVERYWHERE, addresses_at, overlap
 from .system import interfaces
 
 OPENVPN_SERVERS = "openvpn/openvpn-server"
-OPENVPN_FIELDS = ("description", "disable", "protocol", "interface", "ipaddr", "local_port")
 _GUI, _SSH, _PORTALS = "system/webgui", "system/ssh", "captiveportal"
 _OPENBGPD, _STATS_PORT = "installedpackages/openbgpd/config/0", "installedpackages/haproxy/localstatsport"
 # Single fields, as their neighbours hold keys and passwords.
-OWN_PORT_PATHS: dict[str, Sequence[str] | None] = {
+OWN_PORT_PATHS: Paths = {
     **{
         f"{section}/{key}": None
         for section, keys in {
@@ -34,6 +34,7 @@ OWN_PORT_PATHS: dict[str, Sequence[str] | None] = {
         for key in keys
     },
     _STATS_PORT: None,
+    OPENVPN_SERVERS: ("description", "disable", "protocol", "interface", "ipaddr", "local_port"),
     _PORTALS: ("enable", "zoneid", "httpslogin", "listenporthttp", "listenporthttps"),
 }
 

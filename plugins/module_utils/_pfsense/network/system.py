@@ -3,8 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
+from ..._model.kind import PACKAGES, Paths
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.fields import suggest
@@ -14,9 +13,8 @@ from ..._schema.values import shown
 INTERFACES, CERTIFICATES, VIPS = "interfaces", "cert", "virtualip/vip"
 HOSTNAME, DOMAIN = "system/hostname", "system/domain"
 IPV6_ALLOWED = "system/ipv6allow"
-PACKAGES = "installedpackages/package"
 ALIASES = "aliases/alias"
-SYSTEM_PATHS: dict[str, Sequence[str] | None] = {
+SYSTEM_PATHS: Paths = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
     CERTIFICATES: ("refid", "descr"),
     PACKAGES: ("name", "version"),

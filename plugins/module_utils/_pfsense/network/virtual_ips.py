@@ -6,7 +6,7 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 
-from ..._model.kind import Apply, Entry, Kind, Service, Validator
+from ..._model.kind import Apply, CopiedItems, Entry, Kind, Service, Validator
 from ..._model.marker import Marker
 from ..._model.storage import ListStorage, text_slot
 from ..._schema.draft import Draft
@@ -222,11 +222,14 @@ def _unreachable(draft: Draft, owner: str) -> list[str]:
 VIRTUAL_IP_SERVICE = Service(
     name="virtual_ips",
     title="Firewall (virtual IPs)",
-    paths={VIPS: None, **USER_PATHS},
+    paths={VIPS: None},
     agent="network/virtual_ips.php",
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(VIPS)],
     apply=_apply,
     review=lambda draft, owner: [*_left_behind(draft), *_unreachable(draft, owner)],
+    reads=USER_PATHS,
+    sync_switch="hasync/synchronizevirtualip",
+    only_copied=CopiedItems("virtual IP", VIPS, vip_address, ha.vips_to_copy),
 )
 
 VIRTUAL_IPS = Kind(

@@ -4,14 +4,15 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
+from ..._model.kind import Paths
 from ..._schema.draft import Draft
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import address_or_none
 from ..haproxy.service import FRONTENDS, SECTION
-from .nat_detours import FORWARD_FIELDS, FORWARDS, ONE_TO_ONE, ONE_TO_ONE_FIELDS
-from .own_ports import OPENVPN_FIELDS, OPENVPN_SERVERS, OWN_PORT_PATHS
+from .nat_detours import FORWARDS, ONE_TO_ONE
+from .own_ports import OPENVPN_SERVERS
 from .subnets import attached, fixed_addresses
 from .system import VIPS, interfaces
 
@@ -25,16 +26,11 @@ _REFERRERS = {
     "openvpn/openvpn-client": ("OpenVPN client", ("interface", "ipaddr")),
     "ipsec/phase1": ("IPsec tunnel", ("interface",)),
 }
-# A path has one list of fields, so these also have the fields by which frontends are judged.
-_ALSO_READ = {FORWARDS: FORWARD_FIELDS, ONE_TO_ONE: ONE_TO_ONE_FIELDS, OPENVPN_SERVERS: OPENVPN_FIELDS}
-USER_PATHS: dict[str, Sequence[str] | None] = {
+USER_PATHS: Paths = {
     **{
-        path: sorted(
-            {"descr", "description", *(field.partition("/")[0] for field in fields), *_ALSO_READ.get(path, ())}
-        )
+        path: ("descr", "description", *(field.partition("/")[0] for field in fields))
         for path, (_noun, fields) in _REFERRERS.items()
     },
-    **OWN_PORT_PATHS,
     _GATEWAYS: ("name", "interface", "gateway"),
     _HAPROXY_CARP: None,
 }
