@@ -11,7 +11,8 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Table, Values
 from .._features.feature import Feature
-from .._kube.opening import Access, open_reader
+from .._kube.access import Access
+from .._kube.opening import open_reader
 from .._kube.reader import Reader
 from .._kubespray.inventory import Groups, Host, HostVars
 from .._variables.sync import SHARED, TRANSACTION

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Opens a cluster or manifest files for reading. Private to the collection, like the rest of this package."""
+"""Opens a cluster or manifest files for reading."""
 
 from __future__ import annotations
 
@@ -11,9 +11,6 @@ from .client.credentials import find_server
 from .client.transport import Transport
 from .manifests import ManifestReader
 from .reader import Reader
-from .selection import Selection
-
-__all__ = ["Access", "Reader", "Selection", "open_reader"]
 
 
 def open_reader(access: Access, environ: Mapping[str, str]) -> Reader:

@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features import dns, limits
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather import records as gathering
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import Selection
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources import records
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import Selection
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress import ingresses
 
 from tests.driving import changes, skips, sync
 from tests.manifests import http_route, ingress, node, service
@@ -120,7 +120,7 @@ def test_a_product_that_could_never_be_built_is_only_calculated(backup, tmp_path
     huge = [ingress("big", *names(12_000), addresses=addresses(12_000)), balanced(12_000, ranges=networks(12_000))]
     result = sync(backup, [*SURROUNDINGS, *huge], **FEATURES)
     assert set(skips(result)) == {("Ingress/shop/big", "", "invalid"), ("Service/shop/big", "", "invalid")}
-    (record,) = records.ingresses(from_objects(tmp_path, huge[0]), Selection())
+    (record,) = ingresses(from_objects(tmp_path, huge[0]), Selection())
     assert (len(record["hosts"]), len(record["addresses"]), record["problems"]) == (12_000, 12_000, [])
 
 
