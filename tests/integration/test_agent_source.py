@@ -92,6 +92,15 @@ def override(firewall, name, address, **options):
     return module(firewall, "unbound_overrides", [{"name": name, "addresses": [address]}], **options)
 
 
+def test_a_failed_save_on_the_secondary_is_told_of_that_node_alone(firewall, second_firewall):
+    second_firewall.fault("write_fails")
+    pair = {"secondary_url": second_firewall.url, "secondary_password": second_firewall.password}
+    message = override(firewall, "app.example.com", "192.0.2.20", fails=True, **pair)
+    assert "could not write config.xml" in message
+    assert "The secondary was not changed." in message
+    assert "Nothing was changed" not in message
+
+
 def test_unbound_control_finds_its_keys_in_spite_of_freebsds_default_chroot(firewall):
     alone = firewall.run(["/usr/local/sbin/unbound-control", "-c", "/var/unbound/remotecontrol.conf", "status"])
     assert "/usr/local/etc/unbound/var/unbound/" in alone.stderr

@@ -589,8 +589,8 @@ class PfkubeAgent {
         try {
             $reply = $agent->run(json_decode(base64_decode($encoded), true));
         } catch (Throwable $error) {
-            $state = $agent->saved ? 'The change is saved; the next run finishes it.' : 'Nothing was changed.';
-            $reply = ['error' => pfkube_explain($error) . "\n" . $state];
+            $reply = ['error' => pfkube_explain($error), 'unchanged' => !$agent->saved];
+            if ($agent->saved) $reply['error'] .= "\nThe change is saved; the next run finishes it.";
         }
         while (ob_get_level() > $level) ob_end_clean();
         return base64_encode(json_encode($reply, JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES));
