@@ -6,9 +6,9 @@ export LC_ALL := C.UTF-8
 AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || echo sudo --preserve-env=CI,PATH,KUBEBUILDER_ASSETS)
 WITH_TOOLS := env PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections"
 
-.PHONY: test test-newest lint demo lab bench setup
+.PHONY: test test-newest unit lint generate demo lab bench setup
 
-test: lint setup .build/core-2.16/ready .build/core-2.18/ready
+test: setup lint .build/core-2.16/ready .build/core-2.18/ready
 	$(AS_ROOT) $(WITH_TOOLS) pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-newest: setup
@@ -16,10 +16,21 @@ test-newest: setup
 	$(MAKE) .build/core-newest/ready
 	$(AS_ROOT) $(WITH_TOOLS) PFKUBE_CORES=newest pytest -q tests/integration/test_sync_playbook.py -k other_ansible_cores
 
+unit: $(TOOLS)/ready
+	$(WITH_TOOLS) pytest -q -n auto --maxprocesses 4 --dist worksteal tests/unit $(ARGS)
+
+generate: $(TOOLS)/ready
+	$(TOOLS)/bin/python tools/bundle_agent.py
+	$(WITH_TOOLS) python tools/generate_roles.py
+
 lint: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy
+	$(TOOLS)/bin/lint-imports --no-cache --no-logo
+	$(TOOLS)/bin/python tools/bundle_agent.py --check
+	$(WITH_TOOLS) python tools/generate_roles.py --check
+	tools/lint_php.sh
 	$(WITH_TOOLS) ansible-lint --offline </dev/null
 	$(WITH_TOOLS) tests/sanity.sh
 
