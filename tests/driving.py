@@ -94,6 +94,15 @@ def playbook(play, extra_vars=None, *arguments, fails=False, cwd=None, hosts="lo
         return Played(tool(*command, fails=fails, cwd=cwd or folder, **environment))
 
 
+def feature_roles(*features):
+    return [{"ansible.builtin.include_role": {"name": f"pfkube.edge.pfsense_{feature}"}} for feature in features]
+
+
+def manifest_file(path, objects):
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+    return str(path)
+
+
 def molecule(scenario, folder, **environment):
     own = {"ANSIBLE_HOME": str(folder / "home"), "MOLECULE_EPHEMERAL_DIRECTORY": str(folder / "molecule")}
     return tool(

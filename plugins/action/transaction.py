@@ -4,23 +4,66 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._model.request import STATES
 from ..module_utils._run.report import failure
 from ..module_utils._schema.errors import EdgeError
-from ..plugin_utils._ansible.action import VariablesAction, variable_reader, warn
+from ..module_utils._schema.fields import Values
+from ..plugin_utils._ansible.action import variable_reader, warn
+from ..plugin_utils._ansible.composing import evaluate_in_order
 from ..plugin_utils._ansible.connection import Connection
+from ..plugin_utils._ansible.sync import SyncAction
+from ..plugin_utils._features.catalog import FEATURES
+from ..plugin_utils._gather.play import Play
+from ..plugin_utils._gather.settings import enabled_features
+from ..plugin_utils._gather.transaction import options_from
+
+_TRANSACTION = "pfkube.edge.transaction"
+_DEFAULTS_KEYS = (_TRANSACTION, "group/pfkube.edge.firewall")
 
 
-class ActionModule(VariablesAction):
-    _requires_connection = True
+class ActionModule(SyncAction):
     _supports_async = True
+    # Those of a task with config_from.
+    ARGUMENTS: Mapping[str, Any] = {
+        "config_from": {"type": "list", "elements": "str"},
+        "scope": {"type": "str", "default": "default"},
+        "state": {"type": "str", "choices": list(STATES), "default": "merged"},
+    }
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        variables = task_vars or {}
-        result: dict[str, Any] = ActionBase.run(self, tmp, variables)
+        if self._task.args.get("config_from") and self._task.resolved_action == _TRANSACTION:
+            self._supports_async = False
+            self._drop_module_defaults()
+            return super().run(tmp, task_vars)
+        return self._run_module(task_vars or {})
+
+    def _drop_module_defaults(self) -> None:
+        """A play's defaults for its own modules, such as another owner, must not reach the roles."""
+        defaults = [layer.get(key, {}) for layer in self._task.module_defaults or [] for key in _DEFAULTS_KEYS]
+        unwanted = {option for options in self._templar.template(defaults) for option in options}
+        unwanted.difference_update(self.ARGUMENTS)
+        self._task.args = {option: value for option, value in self._task.args.items() if option not in unwanted}
+
+    def options(self, play: Play, arguments: Mapping[str, Any]) -> Values | None:
+        names, scope = arguments["config_from"], arguments["scope"]
+
+        def make_parts(reading: Play) -> list[Values]:
+            parts = evaluate_in_order(names, reading, self._templar)
+            if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
+                raise EdgeError(f"The variable {names[-1]} is not a list of mappings.", "Write it as config.")
+            return [{"scope": scope, "state": arguments["state"], **part} for part in parts]
+
+        if scope in FEATURES and not enabled_features(play, scope):
+            return None
+        return options_from(play, make_parts)
+
+    def _run_module(self, variables: dict[str, Any]) -> dict[str, Any]:
+        result: dict[str, Any] = ActionBase.run(self, None, variables)
         try:
             with self._task_environment():
                 connection = Connection(self._task.args, variable_reader(self._templar, variables), os.environ)

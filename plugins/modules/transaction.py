@@ -24,6 +24,18 @@ options:
       - The deletion guard does not apply. Removing the scope V(apiserver) warns that the API address goes.
     type: list
     elements: str
+  config_from:
+    description:
+      - In place of O(config), names variables that are evaluated in order, once each. The last one gives O(config).
+      - Their lookups share one read of the cluster. If the firewall's config may be newer than that read, they are
+        evaluated again before anything is changed.
+      - The task then works as a role does. It runs on the controller, binds the owner to the cluster, adopts with
+        C(pfsense_adopt_kpc), obeys the C(pfsense_*_enabled) of a feature that O(scope) names, and also returns
+        RV(pfkube.edge.reconcile#module:artifact).
+      - It takes only O(scope) and O(state) beside this. All else comes from the C(pfsense_*) variables, and not from
+        C(module_defaults).
+    type: list
+    elements: str
   config:
     description: The parts of the transaction, each for one scope. A list that is left out is not touched.
     type: list

@@ -38,7 +38,7 @@ def _objects(scale):
     return [*found, service("traefik")]
 
 
-def _measure(folder, *arguments):
+def measure(folder, *arguments):
     """Seconds, the largest process in MB, and the output."""
     start = time.monotonic()
     with (folder / "output").open("w+") as output:
@@ -55,17 +55,17 @@ def _measure(folder, *arguments):
 def _runs(folder, publish, objects, firewall=None):
     """Medians of ping, an unchanged sync and a sync with one changed host, taken in turns."""
     publish(objects, objects)
-    _measure(folder, "pfkube.edge.sync", "-e", "@variables.json")
+    measure(folder, "pfkube.edge.sync", "-e", "@variables.json")
     samples = {"ping": [], "unchanged": [], "one changed host": []}
     for turn in range(REPEATS):
-        samples["ping"].append((*_measure(folder, "ping.yml"), 0))
+        samples["ping"].append((*measure(folder, "ping.yml"), 0))
         for what in ("unchanged", "one changed host"):
             if what != "unchanged":
                 objects[1] = ingress("i1", f"moved{turn}.example.com")
                 publish(objects, objects[1:2])
             if firewall:
                 firewall.reset_counts()
-            found = _measure(folder, "pfkube.edge.sync", "-e", "@variables.json")
+            found = measure(folder, "pfkube.edge.sync", "-e", "@variables.json")
             assert ("changed=1" in found[2]) == (what != "unchanged"), found[2]
             samples[what].append((*found, firewall.counts()["requests"] if firewall else 0))
     return {
@@ -79,7 +79,7 @@ def _runs(folder, publish, objects, firewall=None):
     }
 
 
-def _target(live, scale):
+def on_target(live, scale, runs=_runs):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "inventory.yml").write_text(yaml.safe_dump(INVENTORY))
@@ -90,19 +90,19 @@ def _target(live, scale):
 
         if not live:
             settings(Path(shutil.copy(ROOT / "examples/demo/config.xml", folder)), manifests="objects.yml")
-            return _runs(
+            return runs(
                 folder,
                 lambda every, new: (folder / "objects.yml").write_text(yaml.dump_all(every, Dumper=yaml.CSafeDumper)),
                 _objects(scale),
             )
         with Firewall() as firewall, Cluster() as cluster:
             settings(firewall, kubeconfig=str(cluster.kubeconfig), verify_timeout=170)
-            return _runs(folder, lambda every, new: cluster.apply(*new), _objects(scale), firewall)
+            return runs(folder, lambda every, new: cluster.apply(*new), _objects(scale), firewall)
 
 
 def run():
     for live, target in ((False, "File"), (True, "Lab")):
-        small, large = _target(live, 1), _target(live, 10)
+        small, large = on_target(live, 1), on_target(live, 10)
         yield f"{target}: one ping task", f"{small['ping'][0]:.2f} s", "", None
         for what, most in (("unchanged", 4), ("one changed host", 6)):
             (seconds, memory, *counts), (more_seconds, more_memory, *more_counts) = small[what], large[what]

@@ -1,8 +1,6 @@
 """A run that fails after making its other changes still tells all that it did."""
 
-import json
-
-from tests.driving import playbook, sync, variables
+from tests.driving import feature_roles, manifest_file, playbook, sync, variables
 from tests.integration.test_ha_pair import pair_up
 from tests.manifests import ingress
 
@@ -12,12 +10,9 @@ LATER = [MANY[0], ingress("new")]
 
 def test_a_feature_role_shows_its_summary_and_leaves_its_result_before_it_fails(firewall, tmp_path):
     sync(firewall, MANY, dns_enabled=True)
-    file = tmp_path / "objects.json"
-    file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": LATER}))
-    role = {"ansible.builtin.include_role": {"name": "pfkube.edge.pfsense_dns"}}
     tell = {"ansible.builtin.debug": {"msg": "added {{ pfsense_sync_result.artifact.prod.counts.added }} in all"}}
-    tasks = [{"block": [role], "always": [tell]}]
-    given = variables(firewall, manifests=str(file))
+    tasks = [{"block": feature_roles("dns"), "always": [tell]}]
+    given = variables(firewall, manifests=manifest_file(tmp_path / "objects.json", LATER))
     played = playbook(tasks, given, "--diff", fails=True, ANSIBLE_SHOW_CUSTOM_STATS="1")
     assert "pfsense_allow_mass_delete" in played.text
     assert "+ DNS name new.example.com" in played.text.partition("Summary]")[2]

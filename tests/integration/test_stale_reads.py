@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._run import engine
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather import play
 
-from tests.driving import module, sync
+from tests.driving import feature_roles, module, playbook, sync, variables
 from tests.integration.test_ha_pair import pair_up
 from tests.manifests import ingress
 
@@ -25,8 +25,14 @@ def cluster_reads(monkeypatch):
     return reads
 
 
+def by_the_feature_role(firewall, cluster):
+    played = playbook(feature_roles("dns"), variables(firewall, kubeconfig=str(cluster.kubeconfig)))
+    return {"changed": played.changed}
+
+
+@pytest.mark.parametrize("older_run", [publish, by_the_feature_role])
 @pytest.mark.parametrize("request_number", [1, 2], ids=["before the read", "before the commit"])
-def test_what_a_newer_run_has_published_stays(firewall, cluster, request_number):
+def test_what_a_newer_run_has_published_stays(firewall, cluster, request_number, older_run):
     cluster.apply(ingress("app"), ingress("gone"))
     publish(firewall, cluster)
     cluster.apply(ingress("mine"))
@@ -37,7 +43,7 @@ def test_what_a_newer_run_has_published_stays(firewall, cluster, request_number)
         publish(firewall, cluster)
 
     firewall.before_request(request_number, newer_run)
-    assert not publish(firewall, cluster)["changed"]
+    assert not older_run(firewall, cluster)["changed"]
     answers = [firewall.resolve(f"{name}.example.com") for name in ("app", "mine", "new0", "gone")]
     assert answers == [ADDRESS, ADDRESS, ADDRESS, []]
 

@@ -1,5 +1,6 @@
 """The main job, as a user runs it: ansible-playbook, a real API server, and the firewall's real daemons."""
 
+import json
 import os
 import re
 import shutil
@@ -10,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.checkout import ROOT
-from tests.driving import module, molecule, playbook, tool, variables
+from tests.driving import feature_roles, manifest_file, module, molecule, playbook, tool, variables
 from tests.lab.host import kube_program
-from tests.manifests import ingress, service
-from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, assert_main_job_is_done, routed
+from tests.manifests import PROXY, http_route, identity, ingress, node, service
+from tests.site import CLUSTER_ASN, EVERY_FEATURE, FIREWALL_ASN, MAIN_JOB, OBJECTS, assert_main_job_is_done, routed
+from tests.unit.kube.objects import declaration, gateway
 
 RELOADS = ("writes", "haproxy_reloads", "frr_reloads", "frr_restarts", "unbound_reloads", "unbound_restarts")
 
@@ -128,14 +130,21 @@ def test_an_installed_collection_does_the_main_job(firewall, cluster, speaker, t
     assert_main_job_is_done(firewall, speaker)
 
 
-@pytest.mark.parametrize("series", os.environ.get("PFKUBE_CORES", "2.16 2.18").split())
-def test_other_ansible_cores_do_the_main_job(firewall, cluster, speaker, series):
-    tools = ROOT / f".build/core-{series}/bin"
+OTHER_CORES = os.environ.get("PFKUBE_CORES", "2.16 2.18").split()
+
+
+def path_for(series):
+    tools = Path(sys.executable).parent if series == "this" else ROOT / f".build/core-{series}/bin"
     if not tools.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             f"ansible-core {series} is missing. `make test` installs it."
         )
-    path = f"{tools}{os.pathsep}{os.environ['PATH']}"
+    return f"{tools}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.mark.parametrize("series", OTHER_CORES)
+def test_other_ansible_cores_do_the_main_job(firewall, cluster, speaker, series):
+    path = path_for(series)
     hostile = {
         **OBJECTS[1],
         "metadata": {**OBJECTS[1]["metadata"], "annotations": {"dns.pfsense.org/hostname": "{{ 6 * 7 }}"}},
@@ -148,6 +157,55 @@ def test_other_ansible_cores_do_the_main_job(firewall, cluster, speaker, series)
     entry = {"name": "nas.example.com", "addresses": ["192.0.2.8"]}
     playbook([{"pfkube.edge.unbound_overrides": {"owner": "prod", "config": [entry]}}], PATH=path, **login(firewall))
     assert firewall.resolve("nas.example.com") == ["192.0.2.8"]
+
+
+JINJA = "{{ 6 * 7 }} {% broken %}"
+DECLARED = {
+    "type": "backend",
+    "definition": {"name": "declared", "note": JINJA, "stats_password": "stats-s3cret"},
+    "ha_servers": [
+        {"type": "node-service", "serviceName": "web", "serviceNamespace": "shop", "servicePort": 80, "definition": {}}
+    ],
+}
+WITH_JINJA = [
+    ingress("host", JINJA),
+    ingress("path", ("path.example.com", "/{{6*7}}{%broken%}", "Exact")),
+    ingress("named", annotations={"dns.pfsense.org/hostname": JINJA, f"{PROXY}backend": JINJA}),
+    ingress("noted", annotations={"note": JINJA, JINJA: "key"}),
+    service("ports", annotations={f"haproxy-service.pfsense.org/{key}": JINJA for key in ("enabled", "ports")}),
+    node("n2", "192.0.2.12", labels={"note": JINJA}),
+    declaration(json.dumps({"resources": [DECLARED]})),
+]
+
+
+@pytest.mark.parametrize("series", ["this", *OTHER_CORES])
+def test_on_this_and_other_ansible_cores_the_feature_roles_do_as_sync_does(tmp_path, series):
+    web = service("web", type="NodePort", ports=[{"port": 80, "nodePort": 30080}])
+    objects = [*OBJECTS, *WITH_JINJA, web, identity("uid-1"), gateway(), http_route("site", ["site.example.com"], "/")]
+    options = {
+        **EVERY_FEATURE,
+        "apiserver_enabled": False,
+        "bgp_password": "bgp-s3cret",
+        "dns_frontends": [{"frontend": "http", "addresses": ["203.0.113.2"]}],
+        "manifests": manifest_file(tmp_path / "objects.json", objects),
+    }
+    # Nothing listens there, and nothing may try.
+    (tmp_path / "hosts").write_text("node ansible_host=127.0.0.1 ansible_port=9 ansible_become=true")
+
+    def run(name, play):
+        config = Path(shutil.copy(ROOT / "examples/demo/config.xml", tmp_path / name))
+        arguments = ("-i", tmp_path / "hosts", "-vvvvvv", "--diff")
+        played = playbook(play, variables(config, **options), *arguments, hosts="node", PATH=path_for(series))
+        assert "s3cret" not in played.output
+        skips = set(re.findall(r'"! (.*?)",?\n', played.output))
+        return re.sub(r"(?s)<revision>.*?</revision>", "", config.read_text()), skips
+
+    config, skips = run("roles.xml", feature_roles("services", "ingress", "dns", "bgp"))
+    assert (config, skips) == run("sync.xml", "pfkube.edge.sync")
+    for text in (JINJA, "bgp-s3cret", "stats-s3cret", "<host>noted</host>", "<host>site</host>", "30080"):
+        assert text in config
+    quoting = {re.search(r"\w+/shop/\w+", skip)[0] for skip in skips if "{{" in skip}
+    assert quoting >= {"Ingress/shop/host", "Ingress/shop/named", "Service/shop/ports"}
 
 
 def test_the_molecule_scenario(firewall, cluster, speaker, tmp_path):

@@ -85,7 +85,9 @@ def argument_spec(catalog: Catalog, kind: Kind | None) -> dict[str, Any]:
     options = {**kind.options.spec(), "source": {"type": "str"}} if kind else part_options(catalog).spec()
     config = {"type": "list", "elements": "dict", "options": options}
     if not kind:
-        return {**COMMON_SPEC, "config": config, "remove_scopes": {"type": "list", "elements": "str"}}
+        names = {"type": "list", "elements": "str"}
+        # The action plugin serves a task with config_from by itself.
+        return {**COMMON_SPEC, "config": config, "config_from": names, "remove_scopes": names}
     return {**COMMON_SPEC, **(DAMPING.spec() if kind.damped else {}), "config": config}
 
 

@@ -6,8 +6,7 @@ import time
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._run import engine
 
-from tests.checkout import ROOT
-from tests.driving import changes, module, playbook, skips, sync, variables
+from tests.driving import changes, module, skips, sync
 from tests.manifests import PROXY, identity, ingress, service
 from tests.unit.kube.objects import gateway, route
 
@@ -311,13 +310,3 @@ def test_a_host_without_its_route_does_not_resolve_to_the_frontend(proxy, alone,
     for changed in (True, False):
         assert publish(proxy, objects, ingress_enabled=not alone, **options)["changed"] == changed
     assert names(proxy) == {"app": FRONT, **({} if only else {"taken": AT, "broken": AT})}
-
-
-def test_doctor_warns_while_any_domain_can_be_redirected(backup):
-    def warns(**options):
-        given = variables(backup, manifests=str(ROOT / "examples/demo/manifests"), **options)
-        return "warning: DNS: pfsense_dns_domains is empty" in playbook("pfkube.edge.doctor", given).text
-
-    assert (warns(), warns(dns_enabled=True)) == (False, True)
-    publish(backup, [ingress("app")])
-    assert (warns(), warns(dns_domains="example.com")) == (True, False)
