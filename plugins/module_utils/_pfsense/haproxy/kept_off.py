@@ -49,7 +49,8 @@ def _keep_off(draft: Draft, values: Values, context: StepContext) -> list[str]:
     for parent, members in parents.items():
         routes = [route for member in members for route in member.routes]
         earlier = {one for member in members for one in kept_off_in(member.tree)}
-        absent = _absent(parent, routes, earlier, values)
+        implied = _implied(earlier)
+        absent = _absent(parent, routes, earlier - implied, values)
         _warn_of_gaps(layout.frontends.get(parent, {}), routes, absent, values, context)
         closed = _widened_over(absent, routes, values)
         for route in closed.values():
@@ -60,7 +61,8 @@ def _keep_off(draft: Draft, values: Values, context: StepContext) -> list[str]:
         now: set[KeptOff] = set()
         for member in (member for member in members if member.routes and (absent or earlier)):
             staying = [route for route in member.routes if route.key not in closed]
-            reached = set(_reached(absent, staying))
+            own = implied.intersection(kept_off_in(member.tree))
+            reached = set(_reached(absent | _absent(parent, routes, own, values) if own else absent, staying))
             now |= reached
             successors[id(member.tree)] = (
                 shared_frontend(member.pack, staying, reached, member.tree, layout, draft) if staying else {}
@@ -72,6 +74,11 @@ def _keep_off(draft: Draft, values: Values, context: StepContext) -> list[str]:
         return []
     draft.put(FRONTENDS, after)
     return changes or ["rebuilt the stored form of the routes, for the hosts that are kept off them"]
+
+
+def _implied(earlier: set[KeptOff]) -> set[KeptOff]:
+    """Those that may be listed only for their object's wildcard. They never spread to another shared frontend."""
+    return {one for one in earlier if any(KeptOff(wider, one.source) in earlier for wider in wider_hosts(one.host))}
 
 
 def _widened_over(absent: set[KeptOff], routes: list[Entry], values: Values) -> dict[str, Entry]:
