@@ -32,9 +32,13 @@ def is_solver(source: str) -> bool:
     return bool(_SOLVER.match(source))
 
 
+def namespace_of(source: str) -> str:
+    return "/".join(source.split("/")[1:-1])
+
+
 def are_neighbours(source: str, other: str) -> bool:
     """Whether two objects are in one namespace. What has no object is everybody's neighbour."""
-    return not source or not other or source.split("/")[1:-1] == other.split("/")[1:-1]
+    return not source or not other or namespace_of(source) == namespace_of(other)
 
 
 @dataclass(frozen=True)

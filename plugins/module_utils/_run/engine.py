@@ -10,10 +10,11 @@ from typing import Any
 
 from .._model.request import Plan, Request
 from .._model.target import Receipt, Target
+from .._planner.oversize import Oversize
 from .._planner.plan import make_plan
 from .._planner.work import possible_services
 from .._schema.draft import Snapshot
-from .._schema.errors import EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost
+from .._schema.errors import EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost, TooLarge
 from .origin import Origin
 
 # In each round at least one contender wins, so this many owners can sync at the same moment.
@@ -50,6 +51,8 @@ def run(target: Target, origin: Origin, **for_this_node: Any) -> tuple[Plan, Rec
             rounds.forget_reads()
         except EntriesRefused as error:
             rounds.refuse(plan, error)
+        except TooLarge as error:
+            rounds.oversize.blame(plan, error)
         except ReplyLost as error:
             if rounds.request.check_mode:
                 raise
@@ -81,13 +84,15 @@ class _Rounds:
     def __init__(self, target: Target, origin: Origin, for_this_node: dict[str, Any]) -> None:
         self._target, self._origin, self._for_this_node = target, origin, for_this_node
         self._refused: dict[tuple[str, str], Refusal] = {}
+        self.oversize = Oversize()
         self._snapshot: Snapshot | None = None
         self._services: set[str] = set()
         self._may_be_stale = self._is_stale = False
 
     @property
     def request(self) -> Request:
-        return replace(self._origin.request, refused=self._refused, **self._for_this_node)
+        request = self.oversize.left_out_of(self._origin.request)
+        return replace(request, refused=self._refused, **self._for_this_node)
 
     def forget_reads(self) -> None:
         self._snapshot, self._is_stale = None, True
@@ -116,6 +121,7 @@ class _Rounds:
                     continue
                 raise
             if not (self._may_be_stale and (plan.changed or plan.failures) and self._refresh()):
+                plan.failures += self.oversize.failures()
                 return plan
 
     def _read(self) -> Snapshot:
