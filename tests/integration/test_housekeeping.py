@@ -106,16 +106,16 @@ def test_a_disabled_service_fails_strict_mode_once_it_has_entries(firewall):
     assert "is disabled" in sync(firewall, [ingress("app")], fails=True, **options)
 
 
-def test_a_firewall_that_cannot_be_read_is_a_finding_without_its_address(firewall):
+@pytest.mark.parametrize(("fault", "words"), [("account", "lacks the privilege"), ("ca", "not trusted")])
+def test_a_firewall_that_cannot_be_read_is_a_finding_without_its_address(firewall, fault, words):
     username, password = firewall.unprivileged
-    for options, words in (
-        ({"username": username, "password": password}, "lacks the privilege"),
-        ({"ca_path": None}, "not trusted"),
-    ):
-        (line,) = examine({**connection(firewall), **options})["summary"]
-        assert line.startswith("error: access: ")
-        assert words in line
-        assert not any(private in line for private in (firewall.address, username, password))
+    options = {"username": username, "password": password} if fault == "account" else {"ca_path": None}
+    result = examine({**connection(firewall), **options})
+    (line,), (found,) = result["summary"], result["findings"]
+    assert line == f"error: access: {found['finding']}. {found['remedy']}"
+    assert words in found["finding"]
+    assert found["remedy"].startswith(("Grant it", "Give its CA"))
+    assert not any(private in line for private in (firewall.address, username, password))
 
 
 def test_the_acceptance_playbook_passes_and_cleans_up(running):

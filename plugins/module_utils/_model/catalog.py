@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .._schema.draft import Draft
 from .._schema.fields import Field
-from .kind import Alternatives, Kind, Paths, Service, TransactionStep
+from .kind import PACKAGES, Alternatives, Kind, Paths, Service, TransactionStep
 from .marker import Marker
 
 _Named = TypeVar("_Named", Kind, Service, Alternatives, TransactionStep)
@@ -33,7 +33,7 @@ class Catalog:
         self.services = _by_name(kind.service for kind in kinds)
         self.ha_role, self.adoption = ha_role, adoption
         # Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.
-        self.paths = _join_paths(list(self.services.values()), reads or {})
+        self.paths = _join_paths(list(self.services.values()), {PACKAGES: ("name", "version"), **(reads or {})})
 
     def markers(self, draft: Draft) -> Iterator[tuple[Kind, Marker]]:
         """That of each entry that has one, whatever its owner."""

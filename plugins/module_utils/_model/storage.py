@@ -64,6 +64,8 @@ class ListStorage:
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         before = old.stored if old else {}
         tree = self.options.write(values, before, draft, lambda tree: self.slot.mark(tree, marker))
+        # `write` marks only on its way to a description, which a kind need not have.
+        self.slot.mark(tree, marker)
         if self.finish:
             self.finish(tree, before)
         if self.switch:

@@ -106,7 +106,7 @@ def _judge(tallies: list[Tally], touched: set[str], place: str) -> Hold | None:
 
 
 def _nothing_is_left(tallies: list[Tally]) -> bool:
-    """What exists only to be referred to, such as the backend behind the routes, is nothing by itself."""
+    """What exists only to be referred to is nothing by itself."""
     ends = [tally for tally in tallies if not tally.kind.users and _sources(tally.before)]
     return not any(_sources(tally.after) for tally in tallies if not (ends and tally.kind.users))
 

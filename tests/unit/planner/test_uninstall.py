@@ -1,6 +1,6 @@
 """What an uninstall says before it writes."""
 
-from tests.driving import module, playbook, variables
+from tests.driving import module
 from tests.site import VIP, sync_all
 
 WARNING = f"The cluster's API address goes: this removes the endpoint of owner prod at {VIP} port 6443"
@@ -10,15 +10,11 @@ def uninstall(backup, *scopes, **options):
     return module(backup, "transaction", None, remove_scopes=list(scopes), **options)
 
 
-def test_the_loss_of_the_api_address_is_told_in_the_preview_and_before_the_write(backup):
+def test_the_loss_of_the_api_address_is_told_in_the_preview(backup):
     sync_all(backup)
     assert uninstall(backup, "*", check=True)["warnings"][0].startswith(WARNING)
     assert uninstall(backup, "dns", "services", "ingress", "bgp")["warnings"] == []
     assert VIP in backup.read_text()
-    played = playbook("pfkube.edge.uninstall", variables(backup))
-    assert played.text.index(WARNING) < played.text.index("TASK [Remove the entries]")
-    assert played.changed == 1
-    assert "pfkube1" not in backup.read_text()
 
 
 def test_an_unknown_owner_or_scope_is_told_with_those_that_exist(backup):

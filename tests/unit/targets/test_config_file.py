@@ -142,25 +142,48 @@ def test_a_missing_file(tmp_path):
     assert "cannot be read (No such file" in module(tmp_path / "none.xml", "unbound_overrides", ENTRY, fails=True)
 
 
-def test_bombs_are_refused_within_a_cap_on_memory_and_time(tmp_path, backup):
+def entity_bomb(path):
     entities = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
-    (tmp_path / "entities.xml").write_text(f'<!DOCTYPE pfsense [<!ENTITY e0 "x">{entities}]><pfsense>&e11;</pfsense>')
-    (tmp_path / "elements.xml").write_text(f"<pfsense>{'<a/>' * 10_000_000}</pfsense>")
-    with (tmp_path / "huge.xml").open("wb") as huge:
+    path.write_text(f'<!DOCTYPE pfsense [<!ENTITY e0 "x">{entities}]><pfsense>&e11;</pfsense>')
+
+
+def element_bomb(path):
+    path.write_text(f"<pfsense>{'<a/>' * 10_000_000}</pfsense>")
+
+
+def huge_file(path):
+    with path.open("wb") as huge:
         huge.truncate(2**33)
+
+
+def alias_bomb(path):
     aliases = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12))
-    (tmp_path / "aliases.yml").write_text(f"apiVersion: v1\nkind: ConfigMap\na0: &a0 x\n{aliases}")
+    path.write_text(f"apiVersion: v1\nkind: ConfigMap\na0: &a0 x\n{aliases}")
+
+
+AS_CONFIG = 'module(bomb, "unbound_overrides", [], fails=True)'
+AS_MANIFEST = "sync(backup, manifests=str(bomb), dns_enabled=True, fails=True)"
+
+
+@pytest.mark.parametrize(
+    ("write", "call", "words"),
+    [
+        (entity_bomb, AS_CONFIG, "DOCTYPE"),
+        (element_bomb, AS_CONFIG, "elements"),
+        (huge_file, AS_CONFIG, "larger than"),
+        (alias_bomb, AS_MANIFEST, "alias"),
+    ],
+)
+def test_bombs_are_refused_within_a_cap_on_memory_and_time(tmp_path, backup, write, call, words):
+    write(tmp_path / "bomb")
     program = f"""
-import pathlib, resource, tests.conftest
+import pathlib, resource, sys, tests.conftest
 from tests.driving import module, sync
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-for name in ("entities", "elements", "huge"):
-    print(module(pathlib.Path({str(tmp_path)!r}, name + ".xml"), "unbound_overrides", [], fails=True))
-print(sync(pathlib.Path({str(backup)!r}), manifests={str(tmp_path / "aliases.yml")!r}, dns_enabled=True, fails=True))
+bomb, backup = map(pathlib.Path, sys.argv[1:])
+print({call})
 """
-    lines = subprocess.run(
-        [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True
-    ).stdout.splitlines()
-    for line, words in zip(lines, ("DOCTYPE", "elements", "larger than", "alias"), strict=True):
-        assert words in line.replace(str(tmp_path), "").replace("elements.xml", "").replace("aliases.yml", "")
+    command = [sys.executable, "-c", program, tmp_path / "bomb", backup]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert words in said.replace(str(tmp_path), "")

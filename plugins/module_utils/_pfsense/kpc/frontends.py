@@ -44,7 +44,7 @@ def retire_frontends(plan: Plan, part: TransactionPart, owner: str) -> tuple[Kin
                 if (route.values["path"], route.values["path_type"]) == ("/", "Prefix")
             }
             narrowed |= {route.values["host"] for route in own} - whole - {"*"}
-            hostless |= {source for skip in skipped if skip.source == source and _HOSTLESS in skip.reason}
+            hostless |= {source for skip in skipped if skip.source == source and skip.setting == _HOSTLESS}
     gone = []
     for entry in left:
         if entry.key in adoption.listed and entry.key not in retired:

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..._model.kind import PACKAGES, Paths
+from ..._model.kind import Paths
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.fields import suggest
@@ -17,7 +17,6 @@ ALIASES = "aliases/alias"
 SYSTEM_PATHS: Paths = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
     CERTIFICATES: ("refid", "descr"),
-    PACKAGES: ("name", "version"),
     ALIASES: ("name", "type", "address"),
     HOSTNAME: None,
     IPV6_ALLOWED: None,
