@@ -42,20 +42,24 @@ _list:
   elements: dict
 """
 
+from collections.abc import Sequence
+from contextvars import Context
 from typing import Any
 
 from ..module_utils._schema.errors import EdgeError
 from ..module_utils._schema.fields import Values
 from ..plugin_utils._ansible.composing import PlayLookup, checked_records
+from ..plugin_utils._ansible.plain import plain
 from ..plugin_utils._features.catalog import FEATURES
 from ..plugin_utils._gather.play import Play
 from ..plugin_utils._gather.records import Gatherer
 
 
 class LookupModule(PlayLookup):
-    def look_up(self, play: Play, terms: list[Any]) -> Values:
+    def look_up(self, play: Play, terms: Sequence[Any], outside: Context) -> Values:
         if len(terms) != 2 or not isinstance(terms[1], dict) or terms[1].get("feature") not in FEATURES:
             raise EdgeError("This lookup takes the records, then the result of the lookup pfkube.edge.settings.")
-        given, settings = checked_records(terms[0]), terms[1]
+        # The records stay as Ansible gives them: most are never looked at here, and converting them is slow.
+        given, settings = checked_records(terms[0]), plain(terms[1])
         complete = Gatherer(play).complete(FEATURES[settings["feature"]], settings, given)
         return {name: records for name, records in complete.items() if name not in given}

@@ -39,6 +39,8 @@ _list:
       type: dict
 """
 
+from collections.abc import Sequence
+from contextvars import Context
 from typing import Any
 
 from ..module_utils._schema.errors import EdgeError
@@ -54,12 +56,13 @@ _WITH_FILTER = ("dns", "ingress", "services", "bgp")
 
 
 class LookupModule(PlayLookup):
-    def look_up(self, play: Play, terms: list[Any]) -> Values:
+    def look_up(self, play: Play, terms: Sequence[Any], outside: Context) -> Values:
         if len(terms) != 1 or terms[0] not in _WITH_FILTER:
             raise EdgeError("This lookup takes one feature.", f"Name one of {', '.join(_WITH_FILTER)}.")
-        play.require_owner()
         feature = FEATURES[terms[0]]
-        settings = settings_of(play, feature)
+        # Inside a template, Ansible since 2.19 gives markers for bad variables, where we count on errors.
+        outside.run(play.require_owner)
+        settings = outside.run(settings_of, play, feature)
         chosen = feature.selections(settings)
         read = {source: _lookup_options(chosen[source]) if source in chosen else {} for source in SOURCES}
         return {**settings, "feature": feature.name, "read": read}

@@ -69,7 +69,8 @@ def _our_cause(error: BaseException | None) -> EdgeError | None:
 class PlayLookup(LookupBase):
     """A lookup of one mapping, from the variables of the roles."""
 
-    def look_up(self, play: Play, terms: list[Any]) -> Values:
+    def look_up(self, play: Play, terms: Sequence[Any], outside: Context) -> Values:
+        """`outside` is the context of the task, outside the template that calls the lookup."""
         raise NotImplementedError
 
     def run(self, terms: Sequence[Any], variables: Mapping[str, Any] | None = None, **kwargs: Any) -> list[Values]:
@@ -78,8 +79,7 @@ class PlayLookup(LookupBase):
         try:
             if kwargs:
                 raise EdgeError(f"This lookup has no option {min(kwargs)}.", "Set the variables of the role.")
-            # Inside a template, Ansible since 2.19 gives markers for bad variables, where we count on errors.
-            return [outside.run(self.look_up, play, plain(terms))]
+            return [self.look_up(play, terms, outside)]
         except EdgeError as error:
             raise AnsibleLookupError(str(error)) from None
         finally:

@@ -25,6 +25,8 @@ class Read:
     source: str
     selection: Selection = field(default_factory=Selection)
     may_be_forbidden: bool = False
+    # Gives the part of a record that is needed. In a role, each value passes through Jinja, which is slow.
+    condense: Callable[[Any], Values] | None = None
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,14 @@ from .feature import FORBIDDEN, Read, Records
 from .limits import MAX_NAMES, aliases
 from .paths import WHOLE_HOST, ingress_path, route_path
 
-# An account may be confined to what it syncs. After any other failure, hosts could be opened.
-SERVED_NEEDS = {f"all_{source}": Read(source, may_be_forbidden=True) for source in ROUTING_SOURCES}
-
 
 @dataclass
 class Served:
     """By object, each of its hosts with the frontends that it puts the host on."""
 
     objects: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    records: dict[str, Ingress | GatewayRoute] = field(default_factory=dict)
+    # The same objects, as `_condensed` gives them.
+    records: dict[str, Values] = field(default_factory=dict)
     # Why some objects may be missing.
     unread: str = ""
 
@@ -38,7 +36,7 @@ class Served:
         found: dict[str, list[str]] = {}
         for source, hosts in self.objects.items():
             for host, frontends in hosts.items():
-                if frontend not in frontends and not self.records[source].get("redirects_to_https"):
+                if frontend not in frontends and not self.records[source]["redirects_to_https"]:
                     found.setdefault(host, []).append(source)
         return found
 
@@ -51,22 +49,35 @@ class Served:
                 by_frontends.setdefault(tuple(frontends), []).append(host)
             record = self.records[source]
             known: Values = {"source": source if SOURCE.fullmatch(source) else None}
-            if source in unsettled or record["problems"] or record.get("pending"):
-                known.update(unsettled=True, partly_served=_partly_served(record))
+            if source in unsettled or record["unsettled"]:
+                known.update(unsettled=True, partly_served=record["partly_served"])
             rows += [{**known, "hosts": names, "frontends": list(on)} for on, names in by_frontends.items()]
         return {"objects": rows, "unread": self.unread or None}
 
 
+def _condensed(record: Ingress | GatewayRoute) -> Values:
+    return {
+        "source": record["source"],
+        "hosts": _hosts(record)[:MAX_NAMES],
+        "partly_served": _partly_served(record),
+        "unsettled": bool(record["problems"] or record.get("pending")),
+        "redirects_to_https": bool(record.get("redirects_to_https")),
+    }
+
+
+# An account may be confined to what it syncs. After any other failure, hosts could be opened.
+SERVED_NEEDS = {f"all_{source}": Read(source, may_be_forbidden=True, condense=_condensed) for source in ROUTING_SOURCES}
+
+
 def served_hosts(records: Records, settings: Values) -> Served:
     """So far, no host is on any frontend."""
-    by_source, served = {record["source"]: record for record in selected(records, settings)}, Served()
+    found, served = list(map(_condensed, selected(records, settings))), Served()
     for name, need in SERVED_NEEDS.items():
-        by_source |= {record["source"]: record for record in records[name]}
+        found += records[name]
         if name in records.get(FORBIDDEN, {}):
             served.unread = f"Allow its account to list {need.source.replace('_', ' ')} in all namespaces."
-    found = by_source.values()
-    served.objects = {record["source"]: {host: [] for host in _hosts(record)[:MAX_NAMES]} for record in found}
     served.records = {record["source"]: record for record in found}
+    served.objects = {source: {host: [] for host in record["hosts"]} for source, record in served.records.items()}
     return served
 
 

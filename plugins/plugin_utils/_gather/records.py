@@ -40,7 +40,7 @@ class Gatherer:
         key = need.source, need.selection
         if key not in self._made:
             self._made[key] = SOURCES[need.source].read(self._play.cluster, need.selection)
-        return self._made[key]
+        return list(map(need.condense, self._made[key])) if need.condense else self._made[key]
 
 
 def _resolve(hostname: str) -> list[str]:
