@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -40,7 +40,8 @@ class Role:
 
     def variables(self) -> dict[str, Variable]:
         prefix = "pfsense" if self.shared else self.name
-        return {f"{prefix}_{option}": variable for table in self.tables for option, variable in table.fields.items()}
+        fields = (field for table in self.tables for field in table.fields.values())
+        return {f"{prefix}_{field.option}": cast(Variable, field) for field in fields}
 
 
 ROLES = [

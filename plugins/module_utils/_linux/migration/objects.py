@@ -31,7 +31,7 @@ class Workload:
 
 
 @dataclass(frozen=True)
-class Place:
+class UrlHolder:
     """`read` gives the URL, or None if the object names none. `readers` take a new one only when they restart."""
 
     name: str
@@ -61,7 +61,7 @@ def _write_endpoint(found: dict[str, Any], url: str) -> None:
     found["data"]["ClusterConfiguration"] = config.text()
 
 
-def _with_kubeconfig(name: str, key: str, *readers: str) -> Place:
+def _with_kubeconfig(name: str, key: str, *readers: str) -> UrlHolder:
     def read(found: dict[str, Any]) -> str | None:
         servers = kubeconfig.servers(found.get("data", {}).get(key, ""))
         if len(servers) != 1:
@@ -71,7 +71,7 @@ def _with_kubeconfig(name: str, key: str, *readers: str) -> Place:
     def write(found: dict[str, Any], url: str) -> None:
         found["data"][key] = kubeconfig.with_server(found["data"][key], url)
 
-    return Place(name, read, write, tuple(map(Workload, readers)))
+    return UrlHolder(name, read, write, tuple(map(Workload, readers)))
 
 
 def _read_variables(values: dict[str, str]) -> str | None:
@@ -89,7 +89,7 @@ def _environment(found: dict[str, Any]) -> list[dict[str, str]]:
     return [entry for entry in entries if entry["name"] in (_HOST, _PORT) and "value" in entry]
 
 
-def _with_environment(name: str) -> Place:
+def _with_environment(name: str) -> UrlHolder:
     def read(found: dict[str, Any]) -> str | None:
         return _read_variables({entry["name"]: entry["value"] for entry in _environment(found)})
 
@@ -97,17 +97,17 @@ def _with_environment(name: str) -> Place:
         for entry in _environment(found):
             entry["value"] = _variables(url)[entry["name"]]
 
-    return Place(name, read, write, (Workload(name),))
+    return UrlHolder(name, read, write, (Workload(name),))
 
 
-_KUBEADM = Place(
+_KUBEADM = UrlHolder(
     "ConfigMap kube-system/kubeadm-config", lambda found: cluster_configuration(found).endpoint(), _write_endpoint
 )
 KUBEADM_CONFIG = _KUBEADM.path
 FOR_JOINING = (_KUBEADM, _with_kubeconfig("ConfigMap kube-public/cluster-info", "kubeconfig"))
 FOR_PODS = (
     _with_kubeconfig("ConfigMap kube-system/kube-proxy", "kubeconfig.conf", "DaemonSet kube-system/kube-proxy"),
-    Place(
+    UrlHolder(
         "ConfigMap kube-system/kubernetes-services-endpoint",
         lambda found: _read_variables(found.get("data", {})),
         lambda found, url: found["data"].update(_variables(url)),

@@ -10,7 +10,7 @@ from typing import Any
 from .. import urls
 from ..system import NodeError, wait
 from .job import Job
-from .objects import FOR_JOINING, FOR_PODS, Place, Workload
+from .objects import FOR_JOINING, FOR_PODS, UrlHolder, Workload
 
 _MOVE = "pfkube.edge/endpoint-move"
 # On a pod template: the URL that its pods started with. Changing it rolls them, and only once.
@@ -45,7 +45,7 @@ def switch_workloads(job: Job) -> None:
             raise NodeError(f"{error} {place.name} names {previous} again.") from None
 
 
-def _last_move(place: Place, found: dict[str, Any]) -> dict[str, str]:
+def _last_move(place: UrlHolder, found: dict[str, Any]) -> dict[str, str]:
     try:
         move = json.loads(found["metadata"].get("annotations", {}).get(_MOVE, "{}"))
         return move and {"from": move["from"], "to": move["to"]}
@@ -53,7 +53,7 @@ def _last_move(place: Place, found: dict[str, Any]) -> dict[str, str]:
         raise NodeError(f"{place.name} has a damaged annotation {_MOVE}. Remove it.") from None
 
 
-def _switch(job: Job, place: Place) -> tuple[str, bool]:
+def _switch(job: Job, place: UrlHolder) -> tuple[str, bool]:
     """Returns the URL that the place names afterwards, and whether a migration or this rollback put it there."""
     before = after = ""
     moved = False
