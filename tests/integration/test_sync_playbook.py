@@ -182,10 +182,14 @@ WITH_JINJA = [
 def test_on_this_and_other_ansible_cores_the_feature_roles_do_as_sync_does(tmp_path, series):
     web = service("web", type="NodePort", ports=[{"port": 80, "nodePort": 30080}])
     objects = [*OBJECTS, *WITH_JINJA, web, identity("uid-1"), gateway(), http_route("site", ["site.example.com"], "/")]
+    objects += [ingress("hidden", labels={"hidden": "true"}), ingress("elsewhere", namespace="blog")]
     options = {
         **EVERY_FEATURE,
         "apiserver_enabled": False,
         "bgp_password": "bgp-s3cret",
+        "bgp_field_selector": "metadata.name!=n1",
+        "dns_label_selector": "!hidden",
+        "ingress_namespaces": "shop",
         "dns_frontends": [{"frontend": "http", "addresses": ["203.0.113.2"]}],
         "manifests": manifest_file(tmp_path / "objects.json", objects),
     }
