@@ -88,7 +88,8 @@ options:
           - Keeps hosts away from the wildcard and hostless routes of this scope, on the frontends that they are not on.
           - C(objects) lists all that the cluster serves, each with its C(source), C(hosts) and the C(frontends) that
             they are on. The hosts of one that is C(unsettled) stay off as they were. Its routes for all of a
-            host that it lists as C(partly_served) go, if another object keeps that host off.
+            host that it lists as C(partly_served) go, and those for its C(aliases), if another object keeps that host
+            off. One that C(only_redirects) does not count.
           - C(unread) says why the list may be incomplete. The hosts of objects that it lacks then stay off too.
         type: dict
       haproxy_settings:

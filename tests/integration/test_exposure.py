@@ -392,3 +392,29 @@ def test_a_faulty_object_narrows_no_neighbour_and_its_widened_route_gives_way_to
     assert "removed the route" in " ".join(route(edge, objects, **WAN)["summary"])
     assert open_on_wan(edge, ADMIN, "/login", "/web") == ["/web"]
     assert not route(edge, objects, **WAN)["changed"]
+
+
+TYPO, ALIAS = {"dns.pfsense.org/hostnam": "x.example.com"}, {f"{NGINX}server-alias": "www.example.com"}
+FAULTY_ADMIN = ingress("admin", annotations={**ON_LAN, **TYPO})
+FAULTS_BESIDE_A_PRIVATE_HOST = {
+    "an alias": [ingress("hooks", HOOKS, annotations={**ALIAS, **TYPO}), PRIVATE_ADMIN],
+    "both are faulty": [ingress("hooks", HOOKS, annotations={**ALIAS, **TYPO}), FAULTY_ADMIN],
+    "it had another host": [ingress("hooks", HOOKS, annotations=ALIAS), FAULTY_ADMIN],
+}
+
+
+@pytest.mark.parametrize("case", FAULTS_BESIDE_A_PRIVATE_HOST)
+def test_no_fault_keeps_a_route_widened_over_a_private_host(edge, case):
+    route(edge, [ingress("hooks", HOOKS, annotations=ALIAS), ingress("admin", "x.example.com")], **WAN)
+    route(edge, FAULTS_BESIDE_A_PRIVATE_HOST[case], **WAN)
+    assert [open_on_wan(edge, host, "/login") for host in (ADMIN, "www.example.com")] == [[], []]
+    assert not route(edge, FAULTS_BESIDE_A_PRIVATE_HOST[case], **WAN)["changed"]
+
+
+def test_a_redirect_that_is_kept_off_costs_a_pending_route_nothing(edge):
+    redirect = http_route("redirect", ["*.example.com"], annotations=OPTED_OUT)
+    redirect["spec"]["rules"] = [{"filters": [{"type": "RequestRedirect", "requestRedirect": {"scheme": "https"}}]}]
+    app = http_route("app", ["app.example.com"], ("/v[0-9]+/.*", "RegularExpression"))
+    route(edge, [GATEWAY, redirect, app], **WAN)
+    assert not route(edge, [GATEWAY, redirect, {**app, "status": {}}], **WAN)["changed"]
+    assert open_on_wan(edge, "app.example.com", "/v1/x")

@@ -50,7 +50,9 @@ class Served:
             record = self.records[source]
             known: Values = {"source": source if SOURCE.fullmatch(source) else None}
             if source in unsettled or record["unsettled"]:
-                known.update(unsettled=True, partly_served=record["partly_served"])
+                known.update(unsettled=True, partly_served=record["partly_served"], aliases=record["aliases"])
+            if record["redirects_to_https"]:
+                known["only_redirects"] = True
             rows += [{**known, "hosts": names, "frontends": list(on)} for on, names in by_frontends.items()]
         return {"objects": rows, "unread": self.unread or None}
 
@@ -60,6 +62,7 @@ def _condensed(record: Ingress | GatewayRoute) -> Values:
         "source": record["source"],
         "hosts": _hosts(record)[:MAX_NAMES],
         "partly_served": _partly_served(record),
+        "aliases": aliases(record)[:MAX_NAMES],
         "unsettled": bool(record["problems"] or record.get("pending")),
         "redirects_to_https": bool(record.get("redirects_to_https")),
     }
@@ -108,7 +111,8 @@ def _partly_served(record: Ingress | GatewayRoute) -> list[str]:
             if not rule["paths"]
             or any(ingress_path(one["path"], one["path_type"], regexes=True) == WHOLE_HOST for one in rule["paths"])
         }
-        return [host for host in record["hosts"][:MAX_NAMES] if host not in whole]
+        names = [*record["hosts"], *(() if whole else aliases(record))]
+        return [host for host in names[:MAX_NAMES] if host not in whole]
     paths = (route_path(match["path"], match["path_type"]) for match in cast(GatewayRoute, record)["matches"])
     return [] if WHOLE_HOST in paths else _hosts(record)[:MAX_NAMES]
 

@@ -28,6 +28,8 @@ _OBJECT = Table(
     Field("frontends", list_of(NAME)),
     Field("unsettled", BOOL),
     Field("partly_served", list_of(WORDS)),
+    Field("aliases", list_of(WORDS)),
+    Field("only_redirects", BOOL),
 )
 OPTIONS = Table(Field("objects", list_of_rows(_OBJECT)), Field("unread", WORDS))
 
@@ -83,16 +85,22 @@ def _implied(earlier: set[KeptOff]) -> set[KeptOff]:
 
 def _widened_over(absent: set[KeptOff], routes: list[Entry], values: Values) -> dict[str, Entry]:
     """By key, the widened routes that pending or faulty objects hold for hosts that are now kept off."""
-    partly = {(one.get("source"), host) for one in values.get("objects", []) for host in one.get("partly_served", [])}
-    unsettled = {one.get("source") for one in values.get("objects", []) if one.get("unsettled")}
-    private = {one.host for one in absent if one.source not in unsettled}
-    whole = [route for route in routes if is_whole_host(route.values)] if partly else []
+    objects = {one.get("source"): one for one in values.get("objects", [])}
+    partly = {(source, host) for source, one in objects.items() for host in one.get("partly_served", [])}
+    private: dict[str, set[str]] = {}
+    for one in absent if partly else ():
+        if not objects.get(one.source, {}).get("only_redirects"):
+            private.setdefault(one.host, set()).add(one.source)
+    whole = [route for route in routes if is_whole_host(route.values)] if private else []
     opened = {route.values["host"] for route in whole if (route.source, route.values["host"]) not in partly}
-    return {
-        route.key: route
-        for route in whole
-        if (host := route.values["host"]) not in opened and not private.isdisjoint([host, *wider_hosts(host)])
-    }
+
+    def exposes_another(route: Entry) -> bool:
+        host, holder = route.values["host"], objects.get(route.source, {})
+        hosts = holder["partly_served"] if host in holder.get("aliases", ()) else [host]
+        names = (name for one in hosts if one not in opened for name in (one, *wider_hosts(one)))
+        return any(private.get(name, set()) - {route.source} for name in names)
+
+    return {route.key: route for route in whole if route.values["host"] not in opened and exposes_another(route)}
 
 
 def _absent(parent: str, routes: list[Entry], earlier: set[KeptOff], values: Values) -> set[KeptOff]:

@@ -14,7 +14,7 @@ from ..._schema.tree import Tree, rows, text
 from ..._schema.values import BOOL, NAME, WORDS, Type, choice, list_of, matching, parse_host, parse_text
 from ..kpc.frontends import retire_frontends
 from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
-from .rules import ANY_HOST, tier_of
+from .rules import ANY_HOST, tier_of, wider_hosts
 from .service import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
 
 _WHOLE_HOST = {"path": "/", "path_type": "Prefix"}
@@ -140,12 +140,18 @@ class _Validator(Validator):
 
     def _private_object(self, route: Values) -> str:
         """An object that forwarding the whole host would expose."""
-        exempt = self._routed if route.get("unless_routed") else set()
-        return next((one for one in route.get("never_widen", []) if (route["frontend"], one) not in exempt), "")
+        exempt: set[str] = set()
+        for host in (route["host"], *wider_hosts(route["host"])) if route.get("unless_routed") else ():
+            exempt |= self._routed.get((route["frontend"], host), set())
+        return next((one for one in route.get("never_widen", []) if one not in exempt), "")
 
     @cached_property
-    def _routed(self) -> set[tuple[str, str]]:
-        return {(entry.values["frontend"], entry.source) for entry in Ledgers().load(self.draft)}
+    def _routed(self) -> dict[tuple[str, str], set[str]]:
+        """By frontend and host, the objects that have a saved route."""
+        found: dict[tuple[str, str], set[str]] = {}
+        for entry in Ledgers().load(self.draft):
+            found.setdefault((entry.values["frontend"], entry.values["host"]), set()).add(entry.source)
+        return found
 
     def _require_fitting_protocol(self, route: Values, offloading: set[bool]) -> None:
         frontend = f"the frontend {route['frontend']}"
