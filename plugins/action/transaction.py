@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from ansible.parsing.mod_args import ModuleArgsParser
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._model.request import STATES
@@ -46,7 +47,11 @@ class ActionModule(SyncAction):
         """A play's defaults for its own modules, such as another owner, must not reach the roles."""
         defaults = [layer.get(key, {}) for layer in self._task.module_defaults or [] for key in _DEFAULTS_KEYS]
         unwanted = {option for options in self._templar.template(defaults) for option in options}
-        unwanted.difference_update(self.ARGUMENTS)
+        # What the task itself says stays, and is refused as unsupported.
+        written = ModuleArgsParser(self._task.get_ds(), self._task.collections).parse(skip_action_validation=True)[1]
+        unwanted.difference_update(self.ARGUMENTS, written)
+        if "config_file" in unwanted:
+            warn("The config_file of module_defaults does not apply to this task. To preview, set pfsense_config_file.")
         self._task.args = {option: value for option, value in self._task.args.items() if option not in unwanted}
 
     def options(self, play: Play, arguments: Mapping[str, Any]) -> Values | None:
@@ -56,7 +61,10 @@ class ActionModule(SyncAction):
             parts = evaluate_in_order(names, reading, self._templar)
             if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
                 raise EdgeError(f"The variable {names[-1]} is not a list of mappings.", "Write it as config.")
-            return [{"scope": scope, "state": arguments["state"], **part} for part in parts]
+            # Before 2.19, `omit` is a text that Ansible takes out only of a task's arguments.
+            omitted = reading.task_vars.get("omit")
+            given = ({option: value for option, value in part.items() if value != omitted} for part in parts)
+            return [{"scope": scope, "state": arguments["state"], **part} for part in given]
 
         if scope in FEATURES and not enabled_features(play, scope):
             return None

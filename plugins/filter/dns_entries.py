@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: dns_entries
 short_description: Turn a cluster's records into DNS names
-version_added: 0.1.0
+version_added: 0.2.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Gives the entries that the role C(pfkube.edge.pfsense_dns) publishes. It reads nothing itself.

@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: related_records
 short_description: Read what a feature needs beside the objects that it publishes
-version_added: 0.1.0
+version_added: 0.2.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Reads the Services and nodes behind backends, the routes behind C(pfsense_dns_frontends), and the addresses for

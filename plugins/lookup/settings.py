@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: settings
 short_description: Read and check the variables of a feature role
-version_added: 0.1.0
+version_added: 0.2.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Gives all that a feature's filter needs of the C(pfsense_*) variables and of the inventory. It reads no cluster.

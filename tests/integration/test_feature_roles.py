@@ -90,8 +90,20 @@ def test_the_manuals_examples_run(backup, tmp_path):
         ({"config_from": ["unset"]}, "names the variable unset, which is not set"),
         ({"config_from": ["text"]}, "text is not a list of mappings"),
         ({"config_from": ["text"], "config_file": "preview.xml"}, "Unsupported parameters"),
+        ({"config_from": ["text"], "owner": "office"}, "Unsupported parameters"),
+        ({"config_from": ["impatient"]}, "timeout cannot differ"),
+        ({"config_from": ["misspelt"]}, "no source 'ingress'; did you mean ingresses?"),
+        ({"config_from": ["made_up"]}, "One of the records of ingresses lacks the key"),
     ],
 )
 def test_a_mistake_in_config_from_is_named(backup, options, words):
-    task = {"pfkube.edge.transaction": options, "vars": {"text": "words"}}
+    settings = "lookup('pfkube.edge.settings', 'dns')"
+    steps = {
+        "text": "words",
+        "impatient": "{{ query('pfkube.edge.ingresses', timeout=1) }}",
+        "misspelt": "{{ lookup('pfkube.edge.related_records', {'ingress': []}, " + settings + ") }}",
+        "made_up": "{{ {'ingresses': [{'name': 'app'}]} | pfkube.edge.dns_entries(" + settings + ") }}",
+    }
+    defaults = {"group/pfkube.edge.firewall": {"owner": "office"}}
+    task = {"pfkube.edge.transaction": options, "vars": steps, "module_defaults": defaults}
     assert words in playbook([task], variables(backup), fails=True).text

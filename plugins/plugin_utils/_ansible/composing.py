@@ -17,9 +17,11 @@ from ansible.errors import AnsibleError, AnsibleFilterError, AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ...module_utils._schema.errors import EdgeError
-from ...module_utils._schema.fields import Values
+from ...module_utils._schema.fields import Values, suggest
+from ...module_utils._schema.values import shown
 from .._features.feature import Feature
 from .._gather.play import Play
+from .._kube.sources.registry import SOURCES
 from .action import variable_reader, warn
 from .lookup import shared_reader
 from .plain import plain
@@ -101,7 +103,7 @@ def _entries(feature: Feature, records: Any, settings: Any, related: Any) -> Val
     if not isinstance(settings, dict) or settings.get("feature") != feature.name:
         remedy = f"Give it lookup('pfkube.edge.settings', '{feature.name}')."
         raise EdgeError(f"The filter {feature.name}_entries needs its feature's settings.", remedy)
-    records = {**checked_records(related), **checked_records(records)}
+    records = {**_gathered(related), **checked_records(records)}
     # Taken as empty, a missing list would remove all that came from it.
     if missing := feature.unmet_needs(records, settings):
         remedy = "Give it each source that the settings choose, and the result of pfkube.edge.related_records."
@@ -113,6 +115,18 @@ def _entries(feature: Feature, records: Any, settings: Any, related: Any) -> Val
 
 
 def checked_records(given: Any) -> Values:
+    """A misspelt source would be read again, and so without the step that was meant for it."""
+    for name, records in _gathered(given).items():
+        if name not in SOURCES:
+            raise EdgeError(f"The records have no source {shown(name)}; {suggest(str(name), SOURCES)}")
+        for record in records:
+            if missing := sorted(SOURCES[name].keys.difference(record if isinstance(record, dict) else ())):
+                remedy = "Start from a record that its lookup gives."
+                raise EdgeError(f"One of the records of {name} lacks the key {missing[0]}.", remedy)
+    return dict(given)
+
+
+def _gathered(given: Any) -> Values:
     """Refuses what `lookup` gives in place of a list: a lone record, or text."""
 
     def is_gathered(value: Any) -> bool:

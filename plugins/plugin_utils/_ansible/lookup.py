@@ -46,7 +46,12 @@ class RecordLookup(LookupBase):
             if terms:
                 raise EdgeError("This lookup takes named options only, such as label_selector='tier=edge'.")
             given = _settled(kwargs)
-            open_shared = shared_reader.get() if given.keys().isdisjoint(_ACCESS) else None
+            open_shared = shared_reader.get() if given.keys().isdisjoint(_COMPATIBLE) else None
+            if open_shared and (unusable := sorted(given.keys() & _ACCESS)):
+                raise EdgeError(
+                    f"The lookups of config_from share one read of the cluster, so {unusable[0]} cannot differ.",
+                    "Set it with the pfsense_* variables or the environment.",
+                )
             variables = {} if open_shared else variables or {}
             options = self._read_options(variables, given)
             # Ansible ignores a misspelt option, and the lookup would then return too much.

@@ -6,17 +6,18 @@
         scope: bgp
         state: overridden
         # Evaluated in this order, once each. A step of your own is one more variable: see docs/modules.md.
-        config_from: [__settings, __records, __entries, __config]
+        config_from: [__pfsense_settings, __pfsense_records, __pfsense_entries, __pfsense_config]
       vars:
-        __settings: "{{ lookup('pfkube.edge.settings', 'bgp') }}"
-        __records:
+        __pfsense_settings: "{{ lookup('pfkube.edge.settings', 'bgp') }}"
+        __pfsense_records:
           nodes: >-
-            {{ query('pfkube.edge.node_ips', **__settings.read.nodes) if __settings.read.nodes else [] }}
-        __entries: "{{ __records | pfkube.edge.bgp_entries(__settings) }}"
-        __config:
-          - bgp_settings: "{{ __entries.bgp_settings }}"
-            bgp_peers: "{{ __entries.bgp_peers }}"
-            skipped: "{{ __entries.skipped }}"
+            {{ query('pfkube.edge.node_ips', **__pfsense_settings.read.nodes)
+            if __pfsense_settings.read.nodes else [] }}
+        __pfsense_entries: "{{ __pfsense_records | pfkube.edge.bgp_entries(__pfsense_settings) }}"
+        __pfsense_config:
+          - bgp_settings: "{{ __pfsense_entries.bgp_settings }}"
+            bgp_peers: "{{ __pfsense_entries.bgp_peers }}"
+            skipped: "{{ __pfsense_entries.skipped }}"
       register: pfsense_sync_result # noqa: var-naming[no-role-prefix]
   always:
     - name: Show the summary, and leave the artifact

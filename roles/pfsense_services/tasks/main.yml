@@ -6,23 +6,25 @@
         scope: services
         state: overridden
         # Evaluated in this order, once each. A step of your own is one more variable: see docs/modules.md.
-        config_from: [__settings, __records, __related, __entries, __config]
+        config_from: [__pfsense_settings, __pfsense_records, __pfsense_related, __pfsense_entries, __pfsense_config]
       vars:
-        __settings: "{{ lookup('pfkube.edge.settings', 'services') }}"
-        __records:
+        __pfsense_settings: "{{ lookup('pfkube.edge.settings', 'services') }}"
+        __pfsense_records:
           declarations: >-
-            {{ query('pfkube.edge.declarations', **__settings.read.declarations)
-            if __settings.read.declarations else [] }}
+            {{ query('pfkube.edge.declarations', **__pfsense_settings.read.declarations)
+            if __pfsense_settings.read.declarations else [] }}
           services: >-
-            {{ query('pfkube.edge.services', **__settings.read.services) if __settings.read.services else [] }}
-        __related: "{{ lookup('pfkube.edge.related_records', __records, __settings) }}"
-        __entries: "{{ __records | pfkube.edge.services_entries(__settings, __related) }}"
-        __config:
-          - haproxy_settings: "{{ __entries.haproxy_settings }}"
-            haproxy_backends: "{{ __entries.haproxy_backends }}"
-            haproxy_frontends: "{{ __entries.haproxy_frontends }}"
-            skipped: "{{ __entries.skipped }}"
-            keep_only: "{{ __entries.keep_only }}"
+            {{ query('pfkube.edge.services', **__pfsense_settings.read.services)
+            if __pfsense_settings.read.services else [] }}
+        __pfsense_related: "{{ lookup('pfkube.edge.related_records', __pfsense_records, __pfsense_settings) }}"
+        __pfsense_entries: >-
+          {{ __pfsense_records | pfkube.edge.services_entries(__pfsense_settings, __pfsense_related) }}
+        __pfsense_config:
+          - haproxy_settings: "{{ __pfsense_entries.haproxy_settings }}"
+            haproxy_backends: "{{ __pfsense_entries.haproxy_backends }}"
+            haproxy_frontends: "{{ __pfsense_entries.haproxy_frontends }}"
+            skipped: "{{ __pfsense_entries.skipped }}"
+            keep_only: "{{ __pfsense_entries.keep_only }}"
       register: pfsense_sync_result # noqa: var-naming[no-role-prefix]
   always:
     - name: Show the summary, and leave the artifact

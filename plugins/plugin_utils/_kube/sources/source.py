@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
 from ..kinds import ApiKind
 from ..reader import Reader
@@ -42,6 +43,12 @@ class Source(Generic[AnyRecord]):
     on_by_default: bool = True
     # The part of a record that a sync uses, or None for none of it. Only a change in that part starts a sync.
     used_part: Callable[[AnyRecord], Mapping[str, Any] | None] = _whole
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        """Those that each of its records has, by the type that `read` returns a list of."""
+        (record_type,) = get_args(get_type_hints(self.read)["return"])
+        return frozenset(record_type.__required_keys__)
 
 
 def used_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
