@@ -75,9 +75,11 @@ def assert_the_most_fits(firewall, shape, megabytes, start):
     count = most_that_is_accepted(firewall, shape, megabytes, start)
     assert count > start
     assert REFUSED in save(firewall, shape(count * 5 // 4), fails=True)
-    assert firewall.counts()["writes"] == 0
-
     part = shape(count)
+    # Routes have objects to blame, so their frontend and backend go ahead without them.
+    assert firewall.counts()["writes"] == (1 if "haproxy_routes" in part else 0)
+    assert "use_backend" not in firewall.config_xml()
+
     assert save(firewall, part)["changed"]
     assert not save(firewall, part)["changed"]
     neighbour = {
