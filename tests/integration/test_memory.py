@@ -78,7 +78,7 @@ def assert_the_most_fits(firewall, shape, megabytes, start):
     part = shape(count)
     # Routes have objects to blame, so their frontend and backend go ahead without them.
     assert firewall.counts()["writes"] == (1 if "haproxy_routes" in part else 0)
-    assert "use_backend" not in firewall.config_xml()
+    assert " routes=" not in firewall.config_xml()
 
     assert save(firewall, part)["changed"]
     assert not save(firewall, part)["changed"]
