@@ -14,9 +14,8 @@ from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.dns import DNS
 from ..plugin_utils._gather.play import Play
 from ..plugin_utils._gather.settings import misspelt_variables
+from ..plugin_utils._gather.source_findings import source_findings
 from ..plugin_utils._gather.transaction import firewall_options
-from ..plugin_utils._kube.selection import Selection
-from ..plugin_utils._kube.sources.registry import SOURCES
 from ..plugin_utils._variables.sync import SWITCHES
 
 
@@ -66,11 +65,4 @@ def _cluster(play: Play, owners: list[dict[str, Any]]) -> Iterator[Finding]:
         )
     else:
         yield finding("ok", "cluster", f"this is @{cluster_tag(identity)}" if identity else "manifests stand in for it")
-    for source in SOURCES.values():
-        if source.needs_trust:
-            continue
-        try:
-            yield finding("ok", "cluster", f"{len(source.read(play.cluster, Selection()))} {source.title} can be read")
-        except EdgeError as error:
-            # A feature that is off, or limited to some namespaces, does without this.
-            yield {**from_error("cluster", error, *private), "level": "warning"}
+    yield from source_findings(play)

@@ -12,6 +12,7 @@ author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Does as M(pfkube.edge.info) with the C(pfsense_*) variables of the roles, and also tries to read the cluster.
   - It warns while names are published and C(pfsense_dns_domains) is empty.
+  - It warns of objects whose source is not listed, such as in C(pfsense_dns_sources), if it may look for them.
   - It changes nothing, always runs on the controller, and is what the playbook C(pfkube.edge.doctor) runs.
 options: {}
 attributes:

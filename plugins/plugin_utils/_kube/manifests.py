@@ -16,7 +16,7 @@ from .names import as_text, identity, source_of
 from .place import Place
 from .reader import Reader
 from .selection import all_match, parse_labels
-from .sources.registry import all_kinds
+from .sources.registry import SOURCES, default_kinds
 
 MAX_FILES = 20_000
 MAX_TOTAL_SIZE = 128 * MIB
@@ -28,10 +28,14 @@ _Kinds = dict[tuple[str, str], ApiKind]
 class ManifestReader(Reader):
     def __init__(self, paths: Sequence[str]) -> None:
         super().__init__("the manifests")
-        self._objects: dict[ApiKind, list[Raw]] = {kind: [] for kind in (*all_kinds(), NAMESPACE, DEPLOYMENT)}
+        self._objects: dict[ApiKind, list[Raw]] = {kind: [] for kind in (*default_kinds(), NAMESPACE, DEPLOYMENT)}
         self._kinds = {(kind.group, kind.name): kind for kind in self._objects}
         # An Ingress with a retired or mistaken apiVersion gets a record with a problem, and so does not look deleted.
         self._kinds |= {("extensions", "Ingress"): INGRESS, ("", "Ingress"): INGRESS}
+        # For each source that is off until listed, its further kinds. Their faults count only once they are read.
+        self._optional = [own for source in SOURCES.values() if (own := source.all_kinds - self._objects.keys())]
+        self._objects |= {kind: [] for kinds in self._optional for kind in kinds}
+        self._faults: dict[ApiKind, EdgeError] = {}
         self._origins: dict[tuple[ApiKind, str], tuple[str, Raw]] = {}
         self._files = self._size = 0
         for path in paths:
@@ -42,6 +46,8 @@ class ManifestReader(Reader):
         return as_text(dig(self._namespaces, "kube-system/metadata/uid")) or None
 
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
+        if kind in self._faults:
+            raise self._faults[kind]
         found = [raw for raw in self._objects[kind] if not namespace or identity(kind, raw)[0] == namespace]
         terms = parse_labels(label_selector)
 
@@ -91,12 +97,21 @@ class ManifestReader(Reader):
                 f"{what} is empty.", "Save it again or remove it; an empty List means that there is nothing."
             )
         documents = [document for document in parse(text, what) if document is not None]
-        if not _looks_like_manifest(documents, self._kinds):
+        found = self._load_documents(documents, path, self._kinds)
+        for kinds in self._optional:
+            try:
+                self._load_documents(documents, path, {(kind.group, kind.name): kind for kind in kinds})
+            except EdgeError as error:
+                self._faults = {**dict.fromkeys(kinds, error), **self._faults}
+        return found
+
+    def _load_documents(self, documents: list[Any], path: str, kinds: _Kinds) -> bool:
+        if not _looks_like_manifest(documents, kinds):
             return False
         for number, document in enumerate(documents, 1):
             # Helm prints "Pulled:" and "Digest:" lines above a chart from a registry.
-            if _looks_like_manifest(document, self._kinds) or not isinstance(document, dict):
-                for kind, raw in _unpack(document, f"{what}, document {number}", {}, self._kinds):
+            if _looks_like_manifest(document, kinds) or not isinstance(document, dict):
+                for kind, raw in _unpack(document, f"The manifest file {path}, document {number}", {}, kinds):
                     self._keep(kind, raw, path)
         return True
 

@@ -8,11 +8,14 @@ from .table import Variable
 from .value_types import NAMES, PATTERN, TEXTS
 
 
-def selection_fields(*sources: str, switch: str) -> list[Variable]:
+def selection_fields(*sources: str, switch: str, off_until_listed: tuple[str, ...] = ()) -> list[Variable]:
     """The variables by which a feature chooses its objects. `switch` is the annotation that enables one."""
     return [
         Variable(
-            "sources", list_of(choice(*sources)), default=list(sources), description="Which kinds of object to read."
+            "sources",
+            list_of(choice(*sources, *off_until_listed)),
+            default=list(sources),
+            description="Which kinds of object to read.",
         ),
         Variable(
             "default_enabled",

@@ -22,11 +22,12 @@ OBJECTS = {
     "Gateway": gateway(listener(allowedRoutes=SELECTIVE)),
     "Namespace": namespace("shop", labels={"edge": "yes"}),
 }
+DEFAULTS = [source for source in SOURCES.values() if source.on_by_default]
 ANNOTATIONS, LABELS = "metadata annotations", "metadata labels"
 
 
 def all_mirrors(labels="*"):
-    return [Mirror(source, read_settings({"ruleset": "r", "labels": labels})) for source in SOURCES.values()]
+    return [Mirror(source, read_settings({"ruleset": "r", "labels": labels})) for source in DEFAULTS]
 
 
 def update(type, raw):

@@ -17,5 +17,6 @@ _REGISTERED: list[Source[Any]] = [INGRESSES, SERVICES, NODES, GATEWAY_ROUTES, DE
 SOURCES = {source.name: source for source in _REGISTERED}
 
 
-def all_kinds() -> set[ApiKind]:
-    return {kind for source in SOURCES.values() for kind in (*source.kinds, *source.related_kinds)}
+def default_kinds() -> set[ApiKind]:
+    """Those of the sources that are on without being listed."""
+    return {kind for source in SOURCES.values() if source.on_by_default for kind in source.all_kinds}

@@ -41,8 +41,13 @@ class Source(Generic[AnyRecord]):
     needs_trust: bool = False
     # Otherwise it is off until it is listed.
     on_by_default: bool = True
-    # The part of a record that a sync uses, or None for none of it. Only a change in that part starts a sync.
+    # The part of a record that a sync uses, or None for none of it. Only a change in that part starts a sync, and
+    # the doctor misses only the objects that have one.
     used_part: Callable[[AnyRecord], Mapping[str, Any] | None] = _whole
+
+    @property
+    def all_kinds(self) -> set[ApiKind]:
+        return {*self.kinds, *self.related_kinds}
 
     @cached_property
     def keys(self) -> frozenset[str]:
