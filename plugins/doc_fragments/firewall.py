@@ -195,7 +195,7 @@ options:
 options:
   flap_limit:
     description:
-      - After this many address changes of one name within O(flap_window), further ones are held back.
+      - After this many address changes of one entry within O(flap_window), further ones are held back.
       - Unset or V(0), nothing is held back.
     type: int
   flap_window:

@@ -38,7 +38,7 @@ EXAMPLES = r"""
 RETURN = r"""
 _value:
   description: One part of O(pfkube.edge.transaction#module:config), without scope and state. It has C(bgp_settings),
-    C(bgp_peers) and C(skipped).
+    C(bgp_peers), C(skipped), C(flap_limit) and C(flap_window).
   type: dict
 """
 

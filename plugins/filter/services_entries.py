@@ -42,7 +42,8 @@ EXAMPLES = r"""
 RETURN = r"""
 _value:
   description: One part of O(pfkube.edge.transaction#module:config), without scope and state. It has
-    C(haproxy_settings), C(haproxy_backends), C(haproxy_frontends), C(skipped) and C(keep_only).
+    C(haproxy_settings), C(haproxy_backends), C(haproxy_frontends), C(skipped), C(keep_only), C(flap_limit) and
+    C(flap_window).
   type: dict
 """
 

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
   - pfkube.edge.firewall.entries
+  - pfkube.edge.firewall.damping
 options:
   config:
     suboptions:

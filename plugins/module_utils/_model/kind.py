@@ -13,6 +13,7 @@ from .._schema.draft import Draft
 from .._schema.errors import Conflict, Refusal
 from .._schema.fields import Table, Values
 from .._schema.tree import Tree, rows, text
+from .followed import Followed
 from .marker import Marker
 
 if TYPE_CHECKING:
@@ -196,8 +197,8 @@ class Kind:
     rank: Callable[[Values], int] = lambda values: 0
     # For each key that something else in the draft refers to, who does. Such an entry is not removed.
     users: Callable[[Draft], Mapping[str, str]] | None = None
-    # The option whose frequent changes are damped.
-    damped: str = ""
+    # The addresses that it takes from the cluster, whose frequent changes are damped.
+    follows: Followed | None = None
     # Whether a GUI save can strip an entry of its source. Such an entry stays while any object is pending or faulty.
     loses_source: bool = False
     # For the key of a wildcard, the key for which it answers too; else "".

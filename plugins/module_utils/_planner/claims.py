@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._model.followed import PINNED
 from .._model.kind import Validator, is_solver
 from .._model.marker import SOURCE
 from .._model.request import Skip
@@ -26,7 +27,8 @@ def read_claims(saved: SavedList, config: Sequence[Any], validator: Validator) -
             raise EdgeError(f"The source {shown(source)} cannot go into a marker. Write it as Kind/namespace/name.")
         try:
             given = validator.prepare(kind.options.parse(options))
-            claims.append(Claim(kind.identity({**given, "source": source}), given, source))
+            pinned = frozenset(given.pop(PINNED.option, ()))
+            claims.append(Claim(kind.identity({**given, "source": source}), given, source, pinned))
         except Refusal as error:
             name = (options or {}).get(kind.options.identity[0])
             faults.append(saved.refuse(error, source, f"number {position}" if name is None else shown(name)[1:-1]))

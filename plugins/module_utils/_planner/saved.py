@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
+from .._model.followed import MOVED
 from .._model.kind import Entry, Kind, is_solver
 from .._model.marker import WAITED, Marker
 from .._model.request import Binding, Request, Skip, TransactionPart
@@ -13,7 +13,7 @@ from .._schema.draft import Draft
 from .._schema.errors import Aborted, Displaced, Refusal
 from .._schema.fields import Values
 
-_PASSED_THROUGH, _MOVED = "fields", "moved"
+_PASSED_THROUGH = "fields"
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,9 @@ class Claim:
     key: str
     given: Values
     source: str
+    pinned: frozenset[str] = frozenset()
+    # The times to note, if it moves the entry.
+    moved: tuple[int, ...] | None = None
 
 
 class SavedList:
@@ -30,7 +33,7 @@ class SavedList:
         self, kind: Kind, part: TransactionPart, request: Request, binding: Binding, draft: Draft, now: float
     ) -> None:
         self.kind, self.part, self.request, self.draft = kind, part, request, draft
-        self._binding, self._now = binding, now
+        self._binding, self.now = binding, now
         self._stamp = Marker(request.owner, part.scope, binding.tag)
         self.entries = kind.storage.load(draft)
         self.own = [entry for entry in self.entries if self.is_own(entry)]
@@ -66,6 +69,8 @@ class SavedList:
         options, old = self.kind.options, self.by_key.get(claim.key)
         merged_into = old if self.part.state == "merged" else None
         marker = self._marker(claim.source or (merged_into.source if merged_into else ""), old)
+        if claim.moved is not None:
+            marker = marker.with_note(MOVED, list(map(str, claim.moved)))
         values = options.complete(claim.given, merged_into.values if merged_into else None)
         # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
         earlier, passed = marker.note(_PASSED_THROUGH), options.passed_through(claim.given)
@@ -85,25 +90,4 @@ class SavedList:
         notes = old.marker.with_note(WAITED, []).notes if old.marker.notes else ()
         cluster = old.marker.cluster if self.is_own(old) and not self._binding.is_new else self._stamp.cluster
         marker = replace(self._stamp, cluster=cluster, source=source, notes=notes)
-        return marker if old.source in ("", source) else marker.with_note(_MOVED, [])
-
-    def damp(self, old: Entry | None, new: Entry, skipped: list[Skip]) -> Entry:
-        """The new entry with a note of its change, or the old one if it changes too often."""
-        option, limit = self.kind.damped, self.part.damping
-        if not (option and limit.changes and old and new.marker and self.is_own(old)):
-            return new
-        # A new holder does not answer for the flapping of the last.
-        if old.values.get(option) == new.values.get(option) or old.source not in ("", new.source):
-            return new
-        times = [int(time) for time in new.marker.note(_MOVED) if time.isdecimal()]
-        recent = sorted(time for time in times if abs(self._now - time) < limit.seconds)
-        if len(recent) < limit.changes:
-            marker = new.marker.with_note(_MOVED, [str(time) for time in (*recent, int(self._now))])
-            return self.kind.storage.build(new.values, marker, old, self.draft)
-        wait = math.ceil((recent[-limit.changes] + limit.seconds - self._now) / 60)
-        reason = (
-            f"it flaps: its address changed {len(recent)} times in {limit.seconds} seconds, so the change to "
-            f"{self.kind.brief(new.values)} is held for up to {wait} min; find what moves it, or pin a target"
-        )
-        skipped.append(self.skip("held", reason, new.source, self.kind.label_of(new.values)))
-        return old
+        return marker if old.source in ("", source) else marker.with_note(MOVED, [])

@@ -11,6 +11,7 @@ from .._model.kind import Entry, Validator, are_neighbours, held_by, is_solver
 from .._model.request import KEEPING_CAUSES, Skip
 from .._schema.errors import Conflict, Refusal, Unneeded
 from .claims import read_claims
+from .damping import damp
 from .fates import Fate, Fates
 from .saved import Claim, SavedList
 
@@ -37,6 +38,7 @@ def plan_list(saved: SavedList, config: Sequence[Any], waiting: frozenset[str]) 
     claims, faults = read_claims(saved, config, validator)
     if saved.part.state == "deleted":
         return _delete(saved, claims, faults)
+    claims, held = damp(saved, claims)
     keeping = [skip for skip in (*saved.part.skipped, *faults) if skip.cause in KEEPING_CAUSES]
     while True:
         outcome = _Attempt(saved).publish(claims, keeping, waiting)
@@ -46,7 +48,7 @@ def plan_list(saved: SavedList, config: Sequence[Any], waiting: frozenset[str]) 
         if not late:
             break
         keeping += late
-    outcome.skipped[:0] = faults
+    outcome.skipped[:0] = [*faults, *held]
     outcome.claimants = {claim.source for claim in claims} | {skip.source for skip in faults}
     outcome.warnings = list(dict.fromkeys([*validator.warnings, *outcome.warnings]))
     return outcome
@@ -134,7 +136,7 @@ class _Attempt:
             raise held_by(old)
         if refusal := saved.request.refused.get((saved.kind.name, label)):
             raise refusal
-        new = saved.damp(old, saved.build(claim), self._outcome.skipped)
+        new = saved.build(claim)
         if old and (new.values, new.marker) == (old.values, old.marker):
             new = old
         try:

@@ -88,7 +88,7 @@ def argument_spec(catalog: Catalog, kind: Kind | None) -> dict[str, Any]:
         names = {"type": "list", "elements": "str"}
         # The action plugin serves a task with config_from by itself.
         return {**COMMON_SPEC, "config": config, "config_from": names, "remove_scopes": names}
-    return {**COMMON_SPEC, **(DAMPING.spec() if kind.damped else {}), "config": config}
+    return {**COMMON_SPEC, **(DAMPING.spec() if kind.follows else {}), "config": config}
 
 
 def request_from(params: Mapping[str, Any], catalog: Catalog, kind: Kind | None, check_mode: bool) -> Request:

@@ -1636,11 +1636,29 @@ class PfkubeHaproxy extends PfkubeService {
         return false;
     }
     private function serving_pid() {
+        foreach (self::ask('show info') as $line) {
+            if (preg_match('/^Pid: (\d+)/', $line, $found)) return (int) $found[1];
+        }
+        return 0;
+    }
+    private static function ask($command) {
         $socket = @stream_socket_client('unix:///tmp/haproxy.socket', $code, $message, 5);
-        if (!$socket) return 0;
+        if (!$socket) return;
         stream_set_timeout($socket, 5);
-        fwrite($socket, "show info\n");
-        return preg_match('/^Pid: (\d+)/m', stream_get_contents($socket), $found) ? (int) $found[1] : 0;
+        fwrite($socket, "{$command}\n");
+        while (($line = fgets($socket)) !== false) yield $line;
+    }
+    function details() {
+        $moved = $down = [];
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            $lines = base64_decode($backend['advanced_backend'] ?? '');
+            if ($this->is_ours($lines) && strpos($lines, ' moved=') !== false) $moved[$backend['name']] = true;
+        }
+        foreach ($moved ? self::ask('show servers state') : [] as $line) {
+            if (!preg_match('/^\d+ (\S+)_ipv(?:ANY|4|6) \d+ \S+ (\S+) 0 /', $line, $found)) continue;
+            if (isset($moved[$found[1]])) $down[$found[1]][] = $found[2];
+        }
+        return $down ? ['down' => (object) $down] : [];
     }
     function drift() {
         $ours = $this->our_sections();

@@ -11,6 +11,7 @@ from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from .._kube.selection import Selection
 from .._variables.bgp import SESSION, VARIABLES
+from .._variables.damping import damping_options
 from .feature import Feature, Records
 from .skips import Skips, oldest_first
 
@@ -116,6 +117,9 @@ def _build(records: Records, given: Values) -> Values:
             "bfd": bool(settings["enable_daemon"] and settings["bfd"]),
         },
         "skipped": skips,
+        **damping_options(settings),
+        # The inventory is the operator's own word.
+        **({"flap_limit": 0} if settings["node_groups"] else {}),
         "warnings": [] if neighbors or skips else [no_node],
     }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal
 from ...module_utils._schema.fields import Values
+from ...module_utils._schema.values import address_or_none
 from .._kube.place import Place
 from .._kube.selection import Selection
 from .._kube.sources import declaration
@@ -99,6 +100,9 @@ def _servers(resource: Resource, endpoints: ServiceServers) -> tuple[Values, Pen
         servers += [server_from(server["definition"], **fixed) for fixed in found]
         others += [server_from(server["definition"], **fixed) for fixed in instead]
     options: Values = {"keep_servers": True} if pending else {"servers": servers}
+    written = (str(server["definition"].get("address", "")) for server in resource["ha_servers"])
+    if pinned := [address_or_none(address) or address.lower() for address in written if address]:
+        options["pinned"] = pinned
     if fallback:
         # The nodes would be listed twice for two Services, and a server's name must be unique.
         usable = is_whole and len({server["name"] for server in others}) == len(others)

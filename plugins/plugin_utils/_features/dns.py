@@ -20,6 +20,7 @@ from ...module_utils._schema.values import (
 from .._kube.selection import Selection
 from .._kube.sources.gateway import intersect
 from .._kube.sources.record import Record
+from .._variables.damping import damping_options
 from .._variables.dns import VARIABLES
 from .exposed import Destination, Exposed, exposed, routing_selections, selection
 from .feature import Feature, Needs, Read, Records, Resolve
@@ -68,7 +69,8 @@ class _Names:
                     key = tuple(map(id, targets))
                     if key not in answers:
                         answers[key] = self._own_answer(record, targets)
-                    yield {"name": name, **self._answer(name, record, answers[key]), "source": record["source"]}
+                    answer = self._answer(name, record, answers[key])
+                    yield {"name": name, **answer, **_pinned(targets), "source": record["source"]}
                 except Refusal as error:
                     self.skips.add(record, error.cause, error, name)
 
@@ -185,6 +187,13 @@ class _Names:
         return [address for found in resolved.values() for address in found]
 
 
+def _pinned(targets: list[Destination]) -> Values:
+    """Our own annotation is a person's choice. external-dns's is often kept up by a controller."""
+    written = (value for target in targets for value in parse_list(target.annotations.get(f"{_OURS}target", "")))
+    addresses = list(filter(None, map(address_or_none, written)))
+    return {"pinned": addresses} if addresses else {}
+
+
 def dns_lists(resolver: str, entries: list[Values]) -> Values:
     """The entries as the lists of a transaction."""
     return dict.fromkeys(_LISTS[resolver], entries)
@@ -214,8 +223,7 @@ def _build(records: Records, settings: Values) -> Values:
         **dns_lists(settings["resolver"], list(names.entries())),
         "skipped": names.skips,
         "keep_only": {KEEP_DOMAINS: settings["domains"]},
-        "flap_limit": settings["flap_limit"],
-        "flap_window": settings["flap_window"],
+        **damping_options(settings),
     }
 
 

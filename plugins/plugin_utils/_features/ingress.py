@@ -14,6 +14,7 @@ from ...module_utils._schema.errors import Denied, EdgeError, Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_list, shown
 from .._kube.sources.record import Record
+from .._variables.damping import damping_options
 from .._variables.ingress import VARIABLES
 from .exposed import exposed, routing_selections
 from .feature import Feature, Needs, Records
@@ -238,6 +239,7 @@ def _build(records: Records, settings: Values) -> Values:
         "skipped": routes.skips,
         # What the operator no longer allows goes, even for an object that is pending or faulty.
         "keep_only": {"frontend": routes.allowed["frontend"], "backend": routes.allowed["backend"]},
+        **damping_options(settings),
     }
 
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 from ...module_utils._schema.fields import Values
 from .._kube.selection import Selection
 from .._kube.sources.service import KubeService
+from .._variables.damping import damping_options
 from .._variables.services import VARIABLES
 from .declarations import declaration_selections, declared_entries, declared_services
 from .exposed import selection
@@ -41,6 +42,7 @@ def _build(records: Records, settings: Values) -> Values:
         **lists,
         "skipped": skips,
         "keep_only": {"listen": balancers.limits()},
+        **damping_options(settings),
     }
 
 

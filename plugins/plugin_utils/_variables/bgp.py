@@ -7,6 +7,7 @@ from ...module_utils._pfsense.bgp import peers
 from ...module_utils._pfsense.bgp.frr_storage import OPTIONS
 from ...module_utils._schema.fields import Table
 from ...module_utils._schema.values import BOOL, MAPPING, NETWORKS, WORDS, choice, list_of
+from .damping import damping_fields
 from .table import Variable
 from .value_types import TEXTS
 
@@ -110,4 +111,5 @@ VARIABLES = Table(
         description="Further fields of each neighbour by their names in C(config.xml), as in the C(template) of "
         "kubernetes-pfsense-controller.",
     ),
+    *damping_fields("node"),
 )

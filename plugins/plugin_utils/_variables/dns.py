@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 from ...module_utils._schema.fields import Field, Table, list_of_rows
-from ...module_utils._schema.values import ADDRESSES, BOOL, HOST, NAME, WORDS, list_of, number
+from ...module_utils._schema.values import ADDRESSES, BOOL, HOST, NAME, WORDS, list_of
+from .damping import damping_fields
 from .selection import selection_fields
 from .table import Variable
 from .value_types import PATTERN, RESOLVER
@@ -55,11 +56,5 @@ VARIABLES = Table(
         default=False,
         description="Whether to leave out Ingress and route hosts that are on none of O(pfsense_dns_frontends).",
     ),
-    Variable(
-        "flap_limit",
-        number(0, 20),
-        default=3,
-        description="How many address changes of one name are applied within the window. V(0) applies all.",
-    ),
-    Variable("flap_window", number(1, 86400), default=600, description="That window, in seconds."),
+    *damping_fields("name"),
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ...module_utils._schema.fields import Table
 from ...module_utils._schema.values import BOOL, NAME, WORDS, choice
+from .damping import damping_fields
 from .selection import selection_fields
 from .table import Variable
 from .value_types import ENTRIES, NAMES, NAMESPACED, TEXTS
@@ -80,4 +81,5 @@ VARIABLES = Table(
         default="",
         description="The PROXY protocol version that the created backends send. If empty, none.",
     ),
+    *damping_fields("backend"),
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ...module_utils._schema.fields import Table
 from ...module_utils._schema.values import WORDS, choice, list_of, matching
+from .damping import damping_fields
 from .table import Variable
 from .value_types import ENTRIES, NAMES, TEXTS
 
@@ -62,4 +63,5 @@ VARIABLES = Table(
         default="",
         description="The servers' interface. Setting it lets a Service ask for transparent mode.",
     ),
+    *damping_fields("backend"),
 )

@@ -20,3 +20,5 @@ pfsense_bgp_update_source: ''
 pfsense_bgp_bfd: ''
 pfsense_bgp_max_prefixes: ''
 pfsense_bgp_template: {}
+pfsense_bgp_flap_limit: 3
+pfsense_bgp_flap_window: 600

@@ -83,3 +83,12 @@ argument_specs:
         description: Further fields of each neighbour by their names in C(config.xml), as in the C(template)
           of kubernetes-pfsense-controller. A mapping.
         type: raw
+      pfsense_bgp_flap_limit:
+        description: How many address changes of one node are applied within the window. V(0) applies
+          all. A whole number.
+        type: raw
+        default: 3
+      pfsense_bgp_flap_window:
+        description: That window, in seconds. A whole number.
+        type: raw
+        default: 600

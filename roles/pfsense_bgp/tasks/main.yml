@@ -18,6 +18,8 @@
           - bgp_settings: "{{ __pfsense_entries.bgp_settings }}"
             bgp_peers: "{{ __pfsense_entries.bgp_peers }}"
             skipped: "{{ __pfsense_entries.skipped }}"
+            flap_limit: "{{ __pfsense_entries.flap_limit }}"
+            flap_window: "{{ __pfsense_entries.flap_window }}"
       register: pfsense_sync_result # noqa: var-naming[no-role-prefix]
   always:
     - name: Show the summary, and leave the artifact

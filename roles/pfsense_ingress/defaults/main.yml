@@ -24,3 +24,5 @@ pfsense_ingress_controller_service: ''
 pfsense_ingress_controller_port: '80'
 pfsense_ingress_controller_tls_port: '443'
 pfsense_ingress_proxy_protocol: ''
+pfsense_ingress_flap_limit: 3
+pfsense_ingress_flap_window: 600

@@ -96,3 +96,12 @@ argument_specs:
         description: The PROXY protocol version that the created backends send. If empty, none. One of
           V(v1), V(v2).
         type: str
+      pfsense_ingress_flap_limit:
+        description: How many address changes of one backend are applied within the window. V(0) applies
+          all. A whole number.
+        type: raw
+        default: 3
+      pfsense_ingress_flap_window:
+        description: That window, in seconds. A whole number.
+        type: raw
+        default: 600

@@ -15,3 +15,5 @@ pfsense_services_allowed_addresses: []
 pfsense_services_allowed_ports: []
 pfsense_services_allowed_certificates: []
 pfsense_services_transparent_interface: ''
+pfsense_services_flap_limit: 3
+pfsense_services_flap_window: 600

@@ -58,3 +58,12 @@ argument_specs:
       pfsense_services_transparent_interface:
         description: The servers' interface. Setting it lets a Service ask for transparent mode.
         type: str
+      pfsense_services_flap_limit:
+        description: How many address changes of one backend are applied within the window. V(0) applies
+          all. A whole number.
+        type: raw
+        default: 3
+      pfsense_services_flap_window:
+        description: That window, in seconds. A whole number.
+        type: raw
+        default: 600

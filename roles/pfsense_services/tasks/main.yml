@@ -25,6 +25,8 @@
             haproxy_frontends: "{{ __pfsense_entries.haproxy_frontends }}"
             skipped: "{{ __pfsense_entries.skipped }}"
             keep_only: "{{ __pfsense_entries.keep_only }}"
+            flap_limit: "{{ __pfsense_entries.flap_limit }}"
+            flap_window: "{{ __pfsense_entries.flap_window }}"
       register: pfsense_sync_result # noqa: var-naming[no-role-prefix]
   always:
     - name: Show the summary, and leave the artifact

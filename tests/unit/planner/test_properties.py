@@ -18,6 +18,8 @@ HOSTS = [
     "x.w.example.com",
     "theirs.example.com",
 ]
+# Damping notes the time in a marker.
+UNDAMPED = {f"{feature}_flap_limit": 0 for feature in ("dns", "ingress", "services", "bgp")}
 OPTIONS = {"allow_mass_delete": True, "ingress_allowed_frontends": "lan-http", "ingress_allowed_backends": "theirs"}
 
 
@@ -75,13 +77,13 @@ def test_a_sync_is_predicted_idempotent_independent_of_order_and_keeps_to_its_ow
     for _step in range(4):
         objects = random_cluster(chance)
         shutil.copy(backup, twin)
-        predicted = sync_all(backup, objects, check=True, dns_flap_limit=0, **OPTIONS)
+        predicted = sync_all(backup, objects, check=True, **UNDAMPED, **OPTIONS)
         assert backup.read_bytes() == twin.read_bytes()
-        result = sync_all(backup, objects, dns_flap_limit=0, **OPTIONS)
+        result = sync_all(backup, objects, **UNDAMPED, **OPTIONS)
         assert [predicted[key] for key in ("changed", "diff", "skips")] == [
             result[key] for key in ("changed", "diff", "skips")
         ]
-        sync_all(twin, chance.sample(objects, len(objects)), dns_flap_limit=0, **OPTIONS)
+        sync_all(twin, chance.sample(objects, len(objects)), **UNDAMPED, **OPTIONS)
         assert backup.read_bytes() == twin.read_bytes()
         assert sync_all(backup, objects, **OPTIONS)["changes"] == []
         assert backup.read_bytes() == twin.read_bytes()

@@ -196,5 +196,6 @@ FRR_PEERS = Kind(
     validator=_Validator,
     rank=peers.rank,
     users=_users,
+    follows=peers.followed(FRR.name),
     adopter=KPC_PEERS,
 )

@@ -152,6 +152,7 @@ OPENBGP_PEERS = Kind(
     validator=_Validator,
     rank=peers.rank,
     users=_users,
+    follows=peers.followed(OPENBGPD.name),
     adopter=KPC_PEERS,
     loses_source=True,
 )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..._model.followed import MOVED
 from ..._model.kind import Entry
 from ..._model.marker import SOURCE, Marker
 from ..._model.storage import ListStorage
@@ -22,6 +23,7 @@ from . import peers
 GROUPS, NEIGHBORS = "installedpackages/openbgpdgroups/config", "installedpackages/openbgpdneighbors/config"
 # A neighbour's description has no room for the source. A GUI save drops this field, and the next run puts it back.
 SOURCE_KEY = "pfkube_source"
+_MOVED_KEY = "pfkube_moved"
 
 _WORDS = matching(r"[ -z|~]*", "one line of plain ASCII without braces")
 _ANNOUNCE = choice("none", "self", "default-route", "all")
@@ -118,7 +120,9 @@ def _annotated(entry: Entry) -> Entry:
     """With the source of a marked neighbour, or the description of any other, by which adoption knows it."""
     source, description = text(entry.stored, SOURCE_KEY), text(entry.stored, "descr")
     if entry.marker:
-        return replace(entry, marker=replace(entry.marker, source=source)) if SOURCE.fullmatch(source) else entry
+        times = [time for time in text(entry.stored, _MOVED_KEY).split(",") if time.isdecimal()]
+        marker = replace(entry.marker, source=source).with_note(MOVED, times)
+        return replace(entry, marker=marker) if SOURCE.fullmatch(source) else entry
     return replace(entry, values={**entry.values, "description": description}) if description else entry
 
 
@@ -135,6 +139,7 @@ class _Storage:
         tree = NEIGHBOR_OPTIONS.write({**values, "update_source": _local_address(values, draft)}, before, draft)
         tree["descr"] = str(marker.compact())
         set_key(tree, SOURCE_KEY, marker.source)
+        set_key(tree, _MOVED_KEY, ",".join(marker.note(MOVED)))
         entry = _annotated(_NEIGHBOR_LIST.entry(tree, draft))
         return peers.Peer(entry.key, entry.values, entry.marker, tree, values.get("group_as"))
 

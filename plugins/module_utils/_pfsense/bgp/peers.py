@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..._model.followed import Followed, Places
 from ..._model.kind import Entry, Validator
 from ..._model.storage import text_slot
 from ..._schema.draft import Draft
@@ -95,6 +96,23 @@ def brief(values: Values) -> str:
     words += [f"AS {values['remote_as']}"] if values.get("remote_as") else []
     words += [f"accepts {' '.join(values['accept_prefixes'])}"] if values.get("accept_prefixes") else []
     return ", ".join(words)
+
+
+def followed(service: str) -> Followed:
+    """A node has at most one neighbour in each family."""
+
+    def read(values: Values) -> Places:
+        peer = identity(values)
+        return {} if is_group(peer) else {"ipv6" if ":" in peer else "ipv4": (peer,)}
+
+    def write(values: Values, places: Places) -> Values:
+        return {**values, "peer": next(iter(places.values()))[0]}
+
+    def dead(values: Values, draft: Draft) -> list[str]:
+        sessions = draft.status(service).details.get("sessions", [])
+        return [session["peer"] for session in sessions if session["state"] != "Established"]
+
+    return Followed(read, write, dead, is_key=True)
 
 
 def is_owned(tree: Tree, owner: str, scope: str | None = None) -> bool:

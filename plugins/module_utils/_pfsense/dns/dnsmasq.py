@@ -150,7 +150,7 @@ DNSMASQ_OVERRIDES = Kind(
     identity=hosts.identity,
     brief=hosts.brief,
     validator=_Validator,
-    damped="addresses",
+    follows=hosts.FOLLOWED,
     apex=hosts.apex,
     adopter=kpc_hosts(HOSTS),
 )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+from ..._model.followed import PINNED, in_option
 from ..._model.kind import Entry, Validator, held_by
 from ..._model.storage import ListStorage, text_slot
 from ..._schema.draft import Draft
@@ -20,6 +21,7 @@ from .reserved import Reserved, lineage, require_harmless
 # One switch has pfSense copy both resolvers to an HA secondary.
 SYNC_SWITCH = "hasync/synchronizednsforwarder"
 SLOT = text_slot("descr")
+FOLLOWED = in_option("addresses")
 # More would not fit into one answer.
 MAX_ADDRESSES = 100
 # The key of `keep_only` under which the role gives pfsense_dns_domains.
@@ -58,6 +60,7 @@ def _options(split: Callable[[str, Draft], tuple[str, str]]) -> Table:
             write_aliases,
         ),
         POLICY_FIELD,
+        PINNED,
         identity=["name"],
         on="yes",
         reserved=["descr"],
@@ -133,7 +136,8 @@ class HostValidator(Validator):
             self._routed = Routed(self.draft, policy)
         self.require_allowed(name, policy.get("domains", []))
         if policy.get("proxied") and self._routed and (answer := self._routed.answer(name)):
-            return {"name": name, **answer}
+            routed = self._with_addresses({"name": name, **answer})
+            return {**routed, PINNED.option: routed.get("addresses", [])}
         if "otherwise" not in policy:
             return values
         saved = self.saved_addresses(name)

@@ -253,7 +253,7 @@ UNBOUND_OVERRIDES = Kind(
     validator=_Validator,
     # A name is judged by those above it. A wildcard ranks with its apex, so the older of the two wins.
     rank=lambda values: values["name"].removeprefix("*.").count("."),
-    damped="addresses",
+    follows=hosts.FOLLOWED,
     apex=hosts.apex,
     adopter=kpc_hosts(HOSTS),
 )

@@ -5,8 +5,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from ..._model.followed import PINNED, in_rows
 from ..._model.kind import Entry, Kind, Validator
 from ..._model.storage import ListStorage, MarkerSlot
 from ..._schema.draft import Draft
@@ -81,6 +83,7 @@ OPTIONS = Table(
     nested("servers", "ha_servers/item", SERVER),
     Field("keep_servers", BOOL),
     FALLBACK,
+    PINNED,
     stored("balance", "balance", choice("roundrobin", "static-rr", "leastconn", "source", "uri")),
     stored("check", "check_type", choice("none", tcp="Basic", http="HTTP", tls_hello="SSL"), default="tcp"),
     stored("check_interval_ms", "checkinter", MILLISECONDS),
@@ -179,6 +182,10 @@ def _brief(values: Values) -> str:
     return ", ".join(servers[:3]) + (f" and {len(servers) - 3} more" if servers[3:] else "") or "no servers"
 
 
+def _dead_addresses(values: Values, draft: Draft) -> list[str]:
+    return list((draft.status(HAPROXY.name).details.get("down") or {}).get(_identity(values), []))
+
+
 HAPROXY_BACKENDS = Kind(
     name="haproxy_backends",
     noun="backend",
@@ -189,5 +196,6 @@ HAPROXY_BACKENDS = Kind(
     brief=_brief,
     validator=_Validator,
     users=backend_users,
+    follows=replace(in_rows("servers", "name", "address"), dead=_dead_addresses),
     adopter=KPC_DECLARATIONS,
 )
