@@ -52,24 +52,69 @@ class Document:
         return _value(found[0]) if found else None
 
     def apply(self, edit: Edit, lasting: Collection[str] = ()) -> None:
-        """An element that the edit leaves empty goes too, unless it is a top-level section or among `lasting`."""
-        self._set(_steps(edit.path), edit.value)
-        above = edit.path.rpartition("/")[0].removesuffix("/0")
-        if edit.value is None and "/" in above and above not in lasting and not self.value(above):
-            self.apply(Edit(above, None), lasting)
+        """An element that the edit leaves empty goes too, unless it is a top-level section or among `lasting`.
+
+        Where taking the edit back by that rule would not give the same bytes, a comment notes what was there.
+        """
+        steps = _steps(edit.path)
+        paths = [steps[:depth] for depth in range(len(steps) - (steps[-1] in LIST_TAGS), 0, -1)]
+
+        def lasts(path: list[str]) -> bool:
+            return len(path) == 1 or path == steps or "/".join(path) in lasting
+
+        notes = [
+            (path, self._layout.spelling(path))
+            for path in paths
+            if self._needs_note(path, edit.value, is_edited=path == steps, lasts=lasts(path))
+        ]
+        self._set(steps, edit.value)
+        for path, earlier in notes:
+            self._layout.note(path, earlier)
+        for path in paths:
+            found, noted = self._find(path), self._layout.noted(path)
+            if found and noted is not None and _value(found[0]) == self._value_of(noted, path[-1]):
+                self._layout.restore(path, noted)
+                self._read_again()
+            elif found and edit.value is None and not lasts(path) and _value(found[0]) == "":
+                self._layout.restore(path, b"")
+                self._read_again()
+        self._data = self._layout.to_bytes()
 
     def to_bytes(self) -> bytes:
         return self._data
 
+    def _needs_note(self, path: list[str], value: Any, is_edited: bool, lasts: bool) -> bool:
+        if value is None or self._layout.noted(path) is not None:
+            return False
+        found = self._find(path)
+        if not is_edited:
+            return not len(found[0]) if found else lasts
+        if not found:
+            # An empty element is a ticked box.
+            return bool(value)
+        return not len(found[0]) and not self._layout.is_spelt_as_ours(path, _text(found[0]))
+
+    def _value_of(self, noted: bytes, tag: str) -> str | None:
+        """None for a note that somebody has damaged."""
+        try:
+            element = _parse(noted or f"<{tag}/>".encode(), self._name)
+        except EdgeError:
+            return None
+        return _text(element) if element.tag.lower() == tag and not len(element) else None
+
     def _set(self, steps: list[str], value: Any) -> None:
         items = value if isinstance(value, list) else [value]
         # An edit's numbers count the entries of a list, and pfSense takes no empty element for one.
-        entries = [place for place, element in enumerate(self._find(steps)) if len(element) or _text(element)]
+        filled = [bool(len(element) or _text(element)) for element in self._find(steps)]
+        entries = [place for place, is_filled in enumerate(filled) if is_filled]
+        empty = [place for place, is_filled in enumerate(filled) if not is_filled and steps[-1] in LIST_TAGS]
         self._layout.put(
-            steps, [entries[item] if isinstance(item, int) else item for item in items if item is not None]
+            steps, [entries[item] if isinstance(item, int) else item for item in items if item is not None], empty
         )
-        self._data = self._layout.to_bytes()
-        self._root = _parse(self._data, self._name)
+        self._read_again()
+
+    def _read_again(self) -> None:
+        self._root = _parse(self._layout.to_bytes(), self._name)
 
     def _find(self, steps: list[str]) -> list[Element]:
         found = [self._root]

@@ -73,8 +73,8 @@ def test_text_is_read_as_pfsense_reads_it(stored, read):
 
 
 def test_an_empty_element_in_a_list_does_not_take_an_entrys_place(backup):
-    original = backup.read_text()
-    backup.write_text(original.replace("<hosts>", "<hosts/>\n\t\t<hosts>", 1))
+    original = backup.read_text().replace("<hosts>", "<hosts/>\n\t\t<hosts>", 1)
+    backup.write_text(original)
     module(backup, "unbound_overrides", ENTRY)
     module(backup, "transaction", None, remove_scopes=["*"])
     assert backup.read_text() == original
