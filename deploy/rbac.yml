@@ -29,6 +29,14 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gateways, grpcroutes, httproutes, listenersets, tlsroutes]
     verbs: [list, watch]
+  # Only once dns_endpoints is listed.
+  - apiGroups: [externaldns.k8s.io]
+    resources: [dnsendpoints]
+    verbs: [list, watch]
+  # Only once gateways is listed.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [tcproutes, udproutes]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

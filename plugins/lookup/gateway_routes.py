@@ -106,6 +106,9 @@ _list:
       description: The hosts of all attachments, sorted and without repeats.
       type: list
       elements: str
+    has_hostnames:
+      description: Whether the route lists host names. Otherwise it takes those of its listeners.
+      type: bool
     requested_hosts:
       description: The route's own host names and those that it would take from its listeners, accepted or not.
       type: list

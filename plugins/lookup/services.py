@@ -55,6 +55,9 @@ _list:
       description: C(spec.externalIPs), sorted. Whoever can edit the Service chooses these.
       type: list
       elements: str
+    external_name:
+      description: For the type V(ExternalName), the name that it stands for. Otherwise empty.
+      type: str
     cluster_ips:
       description: The cluster addresses, primary first. Empty for a headless Service.
       type: list

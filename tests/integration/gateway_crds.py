@@ -1,20 +1,20 @@
-"""Small stand-ins for the Gateway API's CRDs. They accept any fields and fill in no defaults."""
+"""Small stand-ins for the CRDs of the Gateway API and external-dns. They accept any fields and fill in no defaults."""
 
 GROUP = "gateway.networking.k8s.io"
 STANDARD = {"Gateway": ("v1", "v1beta1"), "HTTPRoute": ("v1", "v1beta1"), "GRPCRoute": ("v1",)}
 EXPERIMENTAL = {**STANDARD, "TLSRoute": ("v1alpha2",), "ListenerSet": ("v1",)}
 
 
-def crd(kind, versions=("v1",)):
+def crd(kind, versions=("v1",), group=GROUP):
     plural = f"{kind.lower()}s"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         # The API server wants this annotation in groups under k8s.io.
-        "metadata": {"name": f"{plural}.{GROUP}", "annotations": {"api-approved.kubernetes.io": "unapproved, tests"}},
+        "metadata": {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved, tests"}},
         "spec": {
-            "group": GROUP,
+            "group": group,
             "scope": "Namespaced",
             "names": {"kind": kind, "plural": plural},
             "versions": [
@@ -29,6 +29,10 @@ def crd(kind, versions=("v1",)):
             ],
         },
     }
+
+
+def dns_endpoint_crd():
+    return crd("DNSEndpoint", ("v1alpha1",), "externaldns.k8s.io")
 
 
 def crds(channel=STANDARD):

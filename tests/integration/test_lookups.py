@@ -23,11 +23,12 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service import services
 
 from tests.checkout import ROOT, ansible_environment
-from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crds
+from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crds, dns_endpoint_crd
 from tests.lab.cluster import ApiError
 from tests.lab.host import wait_for
 from tests.unit.kube.objects import (
     declaration,
+    dns_endpoint,
     from_objects,
     gateway,
     ingress,
@@ -61,7 +62,9 @@ def populate(cluster):
     parent = {"name": "edge", "namespace": "infra"}
     stored = cluster.apply(
         *crds(EXPERIMENTAL),
+        dns_endpoint_crd(),
         namespace("shop", labels={"public": "true"}),
+        dns_endpoint(("node.example.com", "A", "192.0.2.23")),
         ingress(metadata={"labels": {"exposure": "public"}, "annotations": {"note": JINJA}}, status=ASSIGNED),
         ingress("blog", "default", "blog.example.com"),
         service(type="LoadBalancer", ports=[{"name": "https", "port": 443, "nodePort": 30443}], status=ASSIGNED),

@@ -61,7 +61,7 @@ def exposed(records: Records, settings: Values, switch: str, skips: Skips) -> It
     classes = settings["classes"]
     for record in selected(records, settings):
         # Opting out takes effect whatever else is wrong with the object.
-        if not _opts_out(record, switch) and not skips.is_usable(record):
+        if not opts_out(record, switch) and not skips.is_usable(record):
             continue
         if not skips.enabled(record, switch, settings["default_enabled"]):
             continue
@@ -80,7 +80,7 @@ def is_ingress(record: Record) -> TypeGuard[Ingress]:
     return record["kind"] == "Ingress"
 
 
-def _opts_out(record: Record, switch: str) -> bool:
+def opts_out(record: Record, switch: str) -> bool:
     written = record["annotations"].get(switch, "").strip()
     try:
         return bool(written) and not parse_bool(written)

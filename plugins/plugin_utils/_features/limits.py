@@ -10,16 +10,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...module_utils._pfsense.dns.targets import MAX_RECORDS
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool, parse_list
 from .annotation_keys import KNOWN
+from .dns_annotations import EXTERNAL_DNS
 
 MAX_ANNOTATION_LENGTH = 65_536
 MAX_NAMES = 1000
 MAX_ADDRESSES = 500
-# dnsmasq takes one override, about 6 kB of PHP's memory, for each address of each name.
-MAX_RECORDS = 5000
 MAX_PATHS = 1000
 MAX_ROUTES = 2000
 MAX_ROUTE_TEXT = 500_000
@@ -34,20 +34,19 @@ MAX_RESOURCES = 500
 MAX_DECLARED_VALUES = 20_000
 
 _DNS, _BALANCER = "dns.pfsense.org/", "haproxy-service.pfsense.org/"
-_EXTERNAL_DNS = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/")
 _NAME_KEYS = (
     f"{_DNS}hostname",
-    *(prefix + name for prefix in _EXTERNAL_DNS for name in ("hostname", "internal-hostname")),
+    *(prefix + name for prefix in EXTERNAL_DNS for name in ("hostname", "internal-hostname")),
 )
 _ALIAS_KEYS = ("nginx.ingress.kubernetes.io/server-alias", "haproxy-ingress.github.io/server-alias")
-_EXTERNAL_TARGETS = tuple(f"{prefix}target" for prefix in _EXTERNAL_DNS)
+_EXTERNAL_TARGETS = tuple(f"{prefix}target" for prefix in EXTERNAL_DNS)
 _READ_KEYS = sorted(
     {
         *KNOWN,
         *_NAME_KEYS,
         *_ALIAS_KEYS,
         *_EXTERNAL_TARGETS,
-        *(f"{prefix}{kind}-hostname-source" for prefix in _EXTERNAL_DNS for kind in ("ingress", "gateway")),
+        *(f"{prefix}{kind}-hostname-source" for prefix in EXTERNAL_DNS for kind in ("ingress", "gateway")),
     }
 )
 
@@ -103,6 +102,12 @@ def _sizes(record: Mapping[str, Any]) -> Iterator[Size]:
         yield from _dns_sizes(_names(record, record["hosts"]), _addresses(record, record["annotations"]))
     elif record["kind"] == "Service":
         yield from _service_sizes(record)
+    elif record["kind"] == "DNSEndpoint":
+        yield from _endpoint_sizes(record["endpoints"])
+    elif record["kind"] == "Gateway":
+        yield from _dns_sizes(_names(record, []), _addresses(record, record["annotations"]))
+    elif record["kind"] in ("TCPRoute", "UDPRoute"):
+        yield from _attachment_sizes(record, [])
     elif "attachments" in record:
         yield from _route_sizes(record)
     elif "resources" in record:
@@ -142,13 +147,22 @@ def _dns_sizes(names: int, addresses: int) -> Iterator[Size]:
 def _route_sizes(route: Mapping[str, Any]) -> Iterator[Size]:
     yield "paths", len(route["matches"]), MAX_PATHS
     yield "routes (names times paths)", len(route["hosts"]) * len(route["matches"]), MAX_ROUTES
+    yield from _attachment_sizes(route, route["requested_hosts"])
+
+
+def _attachment_sizes(route: Mapping[str, Any], hosts: list[str]) -> Iterator[Size]:
     yield "Gateway listeners", len(route["attachments"]), MAX_ATTACHMENTS
     addresses: dict[str, int] = {}
     for attachment in route["attachments"]:
         gateway, annotations = attachment["gateway"], attachment["gateway_annotations"]
         yield from _annotation_sizes(annotations, f"Gateway/{gateway}'s annotation")
         addresses[gateway] = max(addresses.get(gateway, 0), _addresses(attachment, annotations))
-    yield from _dns_sizes(_names(route, route["requested_hosts"]), sum(addresses.values()))
+    yield from _dns_sizes(_names(route, hosts), sum(addresses.values()))
+
+
+def _endpoint_sizes(endpoints: list[Mapping[str, Any]]) -> Iterator[Size]:
+    yield "endpoints", len(endpoints), MAX_NAMES
+    yield "DNS records", sum(len(one["addresses"]) + len(one["hostnames"]) for one in endpoints), MAX_RECORDS
 
 
 def _service_sizes(service: Mapping[str, Any]) -> Iterator[Size]:

@@ -57,6 +57,12 @@ def route(*parents, hosts=("web.example.com",), kind="HTTPRoute", name="web", na
     return make(GATEWAY_API, kind, name, namespace, {"generation": 2}, spec=spec, status=status)
 
 
+def dns_endpoint(*endpoints, name="records", namespace="shop"):
+    """An endpoint is (name, type, target, ...)."""
+    written = [{"dnsName": host, "recordType": type, "targets": targets} for host, type, *targets in endpoints]
+    return make("externaldns.k8s.io/v1alpha1", "DNSEndpoint", name, namespace, spec={"endpoints": written})
+
+
 def kite(group="example.com", host="kite.example.com", colour="red"):
     return make(f"{group}/v1", "Kite", "box", "shop", spec={"host": host, "colour": colour})
 

@@ -6,14 +6,27 @@ from __future__ import annotations
 from ..._schema.draft import Draft
 from ..._schema.errors import Aborted, Pending, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, suggest
-from ..._schema.values import BOOL, MAPPING, WORDS, Type, choice, list_of
+from ..._schema.values import ADDRESSES, BOOL, HOST, MAPPING, WORDS, Type, choice, list_of
 from ..haproxy.routes import HAPROXY_ROUTES
 from ..haproxy.service import Layout, is_shared
 
-POLICY = "policy"
+POLICY, FOLLOW = "policy", "follow"
+# Set by the validator: the saved name points to a frontend on which it no longer has a route.
+LOST_ROUTE = "lost_route"
 _ACME_PATH = "/.well-known/acme-challenge"
 _REFUSALS = {refusal.cause: refusal for refusal in (Refusal, Pending, Unneeded)}
 _OTHERWISE = Table(Field("cause", choice(*_REFUSALS)), Field("reason", Type({}, str)), identity=["cause", "reason"])
+_FOLLOW = Table(
+    Field("names", list_of(HOST)),
+    # What counts if none of them is known.
+    Field("status_addresses", ADDRESSES),
+    Field("status_names", list_of(HOST)),
+    # With pfsense_dns_resolve_hostnames: by name, the addresses that the controller found.
+    Field("resolved", MAPPING),
+    # Those of the Gateways that give the names.
+    Field("namespaces", list_of(WORDS)),
+    identity=["names"],
+)
 _POLICY = Table(
     Field("owner", WORDS),
     Field("domains", list_of(WORDS)),
@@ -24,6 +37,8 @@ _POLICY = Table(
     Field("proxied", BOOL),
     # For a proxied name with no address of its own: the refusal that holds if it gets no route.
     Field("otherwise", Type({}, _OTHERWISE.parse)),
+    # For a name whose target or status has only names.
+    Field(FOLLOW, Type({}, _FOLLOW.parse)),
     identity=["owner"],
 )
 POLICY_FIELD = Field(POLICY, Type(MAPPING.spec, _POLICY.parse), private=True)
@@ -31,6 +46,17 @@ POLICY_FIELD = Field(POLICY, Type(MAPPING.spec, _POLICY.parse), private=True)
 
 def refusal_from(otherwise: Values) -> Refusal:
     return _REFUSALS[otherwise["cause"]](otherwise["reason"])
+
+
+def lost_route() -> Refusal:
+    return Unneeded("it has lost its route on the frontend that it pointed to, and has no other address")
+
+
+def unroutable(address: str) -> str:
+    return (
+        f"its address {address} is loopback, link-local, multicast or unspecified, so no client reaches the cluster "
+        "there; have the controller publish a real address, or give one in the annotation dns.pfsense.org/target"
+    )
 
 
 class Routed:

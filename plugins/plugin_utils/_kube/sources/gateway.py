@@ -43,6 +43,8 @@ class GatewayRoute(Record):
     # Every rule answers with a redirect to HTTPS.
     redirects_to_https: bool
     hosts: list[str]
+    # Otherwise its hosts are those of its listeners.
+    has_hostnames: bool
     # Its own names and those that it would take from its listeners, whether or not they accept it.
     requested_hosts: list[str]
     requested_classes: list[str]
@@ -66,7 +68,7 @@ class _Reference:
 
 def gateway_routes(reader: Reader, selection: Selection) -> list[GatewayRoute]:
     parents = Parents(reader, cluster_wide=not selection.namespaces)
-    records = [_record(kind, raw, parents) for kind in ROUTES for raw in reader.select(kind, selection)]
+    records = [route_record(kind, raw, parents) for kind in ROUTES for raw in reader.select(kind, selection)]
     return sorted(records, key=lambda record: (record["namespace"], record["name"], record["kind"]))
 
 
@@ -79,7 +81,7 @@ def intersect(listener_hostname: str | None, name: str) -> str | None:
     return None
 
 
-def _record(kind: ApiKind, raw: Raw, parents: Parents) -> GatewayRoute:
+def route_record(kind: ApiKind, raw: Raw, parents: Parents) -> GatewayRoute:
     root = Place(raw)
     base = common(kind, root)
     spec = root["spec"].required()
@@ -115,6 +117,7 @@ def _record(kind: ApiKind, raw: Raw, parents: Parents) -> GatewayRoute:
         "matches": [{"path": path, "path_type": path_type} for path, path_type in matches],
         "redirects_to_https": bool(rules) and all(map(_redirects_to_https, rules)),
         "hosts": sorted_names(host for attachment in attachments for host in attachment["hosts"]),
+        "has_hostnames": bool(names),
         "requested_hosts": sorted_names(requested),
         "requested_classes": sorted_names(classes),
         "pending": "; ".join(sorted_names(pending)),
@@ -234,12 +237,12 @@ def _attachment(parent: Parent, listener: Listener, names: list[str]) -> Attachm
     }
 
 
+def used_attachments(attachments: list[Attachment]) -> list[Attachment]:
+    return [{**one, "gateway_annotations": used_annotations(one["gateway_annotations"])} for one in attachments]
+
+
 def _used_part(route: GatewayRoute) -> dict[str, Any]:
-    attachments = [
-        {**attachment, "gateway_annotations": used_annotations(attachment["gateway_annotations"])}
-        for attachment in route["attachments"]
-    ]
-    return {**route, "attachments": attachments}
+    return {**route, "attachments": used_attachments(route["attachments"])}
 
 
 GATEWAY_ROUTES = Source(

@@ -15,7 +15,13 @@ from .record import common, sorted_addresses, sorted_names
 _NAME_LABEL = "kubernetes.io/metadata.name"
 # Each is tried for each route. An API server allows 64, but a manifest can hold any number.
 _MAX_LISTENERS = 256
-_ROUTE_KINDS = {"HTTP": ("HTTPRoute", "GRPCRoute"), "HTTPS": ("HTTPRoute", "GRPCRoute"), "TLS": ("TLSRoute",)}
+_ROUTE_KINDS = {
+    "HTTP": ("HTTPRoute", "GRPCRoute"),
+    "HTTPS": ("HTTPRoute", "GRPCRoute"),
+    "TLS": ("TLSRoute", "TCPRoute"),
+    "TCP": ("TCPRoute",),
+    "UDP": ("UDPRoute",),
+}
 
 
 class Undecided(Exception):
@@ -77,7 +83,7 @@ class Parents:
             if raw is None:
                 raise Undecided(f"{source} is not in {self._reader.description}")
             root = Place(raw)
-            parent = _gateway(root) if kind is GATEWAY else self._listener_set(root)
+            parent = read_gateway(root) if kind is GATEWAY else self._listener_set(root)
             if root.problems:
                 raise Undecided(f"{source} is malformed: {root.problems[0]}")
             self._parents[key] = parent
@@ -121,7 +127,7 @@ class Parents:
         )
 
 
-def _gateway(root: Place) -> Parent:
+def read_gateway(root: Place) -> Parent:
     base = common(GATEWAY, root)
     entries = [(entry["type"].text() or "IPAddress", entry["value"]) for entry in root["status"]["addresses"].each()]
     return Parent(

@@ -7,13 +7,15 @@ from typing import Any
 
 from ..kinds import ApiKind
 from .declaration import DECLARATIONS
+from .dns_endpoint import DNS_ENDPOINTS
 from .gateway import GATEWAY_ROUTES
+from .gateway_object import GATEWAYS
 from .ingress import INGRESSES
 from .node import NODES
 from .service import SERVICES
 from .source import Source
 
-_REGISTERED: list[Source[Any]] = [INGRESSES, SERVICES, NODES, GATEWAY_ROUTES, DECLARATIONS]
+_REGISTERED: list[Source[Any]] = [INGRESSES, SERVICES, NODES, GATEWAY_ROUTES, DECLARATIONS, DNS_ENDPOINTS, GATEWAYS]
 SOURCES = {source.name: source for source in _REGISTERED}
 
 

@@ -27,6 +27,7 @@ class KubeService(Record):
     addresses: list[str]
     hostnames: list[str]
     external_ips: list[str]
+    external_name: str
     cluster_ips: list[str]
     ip_families: list[str]
     ports: list[ServicePort]
@@ -55,6 +56,7 @@ def _record(raw: Raw) -> KubeService:
         "addresses": addresses,
         "hostnames": hostnames,
         "external_ips": sorted_addresses(field.address() for field in spec["externalIPs"].each()),
+        "external_name": spec["externalName"].text().lower().removesuffix("."),
         "cluster_ips": cluster_ips,
         "ip_families": families or ["IPv6" if ":" in address else "IPv4" for address in cluster_ips],
         "ports": [port for field in spec["ports"].each() if (port := _port(field))],

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What one object's annotations say about names: ours, and those of external-dns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils._schema.values import parse_list
+
+OURS = "dns.pfsense.org/"
+# Newest first: external-dns 0.22 changed its prefix.
+EXTERNAL_DNS = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/")
+_CONTROLLER = "dns-controller"
+
+
+class DnsAnnotations:
+    def __init__(self, annotations: Mapping[str, str], external_dns: bool) -> None:
+        self._annotations = annotations
+        keys = [f"{prefix}controller" for prefix in EXTERNAL_DNS if external_dns]
+        controller = next((annotations[key] for key in keys if key in annotations), _CONTROLLER)
+        self._prefixes = EXTERNAL_DNS if external_dns and controller == _CONTROLLER else ()
+        # external-dns skips such an object. One of our annotations says that it is meant for us.
+        self.is_for_another_controller = controller != _CONTROLLER and not any(
+            key.startswith(OURS) for key in annotations
+        )
+
+    def ours(self, key: str) -> list[str]:
+        return parse_list(self._annotations.get(OURS + key, ""))
+
+    def theirs(self, key: str) -> list[str]:
+        found = (parse_list(self._annotations.get(prefix + key, "")) for prefix in self._prefixes)
+        return next(filter(None, found), [])
+
+    def either(self, key: str) -> list[str]:
+        return self.ours(key) or self.theirs(key)
+
+    @property
+    def hostnames(self) -> list[str]:
+        return [*self.ours("hostname"), *self.theirs("hostname")]
