@@ -3,7 +3,7 @@ TOOLS := .build/venv
 DEMO := .build/core-newest
 export LC_ALL := C.UTF-8
 # The lab makes namespaces, which takes root. Without it, the lab tests are skipped.
-AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || echo sudo --preserve-env=CI,PATH,KUBEBUILDER_ASSETS)
+AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || echo sudo --preserve-env=CI,PATH,KUBEBUILDER_ASSETS,LAB_PREFIXES)
 WITH_TOOLS := env PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections"
 
 .PHONY: test test-newest unit lint generate demo lab bench setup

@@ -21,6 +21,12 @@ FAULTS = (
     *("haproxy_start_fails", "frr_reload_fails", "openbgpd_reload_fails", "dnsmasq_start_fails"),
     "vip_stays_down",
 )
+CONFIG_CHECKS = {
+    "haproxy": ["haproxy", "-c", "-f", "/var/etc/haproxy/haproxy.cfg"],
+    "unbound": ["env", "-C", "/var/unbound", "unbound-checkconf", "/var/unbound/unbound.conf"],
+    "frr": ["vtysh", "-C", "-f", "/var/etc/frr/frr.conf"],
+}
+ALL_CLEAR = re.compile(r"^Configuration file is valid|no errors in|^\[NOTICE\]")
 SYNC_SWITCHES = ("rules", "aliases", "nat", "virtualip", "dnsforwarder", "certs")
 
 
@@ -158,6 +164,12 @@ class Firewall:
     def stop(self, service):
         self._wait_for_jobs()
         self.php("lab_stop_service($data);", _one_of(service, SERVICES))
+
+    def complaints(self, service):
+        """The warnings and errors of the daemon's own check of its live config."""
+        done = self.run(CONFIG_CHECKS[_one_of(service, CONFIG_CHECKS)])
+        lines = [line for line in (done.stdout + done.stderr).splitlines() if line and not ALL_CLEAR.search(line)]
+        return lines or ([f"exit status {done.returncode}"] if done.returncode else [])
 
     def install(self, package):
         rival = {"frr": "openbgpd", "openbgpd": "frr"}.get(_one_of(package, image.PACKAGE_TITLES))

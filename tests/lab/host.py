@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / ".build"
-SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+# Other builds of the daemons, each laid out like /usr. They come before the system's.
+PREFIXES = [Path(prefix).resolve() for prefix in os.environ.get("LAB_PREFIXES", "").split(":") if prefix]
+SYSTEM_PATH = "".join(f"{prefix}/sbin:{prefix}/bin:" for prefix in PREFIXES) + "/usr/sbin:/usr/bin:/sbin:/bin"
 
 # The kernel sends the parent-death signal when the starting *thread* ends, so one lasting thread starts every daemon.
 _starter = ThreadPoolExecutor(max_workers=1)
@@ -37,7 +39,10 @@ def wait_for(condition, seconds=10):
 
 @functools.cache
 def system_program(name):
-    """The path of a Debian program. Only the system's own folders are visible inside a firewall."""
+    """The path of a program in LAB_PREFIXES or of the system. No other folders are visible inside a firewall."""
+    for prefix in PREFIXES:
+        if not any((prefix / folder).is_dir() for folder in ("sbin", "bin")):
+            raise LabError(f"LAB_PREFIXES names {prefix}, which has no folder sbin or bin")
     found = shutil.which(name, path=SYSTEM_PATH)
     if not found:
         raise LabUnavailable(f"{name} is not installed: run tests/setup.sh")

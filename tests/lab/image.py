@@ -10,7 +10,7 @@ import string
 import tempfile
 from pathlib import Path
 
-from tests.lab.host import BUILD, LabUnavailable, output_of, system_program
+from tests.lab.host import BUILD, PREFIXES, LabUnavailable, output_of, system_program
 
 HERE = Path(__file__).parent
 PROFILES = {
@@ -22,7 +22,7 @@ PACKAGE_PROGRAMS = {"haproxy": ("sbin/haproxy",), "frr": ("bin/vtysh",), "openbg
 PACKAGE_TITLES = {"haproxy": "haproxy", "frr": "FRR", "openbgpd": "OpenBGPD"}
 FOLDERS = (
     *("/cf/conf/backup", "/var/unbound", "/var/etc/frr", "/usr/local/bin", "/usr/local/sbin", "/usr/local/etc"),
-    *("/usr/local/pkg", "/var/lab/calls", "/var/lab/faults", "/var/lab/jobs", "/etc/pam.d"),
+    *("/usr/local/lib", "/usr/local/pkg", "/var/lab/calls", "/var/lab/faults", "/var/lab/jobs", "/etc/pam.d"),
 )
 
 
@@ -36,9 +36,16 @@ def _php():
 
 
 @functools.cache
+def _frr_folder():
+    folder = next((prefix / "lib/frr" for prefix in PREFIXES if (prefix / "lib/frr").is_dir()), Path("/usr/lib/frr"))
+    for name in ("bgpd", "frr-reload.py"):
+        system_program(folder / name)
+    return folder
+
+
+@functools.cache
 def _frr_major_version():
-    system_program("/usr/lib/frr/frr-reload.py")
-    return int(re.search(r"version (\d+)", output_of([system_program("/usr/lib/frr/bgpd"), "--version"]))[1])
+    return int(re.search(r"version (\d+)", output_of([_frr_folder() / "bgpd", "--version"]))[1])
 
 
 def _unbound_keys():
@@ -82,6 +89,8 @@ def install_system(machine, profile, number):
     machine.path("/etc/frr").symlink_to("../var/etc/frr")
     for name in SYSTEM_PROGRAMS:
         _link_program(machine, name)
+    _link_program(machine, "lib/unbound-control")
+    _link_program(machine, "lib/frr", _frr_folder())
     machine.path("/usr/local/sbin/unbound-control").chmod(0o755)
     shutil.chown(machine.path("/var/unbound"), "unbound")
 

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.lab import network
-from tests.lab.host import SYSTEM_PATH, LabError, LabUnavailable, system_program
+from tests.lab.host import PREFIXES, SYSTEM_PATH, LabError, LabUnavailable, system_program
 
 ENVIRONMENT = {"PATH": f"/usr/local/sbin:/usr/local/bin:{SYSTEM_PATH}", "HOME": "/root", "LC_ALL": "C.UTF-8"}
 
@@ -17,8 +17,9 @@ class Machine:
     def __init__(self, number):
         network.enter()
         script = Path(__file__).with_name("machine.sh")
+        unshare = [system_program("unshare"), "--net", "--mount", "--uts", "--pid", "--fork", "--kill-child"]
         self._init = subprocess.Popen(
-            [system_program("unshare"), "--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "sh", script],
+            [*unshare, "sh", script, *PREFIXES],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -20,6 +20,11 @@ for name in bin sbin lib lib64; do
 done
 mount -n --bind -o ro /usr usr
 mount -n -t tmpfs -o mode=755 local usr/local
+# Each argument is a further folder of programs. A build may name its libraries by their full path, so it keeps its place.
+for prefix; do
+	mkdir -p ".$prefix"
+	mount -n --bind -o ro "$prefix" ".$prefix"
+done
 mount -n -t proc proc proc
 touch dev/null dev/urandom dev/random
 for name in null urandom random; do mount -n --bind "/dev/$name" "dev/$name"; done

@@ -50,7 +50,8 @@ function lab_frr_daemons() {
 		return [];
 	}
 	$optional = ['bgpd' => 'frrbgp', 'bfdd' => 'frrbfd'];
-	return ['zebra', 'staticd', ...array_keys(array_filter($optional, fn($section) => !empty(lab_frr_settings($section)['enable'])))];
+	$always = [...(lab_setting('frr_major_version') >= 9 ? ['mgmtd'] : []), 'zebra', 'staticd'];
+	return [...$always, ...array_keys(array_filter($optional, fn($section) => !empty(lab_frr_settings($section)['enable'])))];
 }
 
 function frr_generate_config_integrated() {

@@ -18,9 +18,9 @@ restart)
 	stop
 	install -d -o frr -g frr /var/run/frr
 	for daemon in $(cat /var/etc/frr/daemons); do
-		"/usr/lib/frr/$daemon" --daemon --vty_port 0 --limit-fds 1024
+		"/usr/local/lib/frr/$daemon" --daemon --vty_port 0 --limit-fds 1024
 	done
 	vtysh --boot
 	;;
-reload) /usr/lib/frr/frr-reload.py --reload --stdout --confdir /var/etc/frr /var/etc/frr/frr.conf ;;
+reload) /usr/local/lib/frr/frr-reload.py --reload --stdout --bindir /usr/local/bin --confdir /var/etc/frr /var/etc/frr/frr.conf ;;
 esac
