@@ -24,26 +24,32 @@ class PfkubeUnboundControl {
         }
     }
 
-    // Unbound can only drop all records of a name and then add new ones, one command to a connection. So both
-    // connections are made ready first, and the two commands leave back to back.
+    // Unbound can only drop all records of a name and then add new ones, one command to a connection.
     static function swap($names, $records) {
-        $held = [self::prepare('local_datas', $records), self::prepare('local_datas_remove', $names)];
-        if (in_array(null, $held, true)) {
-            self::run(['local_datas_remove'], $names);
-            self::run(['local_datas'], $records);
-            return;
-        }
-        // The removal's last byte leaves last: when it takes effect, the addition is already waiting.
-        [[$addition, $addition_bytes], [$removal, $removal_bytes]] = $held;
-        fwrite($removal, substr($removal_bytes, 0, -1));
-        fwrite($addition, $addition_bytes);
-        fwrite($removal, substr($removal_bytes, -1));
-        stream_get_contents($addition);
-        stream_get_contents($removal);
+        $addition = self::prepare("UBCT1 local_datas\n", $records);
+        // A name that cannot be parsed draws a reply, which shows that Unbound has begun this command.
+        $removal = self::prepare("UBCT1 local_datas_remove\n..\n", $names);
+        $swapped = $addition && $removal && self::send_in_order($removal, $addition);
+        // Closing the connections frees an Unbound that still waits for one of them.
+        $addition = $removal = null;
+        if ($swapped) return;
+        self::run(['local_datas_remove'], $names);
+        self::run(['local_datas'], $records);
+    }
+
+    // Of two waiting connections Unbound may serve either first, but it never leaves a command half done. So the
+    // addition is sent while the removal waits for its names, and is next in line when they go.
+    private static function send_in_order($removal, $addition) {
+        fwrite($removal['socket'], $removal['start']);
+        if ((string) fread($removal['socket'], 1) === '') return false;
+        fwrite($addition['socket'], $addition['start'] . $addition['rest']);
+        fwrite($removal['socket'], $removal['rest']);
+        return stream_get_contents($addition['socket']) && stream_get_contents($removal['socket']);
     }
 
     // Unbound stops answering between the end of a handshake and its command. So TLS runs through a relay that holds
-    // back the client's last handshake message, which TLS 1.3 allows. Returns [socket, the held bytes], or null.
+    // back the client's last handshake message, which TLS 1.3 allows. Returns the socket, the held bytes up to the end
+    // of the command, and those of its lines; or null.
     private static function prepare($command, $lines) {
         preg_match_all('/^\s*([a-z-]+):\s*"?([^"\s]+)/m', pfkube_read(self::SETTINGS), $found);
         $settings = array_combine($found[1], $found[2]);
@@ -71,25 +77,28 @@ class PfkubeUnboundControl {
         }
         // All TLS records but the last go ahead, so that Unbound has checked the certificate before the swap.
         $flight = stream_get_contents($inner);
-        $last = self::start_of_last_record($flight);
+        $last = max([0, ...self::record_starts($flight)]);
         fwrite($outer, substr($flight, 0, $last));
-        $text = "UBCT1 {$command}\n" . implode("\n", $lines) . "\n\x04\n";
-        if (!$done || @fwrite($client, $text) !== strlen($text)) return null;
-        stream_socket_shutdown($client, STREAM_SHUT_WR);
+        if (!$done || @fwrite($client, $command) !== strlen($command)) return null;
         foreach ([$inner, $outer] as $socket) {
             stream_set_blocking($socket, true);
             stream_set_timeout($socket, 5);
         }
-        return [$outer, substr($flight, $last) . stream_get_contents($inner)];
+        $text = implode("\n", $lines) . "\n\x04\n";
+        if (@fwrite($client, $text) !== strlen($text)) return null;
+        stream_socket_shutdown($client, STREAM_SHUT_WR);
+        $held = substr($flight, $last) . stream_get_contents($inner);
+        // The end of the handshake is one record, and the command another.
+        $cut = self::record_starts($held)[2] ?? 0;
+        return $cut ? ['socket' => $outer, 'start' => substr($held, 0, $cut), 'rest' => substr($held, $cut)] : null;
     }
 
     // A TLS record has a head of 5 bytes, whose last two give the length of the rest.
-    private static function start_of_last_record($bytes) {
-        $start = $next = 0;
-        while ($next + 5 <= strlen($bytes)) {
-            $start = $next;
-            $next = $start + 5 + unpack('n', $bytes, $start + 3)[1];
+    private static function record_starts($bytes) {
+        $starts = [];
+        for ($start = 0; $start + 5 <= strlen($bytes); $start += 5 + unpack('n', $bytes, $start + 3)[1]) {
+            $starts[] = $start;
         }
-        return $start;
+        return $starts;
     }
 }

@@ -3,11 +3,14 @@
 import base64
 import itertools
 import random
+from pathlib import Path
 
 import pytest
 
 from tests.driving import changes, module, skips, sync
+from tests.integration import faulty_relay
 from tests.integration.traffic import Traffic, ask_once
+from tests.lab import wait_for
 from tests.manifests import ingress
 
 RESOLVERS = ("unbound", "dnsmasq")
@@ -100,15 +103,49 @@ def test_a_restarted_resolver_answers_as_the_live_one_did(firewall, resolver, se
         assert {question: firewall.resolve(*question) for question in questions} == live
 
 
+def record_the_slow_command(firewall, then=""):
+    """It no longer reaches Unbound, unless `then` passes it on."""
+    program = "/usr/local/sbin/unbound-control"
+    firewall.run(["mv", program, f"{program}.real"], check=True)
+    firewall.write(program, f'#!/bin/sh\necho "$3" >>/tmp/commands\ntee -a /tmp/commands {then or ">/dev/null"}\n')
+    firewall.run(["chmod", "755", program], check=True)
+
+
+def relay_the_control_port(firewall, trouble, which):
+    firewall.write("/tmp/relay.py", Path(faulty_relay.__file__).read_text())
+    firewall.run(["setsid", "--fork", "python3", "/tmp/relay.py", trouble, which], check=True)
+    wait_for(lambda: firewall.exists("/tmp/relay.ready"))
+    settings = firewall.read("/var/unbound/remotecontrol.conf")
+    firewall.write("/var/unbound/remotecontrol.conf", settings.replace("port: 953", f"port: {faulty_relay.PORT}"))
+
+
 def test_a_changed_address_is_swapped_without_the_slow_command(any_firewall):
     publish(any_firewall, {"app.example.com": ["192.0.2.20"]})
-    program = "/usr/local/sbin/unbound-control"
-    any_firewall.run(["mv", program, f"{program}.real"], check=True)
-    any_firewall.write(program, '#!/bin/sh\necho "$3" >>/tmp/commands\ncat >>/tmp/commands\n')
-    any_firewall.run(["chmod", "755", program], check=True)
+    record_the_slow_command(any_firewall)
     publish(any_firewall, {"app.example.com": ["192.0.2.21"]})
     assert any_firewall.resolve("app.example.com") == ["192.0.2.21"]
     assert "app.example.com" not in any_firewall.read("/tmp/commands").partition("local_datas_remove")[2]
+
+
+@pytest.mark.parametrize("which", ["first", "second"])
+def test_a_swap_adds_after_it_removes_whichever_connection_is_slower(firewall, which):
+    publish(firewall, {"a.example.com": ["192.0.2.20"]})
+    record_the_slow_command(firewall)
+    relay_the_control_port(firewall, "slow", which)
+    publish(firewall, {"a.example.com": ["192.0.2.21"]})
+    assert firewall.resolve("a.example.com") == ["192.0.2.21"]
+
+
+@pytest.mark.parametrize("which", ["first", "second"])
+def test_a_swap_that_is_cut_off_is_made_good_before_the_next(firewall, which):
+    names = ("a.example.com", "b.example.com")
+    publish(firewall, {name: ["192.0.2.20"] for name in names})
+    record_the_slow_command(firewall, then='| "$0.real" "$@"')
+    relay_the_control_port(firewall, "cut", which)
+    publish(firewall, {name: ["192.0.2.21"] for name in names})
+    assert [firewall.resolve(name) for name in names] == [["192.0.2.21"]] * 2
+    at_once = "local_datas_remove\na.example.com.\nlocal_datas\na.example.com. A 192.0.2.21\nlocal_datas\n"
+    assert at_once in firewall.read("/tmp/commands")
 
 
 def test_two_hundred_hosts_take_one_revision(firewall):

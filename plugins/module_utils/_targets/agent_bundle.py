@@ -1385,18 +1385,20 @@ class PfkubeUnboundControl {
         }
     }
     static function swap($names, $records) {
-        $held = [self::prepare('local_datas', $records), self::prepare('local_datas_remove', $names)];
-        if (in_array(null, $held, true)) {
-            self::run(['local_datas_remove'], $names);
-            self::run(['local_datas'], $records);
-            return;
-        }
-        [[$addition, $addition_bytes], [$removal, $removal_bytes]] = $held;
-        fwrite($removal, substr($removal_bytes, 0, -1));
-        fwrite($addition, $addition_bytes);
-        fwrite($removal, substr($removal_bytes, -1));
-        stream_get_contents($addition);
-        stream_get_contents($removal);
+        $addition = self::prepare("UBCT1 local_datas\n", $records);
+        $removal = self::prepare("UBCT1 local_datas_remove\n..\n", $names);
+        $swapped = $addition && $removal && self::send_in_order($removal, $addition);
+        $addition = $removal = null;
+        if ($swapped) return;
+        self::run(['local_datas_remove'], $names);
+        self::run(['local_datas'], $records);
+    }
+    private static function send_in_order($removal, $addition) {
+        fwrite($removal['socket'], $removal['start']);
+        if ((string) fread($removal['socket'], 1) === '') return false;
+        fwrite($addition['socket'], $addition['start'] . $addition['rest']);
+        fwrite($removal['socket'], $removal['rest']);
+        return stream_get_contents($addition['socket']) && stream_get_contents($removal['socket']);
     }
     private static function prepare($command, $lines) {
         preg_match_all('/^\s*([a-z-]+):\s*"?([^"\s]+)/m', pfkube_read(self::SETTINGS), $found);
@@ -1423,24 +1425,26 @@ class PfkubeUnboundControl {
             fwrite($inner, stream_get_contents($outer));
         }
         $flight = stream_get_contents($inner);
-        $last = self::start_of_last_record($flight);
+        $last = max([0, ...self::record_starts($flight)]);
         fwrite($outer, substr($flight, 0, $last));
-        $text = "UBCT1 {$command}\n" . implode("\n", $lines) . "\n\x04\n";
-        if (!$done || @fwrite($client, $text) !== strlen($text)) return null;
-        stream_socket_shutdown($client, STREAM_SHUT_WR);
+        if (!$done || @fwrite($client, $command) !== strlen($command)) return null;
         foreach ([$inner, $outer] as $socket) {
             stream_set_blocking($socket, true);
             stream_set_timeout($socket, 5);
         }
-        return [$outer, substr($flight, $last) . stream_get_contents($inner)];
+        $text = implode("\n", $lines) . "\n\x04\n";
+        if (@fwrite($client, $text) !== strlen($text)) return null;
+        stream_socket_shutdown($client, STREAM_SHUT_WR);
+        $held = substr($flight, $last) . stream_get_contents($inner);
+        $cut = self::record_starts($held)[2] ?? 0;
+        return $cut ? ['socket' => $outer, 'start' => substr($held, 0, $cut), 'rest' => substr($held, $cut)] : null;
     }
-    private static function start_of_last_record($bytes) {
-        $start = $next = 0;
-        while ($next + 5 <= strlen($bytes)) {
-            $start = $next;
-            $next = $start + 5 + unpack('n', $bytes, $start + 3)[1];
+    private static function record_starts($bytes) {
+        $starts = [];
+        for ($start = 0; $start + 5 <= strlen($bytes); $start += 5 + unpack('n', $bytes, $start + 3)[1]) {
+            $starts[] = $start;
         }
-        return $start;
+        return $starts;
     }
 }
 """
