@@ -36,7 +36,7 @@ from .backends import MILLISECONDS
 from .pass_through import PassThrough
 from .ports import Ports, is_tenants
 from .refusals import drop_orphans, refuse_rivals
-from .rules import PATTERNS_PER_LINE, chunks, holds_routes
+from .rules import PATTERNS_PER_LINE, chunks, holds_delay, is_generated
 from .service import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backends_of, is_active, is_shared
 
 _LINES = PassThrough("advanced", "\n")
@@ -195,7 +195,7 @@ class _Validator(Validator):
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         tree, values = entry.stored, entry.values
-        if holds_routes(self.layout.frontends.get(entry.key, {})):
+        if is_generated(self.layout.frontends.get(entry.key, {})):
             raise Conflict("a frontend of that name holds generated routes; choose another name")
         if is_shared(tree):
             primary = self._admit_shared(values)
@@ -262,7 +262,8 @@ class _Validator(Validator):
 
 
 def _users(draft: Draft) -> Mapping[str, str]:
-    shared = filter(is_shared, draft.rows(FRONTENDS))
+    # A delay goes with the last routes that need it.
+    shared = (tree for tree in draft.rows(FRONTENDS) if is_shared(tree) and not holds_delay(tree))
     users = {text(tree, "primary_frontend"): f"the shared frontend {text(tree, 'name')}" for tree in shared}
     for backend in draft.rows(BACKENDS):
         for server in rows(backend, "ha_servers/item"):
@@ -288,7 +289,7 @@ HAPROXY_FRONTENDS = Kind(
     noun="frontend",
     service=HAPROXY,
     options=OPTIONS,
-    storage=ListStorage(FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, hidden=holds_routes, switch=_SWITCH),
+    storage=ListStorage(FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, hidden=is_generated, switch=_SWITCH),
     identity=_identity,
     brief=_brief,
     validator=_Validator,

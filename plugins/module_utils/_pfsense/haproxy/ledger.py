@@ -19,7 +19,17 @@ from ..._schema.fields import Values, set_key
 from ..._schema.tree import Tree, from_base64, rows, text, to_base64
 from ..network.system import CERTIFICATES, certificate_id, certificate_name
 from .frontends import write_certificates
-from .rules import EARLIER_HOST_HEADER, HOST_HEADER, TIER_NOTE, Route, holds_routes, precedence, render, tier_of
+from .rules import (
+    EARLIER_HOST_HEADER,
+    HOST_HEADER,
+    TIER_NOTE,
+    Route,
+    holds_routes,
+    precedence,
+    render,
+    tier_of,
+    without_delay,
+)
 from .service import FRONTEND_SLOT, FRONTENDS, Layout, is_active, is_shared
 
 _HEADING = "# pfkube1 routes: host, path, path type, backend, certificate id, object"
@@ -27,7 +37,7 @@ _HEADING = "# pfkube1 routes: host, path, path type, backend, certificate id, ob
 _KEPT_OFF = "kept off"
 _NONE = "-"
 # Tells a shared frontend that we disabled from one that the operator did.
-_DISABLED_NOTE = "disabled"
+DISABLED_NOTE = "disabled"
 
 
 class Pack(NamedTuple):
@@ -73,7 +83,7 @@ def kept_off_in(frontend: Tree) -> list[KeptOff]:
 
 def is_disabled_by_hand(frontend: Tree) -> bool:
     marker = FRONTEND_SLOT.marker(frontend)
-    return marker is not None and not is_active(frontend) and not marker.note(_DISABLED_NOTE)
+    return marker is not None and not is_active(frontend) and not marker.note(DISABLED_NOTE)
 
 
 class Ledgers:
@@ -141,7 +151,7 @@ def shared_frontend(
     }
     cluster = max(entry.marker.cluster for entry in entries if entry.marker)
     marker = Marker(pack.owner, pack.scope, cluster, notes=((TIER_NOTE, pack.tier),))
-    FRONTEND_SLOT.mark(tree, marker if usable or by_hand else marker.with_note(_DISABLED_NOTE, ["with-parent"]))
+    FRONTEND_SLOT.mark(tree, marker if usable or by_hand else marker.with_note(DISABLED_NOTE, ["with-parent"]))
     set_key(tree, "ha_acls", acls and {"item": acls})
     set_key(tree, "a_actionitems", actions and {"item": actions})
     refids = sorted({line.split()[5] for line in lines} & {text(entry, "refid") for entry in draft.rows(CERTIFICATES)})
@@ -152,7 +162,9 @@ def shared_frontend(
 
 def means_the_same(first: Tree, second: Tree) -> bool:
     def meaning(tree: Tree) -> object:
-        return _ledger(tree), _heading(tree), _without_gui_noise({**tree, "advanced": ""})
+        # The delay among routes of version 0.1 is left to `settle_delays`.
+        compared = without_delay(tree) if holds_routes(tree) else tree
+        return _ledger(tree), _heading(tree), _without_gui_noise({**compared, "advanced": ""})
 
     return first is second or meaning(first) == meaning(second)
 

@@ -16,6 +16,7 @@ from ..kpc.frontends import retire_frontends
 from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
 from .rules import ANY_HOST, tier_of, wider_hosts
 from .service import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
+from .sni_delay import settle_delays
 
 _WHOLE_HOST = {"path": "/", "path_type": "Prefix"}
 CHALLENGES = "/.well-known/acme-challenge/"
@@ -233,4 +234,5 @@ HAPROXY_ROUTES = Kind(
     validator=_Validator,
     label=_label,
     retire=retire_frontends,
+    tidy=settle_delays,
 )

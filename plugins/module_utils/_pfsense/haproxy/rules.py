@@ -20,10 +20,12 @@ from ..._schema.tree import Tree, rows, text
 # HAProxy allows 64 words on a line.
 PATTERNS_PER_LINE = 58
 ANY_HOST = "*"
-TIER_NOTE = "routes"
+TIER_NOTE, DELAY_NOTE = "routes", "delay"
+DELAY, ACCEPT_HELLO = "tcp-request inspect-delay 5s", "tcp-request content accept if { req.ssl_hello_type 1 }"
 
 _UNGROUPED_LINES = 4
 _TIER = re.compile(rf"\[pfkube1 [^\]]* {TIER_NOTE}=(exact|wild|deep|any)(\d*)[ \]]")
+_DELAY_MARKER = re.compile(rf"\[pfkube1 [^\]]* {DELAY_NOTE}=sni[ \]]")
 # `hdr` splits at commas, and would take `Host: private:80,public` for another host than the cluster does.
 HOST_HEADER, EARLIER_HOST_HEADER = "req.fhdr(host)", "req.hdr(host)"
 # The '/' among the separators keeps a Host header from passing for a host and a path.
@@ -55,6 +57,21 @@ class _Rule:
 
 def holds_routes(frontend: Tree) -> bool:
     return _TIER.search(text(frontend.get("desc"))) is not None
+
+
+def holds_delay(frontend: Tree) -> bool:
+    return _DELAY_MARKER.search(text(frontend.get("desc"))) is not None
+
+
+def is_generated(frontend: Tree) -> bool:
+    return holds_routes(frontend) or holds_delay(frontend)
+
+
+def without_delay(frontend: Tree) -> Tree:
+    """Version 0.1 gave a delay to each shared frontend that routes by SNI."""
+    actions = rows(frontend, "a_actionitems/item")
+    others = [row for row in actions if row.get("customcustomaction") != DELAY]
+    return frontend if len(others) == len(actions) else {**frontend, "a_actionitems": {"item": others}}
 
 
 def tier_of(host: str) -> str:
@@ -210,9 +227,8 @@ def _by_sni(
             rules.setdefault(_Rule(0, route.backend, _name_test(fetch, kind)), set()).add(_pattern(route.host))
     if not needs_name or False not in offloading:
         return [], rules
-    # As actions these follow the operator's own; pfSense's SNI ACL would put its accept ahead of their rejects.
-    done = "{ req.ssl_hello_type 1 }" + (" || { ssl_fc }" if True in offloading else "")
-    return ["tcp-request inspect-delay 5s", f"tcp-request content accept if {done}"], rules
+    # As an action this follows the operator's own; pfSense's SNI ACL would put its accept ahead of their rejects.
+    return [ACCEPT_HELLO + (" || { ssl_fc }" if True in offloading else "")], rules
 
 
 def _pattern(host: str) -> str:
