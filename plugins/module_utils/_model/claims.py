@@ -17,6 +17,9 @@ class Claim:
     key: str
     given: Values
     source: str
+    pinned: frozenset[str] = frozenset()
+    # The times to note, if it moves the entry.
+    moved: tuple[int, ...] | None = None
     # For the entry's marker. An empty one is removed from it.
     notes: Mapping[str, list[str]] = field(default_factory=dict)
     # Its object shared the saved entry with the one in the marker, and so holds it now.

@@ -17,7 +17,8 @@ from .followed import Followed
 from .marker import Marker
 
 if TYPE_CHECKING:
-    from .request import Adoption, Plan, Request, TransactionPart
+    from .claims import Claim, Keeps, Outlook
+    from .request import Adoption, Plan, Request, Skip, TransactionPart
 
 # Paths in the config. With field names, only those fields of each item leave the firewall.
 Paths = Mapping[str, Sequence[str] | None]
@@ -93,6 +94,14 @@ class Validator:
     def prepare(self, values: Values) -> Values:
         """Turns the given options into the ones to store, before their key is taken. May raise Refusal."""
         return values
+
+    def complete(self, claims: list[Claim], outlook: Outlook) -> tuple[list[Claim], list[Skip]]:
+        """Fills in what claims take from other entries of the list. It is asked until the plan bears its answer out."""
+        return claims, []
+
+    def join(self, claims: list[Claim], outlook: Outlook, keeps: Keeps) -> list[Claim]:
+        """Makes one claim of those that share an entry."""
+        return claims
 
     def expect(self, old: Entry) -> None:
         """Takes note, before any is admitted, of a saved entry that is wanted again."""

@@ -6,13 +6,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._model.claims import Claim
 from .._model.followed import PINNED
 from .._model.kind import Validator, is_solver
 from .._model.marker import SOURCE
 from .._model.request import Skip
 from .._schema.errors import EdgeError, Refusal
 from .._schema.values import shown
-from .saved import Claim, SavedList
+from .saved import SavedList
 
 _HOLDER, _WILDCARD_HOLDER, _ALREADY_SERVED, _NEWCOMER = range(4)
 
@@ -32,7 +33,11 @@ def read_claims(saved: SavedList, config: Sequence[Any], validator: Validator) -
         except Refusal as error:
             name = (options or {}).get(kind.options.identity[0])
             faults.append(saved.refuse(error, source, f"number {position}" if name is None else shown(name)[1:-1]))
-    return sorted(claims, key=lambda claim: _precedence(saved, claim)), faults
+    return claims, faults
+
+
+def in_order(saved: SavedList, claims: list[Claim]) -> list[Claim]:
+    return sorted(claims, key=lambda claim: _precedence(saved, claim))
 
 
 def _precedence(saved: SavedList, claim: Claim) -> tuple[int, bool, int, bool]:

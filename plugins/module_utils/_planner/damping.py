@@ -6,10 +6,11 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from .._model.claims import Claim
 from .._model.followed import MOVED, Followed, Places
 from .._model.kind import Entry
 from .._model.request import Skip
-from .saved import Claim, SavedList
+from .saved import SavedList
 
 # How long after its last move an entry may be held at an address that is known to be dead.
 DEAD_SECONDS = 60

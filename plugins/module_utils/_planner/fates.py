@@ -6,9 +6,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from .._model.claims import Claim
 from .._model.kind import Entry, Validator, are_neighbours, is_solver
 from .._model.request import KEEPING_CAUSES, Skip
-from .saved import Claim, SavedList
+from .saved import SavedList
 
 
 class Fate(Enum):
@@ -25,14 +26,19 @@ class Fate(Enum):
 
 
 class Fates:
-    """`keeping` are the skips of the objects that keep what they last published."""
+    """`keeping` are the skips of the objects that keep what they last published.
 
-    def __init__(self, saved: SavedList, claims: Sequence[Claim], keeping: Sequence[Skip]) -> None:
+    `incomplete` are those of the claims that rest on another entry, and could not be completed.
+    """
+
+    def __init__(
+        self, saved: SavedList, claims: Sequence[Claim], keeping: Sequence[Skip], incomplete: Sequence[Skip] = ()
+    ) -> None:
         self._saved, label, skipped = saved, saved.kind.label_of, saved.part.skipped
         self._keepers = {skip.source for skip in keeping if skip.source}
         self._unwanted = {(skip.source, skip.name) for skip in skipped if skip.cause in ("denied", "ignored")}
         self._heirs: dict[str, set[str]] = {}
-        for skip in skipped:
+        for skip in (*skipped, *incomplete):
             if skip.cause in KEEPING_CAUSES and not is_solver(skip.source):
                 self._heirs.setdefault(skip.name, set()).add(skip.source)
         self._claimants: dict[str, set[str]] = {}
@@ -52,7 +58,7 @@ class Fates:
             if is_solver(entry.source) and not all(map(is_solver, claimants)):
                 return Fate.GIVES_WAY
             return Fate.RESERVED if is_kept and entry.source not in claimants else Fate.CLAIMED
-        if prunes and not self._is_allowed(entry, validator):
+        if prunes and not self._is_allowed(entry.source, entry, validator):
             return Fate.GOES
         if is_kept:
             return Fate.GOES if self._pins_its_apex(entry) else Fate.RESERVED
@@ -60,8 +66,12 @@ class Fates:
             return Fate.STAYS
         return Fate.GOES if prunes and not self._is_awaited(entry) else Fate.STAYS
 
-    def _is_allowed(self, entry: Entry, validator: Validator) -> bool:
-        if (entry.source, self._saved.kind.label_of(entry.values)) in self._unwanted:
+    def keeps(self, source: str, entry: Entry, validator: Validator) -> bool:
+        """Whether this object is pending or faulty, and may keep what it has in the entry."""
+        return source in self._keepers and self._is_allowed(source, entry, validator)
+
+    def _is_allowed(self, source: str, entry: Entry, validator: Validator) -> bool:
+        if (source, self._saved.kind.label_of(entry.values)) in self._unwanted:
             return False
         return all(validator.may_keep(entry, option, allowed) for option, allowed in self._saved.part.keep_only.items())
 

@@ -3,29 +3,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
+from .._model.claims import Claim, Outlook
 from .._model.followed import MOVED
 from .._model.kind import Entry, Kind, is_solver
 from .._model.marker import WAITED, Marker
 from .._model.request import Binding, Request, Skip, TransactionPart
 from .._schema.draft import Draft
 from .._schema.errors import Aborted, Displaced, Refusal
-from .._schema.fields import Values
 
 _PASSED_THROUGH = "fields"
-
-
-@dataclass(frozen=True)
-class Claim:
-    """One item of a wanted list."""
-
-    key: str
-    given: Values
-    source: str
-    pinned: frozenset[str] = frozenset()
-    # The times to note, if it moves the entry.
-    moved: tuple[int, ...] | None = None
 
 
 class SavedList:
@@ -45,7 +34,11 @@ class SavedList:
 
     def is_held_by(self, claim: Claim) -> bool:
         old = self.by_key.get(claim.key)
-        return bool(old and claim.source and old.source == claim.source and self.is_own(old))
+        return bool(old and claim.source and (old.source == claim.source or claim.inherits) and self.is_own(old))
+
+    def outlook(self, expected: Sequence[Entry]) -> Outlook:
+        own = {entry.key: entry for entry in reversed(self.own)}
+        return Outlook(self.request.owner, own, expected, self.is_own, self.request.take_over)
 
     def serves(self, claim: Claim) -> bool:
         """Whether an entry of ours already is what the claim asks for."""
@@ -71,6 +64,9 @@ class SavedList:
         marker = self._marker(claim.source or (merged_into.source if merged_into else ""), old)
         if claim.moved is not None:
             marker = marker.with_note(MOVED, list(map(str, claim.moved)))
+        for name, parts in claim.notes.items():
+            if marker.note(name) != parts:
+                marker = marker.with_note(name, parts)
         values = options.complete(claim.given, merged_into.values if merged_into else None)
         # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
         earlier, passed = marker.note(_PASSED_THROUGH), options.passed_through(claim.given)

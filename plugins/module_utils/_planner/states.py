@@ -4,17 +4,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from .._model.claims import Claim
 from .._model.kind import Entry, Validator, are_neighbours, held_by, is_solver
 from .._model.request import KEEPING_CAUSES, Skip
 from .._schema.errors import Conflict, Refusal, Unneeded
-from .claims import read_claims
+from .claims import in_order, read_claims
 from .damping import damp
 from .fates import Fate, Fates
-from .saved import Claim, SavedList
+from .saved import SavedList
 
+# A change travels one link of a chain of claims in each. Every trial is a sound plan.
+_MAX_TRIALS = 20
 _WAITING = "the deletion guard keeps it; if it is to go, run once with pfsense_allow_mass_delete=true"
 
 
@@ -28,6 +32,8 @@ class ListPlan:
     warnings: list[str] = field(default_factory=list)
     # Entries that would go, and stay because of the deletion guard.
     waiting: list[Entry] = field(default_factory=list)
+    # Entries that are not saved, as another already does their work.
+    implied: list[Entry] = field(default_factory=list)
     # The objects that asked to publish something.
     claimants: set[str] = field(default_factory=set)
 
@@ -35,23 +41,50 @@ class ListPlan:
 def plan_list(saved: SavedList, config: Sequence[Any], waiting: frozenset[str]) -> ListPlan:
     """`waiting` names the objects whose entries the deletion guard keeps."""
     validator = saved.kind.validator(saved.draft)
-    claims, faults = read_claims(saved, config, validator)
+    wanted, faults = read_claims(saved, config, validator)
     if saved.part.state == "deleted":
-        return _delete(saved, claims, faults)
-    claims, held = damp(saved, claims)
-    keeping = [skip for skip in (*saved.part.skipped, *faults) if skip.cause in KEEPING_CAUSES]
+        return _delete(saved, wanted, faults)
+    completed = validator.complete(wanted, saved.outlook(saved.entries))
+    for _trial in range(_MAX_TRIALS):
+        claims, remarks = completed
+        remarks = [replace(skip, scope=saved.part.scope) for skip in remarks]
+        outcome = _serve(saved, validator, claims, faults, remarks, waiting)
+        earlier, completed = completed, validator.complete(wanted, saved.outlook(_expected(saved, outcome)))
+        if completed == earlier:
+            break
+    outcome.claimants = {claim.source for claim in wanted} | {skip.source for skip in faults}
+    outcome.warnings = list(dict.fromkeys([*validator.warnings, *outcome.warnings]))
+    return outcome
+
+
+def _serve(
+    saved: SavedList,
+    validator: Validator,
+    claims: list[Claim],
+    faults: list[Skip],
+    remarks: list[Skip],
+    waiting: frozenset[str],
+) -> ListPlan:
+    keeping = [skip for skip in (*saved.part.skipped, *faults, *remarks) if skip.cause in KEEPING_CAUSES]
     while True:
-        outcome = _Attempt(saved).publish(claims, keeping, waiting)
+        keeps = partial(Fates(saved, (), keeping).keeps, validator=validator)
+        joined = validator.join(claims, saved.outlook(saved.entries), keeps)
+        served, held = damp(saved, in_order(saved, joined))
+        outcome = _Attempt(saved).publish(served, Fates(saved, served, keeping, remarks), waiting)
         # A fault found on the way may concern an object whose other entries were about to go: those stay too.
         doomed = {entry.source for entry in outcome.removals} - {skip.source for skip in keeping}
         late = [skip for skip in outcome.skipped if skip.cause in KEEPING_CAUSES and skip.source in doomed]
         if not late:
             break
         keeping += late
-    outcome.skipped[:0] = [*faults, *held]
-    outcome.claimants = {claim.source for claim in claims} | {skip.source for skip in faults}
-    outcome.warnings = list(dict.fromkeys([*validator.warnings, *outcome.warnings]))
+    outcome.skipped[:0] = [*faults, *remarks, *held]
     return outcome
+
+
+def _expected(saved: SavedList, outcome: ListPlan) -> list[Entry]:
+    gone = {id(entry) for entry in outcome.removals} | {id(old) for old, _new in outcome.updates}
+    staying = [entry for entry in saved.entries if id(entry) not in gone]
+    return [*staying, *(new for _old, new in outcome.updates), *outcome.implied]
 
 
 def _delete(saved: SavedList, claims: list[Claim], faults: list[Skip]) -> ListPlan:
@@ -77,9 +110,9 @@ class _Attempt:
         # The keys whose saved entries stay although a claim on them was refused.
         self._staying: set[str] = set()
 
-    def publish(self, claims: list[Claim], keeping: list[Skip], waiting: frozenset[str]) -> ListPlan:
+    def publish(self, claims: list[Claim], fates: Fates, waiting: frozenset[str]) -> ListPlan:
         outcome = self._outcome
-        taken_over = self._sort_out(Fates(self._saved, claims, keeping))
+        taken_over = self._sort_out(fates)
         for claim in claims:
             try:
                 if claim.key in self._winners:
@@ -144,6 +177,7 @@ class _Attempt:
         except Unneeded as reason:
             # It still has the key, so that a younger object cannot give the name another meaning.
             self._outcome.skipped.append(saved.refuse(reason, claim.source, label))
+            self._outcome.implied.append(new)
             return new
         self._validator.add(new)
         if new is not old:

@@ -19,6 +19,8 @@ from .exposed import Destination, Exposed, exposed, opts_out
 from .feature import Records
 from .skips import Skips
 
+# The sources whose objects have names and no routes.
+UNROUTED_SOURCES = ("services", "dns_endpoints", "gateways")
 _SWITCH = f"{OURS}enabled"
 _ANNOTATION_ONLY, _DEFINED_ONLY = "annotation-only", "defined-hosts-only"
 _ELSEWHERE = (
@@ -132,33 +134,38 @@ class DnsObjects:
             return {}
         if not self._is_enabled(record) or not names:
             return {}
-        if record["kind"] == "Gateway":
-            places = [
-                (record["gateway_class"], Destination(record["addresses"], record["hostnames"], record["annotations"]))
-            ]
-        else:
-            places = [
-                (
-                    one["gateway_class"],
-                    Destination(
-                        one["addresses"], one["hostnames"], one["gateway_annotations"], one["listener_hostname"]
-                    ),
-                )
-                for one in record["attachments"]
-            ]
-        targets = [target for gateway_class, target in places if not classes or gateway_class in classes]
+        targets = [target for gateway_class, target in _places(record) if not classes or gateway_class in classes]
         if record["pending"] or record["refused"]:
             self._skips.add(
                 record, "pending" if record["pending"] else "invalid", record["pending"] or record["refused"]
             )
         elif not targets:
             self._skips.add(record, "ignored", "it has no Gateway" + (" of a chosen class" if classes else ""))
-        return _accepted(names, self._our_targets(record, targets))
+        hosts = _accepted(names, self._our_targets(record, targets))
+        if record["kind"] == "Gateway":
+            # Its target is meant for its routes, and often is its own name.
+            pointed_to = {_plain(name) for name in self.annotations(record["annotations"]).either("target")}
+            status = [Destination(record["addresses"], record["hostnames"], {})]
+            return {name: status if _plain(name) in pointed_to else found for name, found in hosts.items()}
+        return hosts
 
     def _is_enabled(self, record: Record) -> bool:
         # Opting out takes effect whatever else is wrong with the object.
         is_readable = opts_out(record, _SWITCH) or self._skips.is_usable(record)
         return is_readable and self._skips.enabled(record, _SWITCH, self._settings["default_enabled"])
+
+
+def _plain(name: str) -> str:
+    return name.lower().removesuffix(".")
+
+
+def _places(record: GatewayObject) -> Iterator[tuple[str, Destination]]:
+    """Where it is served, each with the Gateway's class."""
+    if record["kind"] == "Gateway":
+        yield record["gateway_class"], Destination(record["addresses"], record["hostnames"], record["annotations"])
+    for one in record["attachments"]:
+        target = Destination(one["addresses"], one["hostnames"], one["gateway_annotations"], one["listener_hostname"])
+        yield one["gateway_class"], target
 
 
 def _accepted(names: list[str], targets: list[Destination]) -> Hosts:

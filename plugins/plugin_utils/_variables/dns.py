@@ -15,7 +15,13 @@ VARIABLES = Table(
     Variable(
         "resolver", RESOLVER, default="auto", description="Where to publish; V(auto) is whichever resolver is enabled."
     ),
-    *selection_fields("ingresses", "services", "gateway_routes", switch="dns.pfsense.org/enabled"),
+    *selection_fields(
+        "ingresses",
+        "services",
+        "gateway_routes",
+        switch="dns.pfsense.org/enabled",
+        off_until_listed=("dns_endpoints", "gateways"),
+    ),
     Variable("service_label_selector", WORDS, default="", description="A label selector for Services."),
     Variable("service_field_selector", WORDS, default="", description="A field selector for Services."),
     Variable(
@@ -34,7 +40,8 @@ VARIABLES = Table(
         "resolve_hostnames",
         BOOL,
         default=False,
-        description="Whether the controller resolves a status or target that is a host name.",
+        description="Whether the controller resolves a status or target that is a host name, if neither this run "
+        "nor the firewall has that name.",
     ),
     Variable(
         "wildcards",

@@ -66,7 +66,8 @@ argument_specs:
         type: raw
         default: true
       pfsense_dns_resolve_hostnames:
-        description: Whether the controller resolves a status or target that is a host name. A boolean.
+        description: Whether the controller resolves a status or target that is a host name, if neither
+          this run nor the firewall has that name. A boolean.
         type: raw
         default: false
       pfsense_dns_wildcards:

@@ -19,6 +19,12 @@
           services: >-
             {{ query('pfkube.edge.services', **__pfsense_settings.read.services)
             if __pfsense_settings.read.services else [] }}
+          dns_endpoints: >-
+            {{ query('pfkube.edge.dns_endpoints', **__pfsense_settings.read.dns_endpoints)
+            if __pfsense_settings.read.dns_endpoints else [] }}
+          gateways: >-
+            {{ query('pfkube.edge.gateways', **__pfsense_settings.read.gateways)
+            if __pfsense_settings.read.gateways else [] }}
         __pfsense_related: "{{ lookup('pfkube.edge.related_records', __pfsense_records, __pfsense_settings) }}"
         __pfsense_entries: "{{ __pfsense_records | pfkube.edge.dns_entries(__pfsense_settings, __pfsense_related) }}"
         __pfsense_config:

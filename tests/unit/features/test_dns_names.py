@@ -57,7 +57,7 @@ def names(backup):
             {"b": AT},
         ),
         ([ingress("a", annotations={f"{OLD}hostname": "b.example.com"})], {"dns_external_dns": False}, {"a": AT}),
-        ([ingress("a", annotations={f"{OLD}hostname": "b.example.com", f"{OLD}controller": "other"})], {}, {"a": AT}),
+        ([ingress("a", annotations={f"{OLD}hostname": "b.example.com", f"{OLD}controller": "other"})], {}, {}),
         ([ingress("a", annotations={f"{OLD}target": "192.0.2.5, lb.example.net."})], {}, {"a": ["192.0.2.5"]}),
         (
             [service("s", type="ClusterIP", annotations={HOSTNAME: "a.example.com", f"{NEW}target": "192.0.2.5"})],

@@ -74,7 +74,7 @@ def _kept_claims(old: Entry, asking: list[Claim], keeps: Keeps) -> list[Claim]:
     present = {claim.source for claim in asking}
     notes = {VIA: old.marker.note(VIA) if old.marker else []}
     return [
-        Claim(old.key, {"name": old.key, "addresses": addresses, POLICY: {}}, source, notes)
+        Claim(old.key, {"name": old.key, "addresses": addresses, POLICY: {}}, source, notes=notes)
         for source, addresses in _shares(old).items()
         if addresses and source not in present and keeps(source, old)
     ]
@@ -101,11 +101,12 @@ def _joined(lead: Claim, others: list[Claim], fits: Fits) -> tuple[Claim, list[C
             via = sorted({*lead.notes.get(VIA, ()), *partner.notes.get(VIA, ())})
             notes = {VIA: via, _family(added[0]): [partner.source]}
             served = [claim for claim in others if _addresses(claim) in (own, added)]
-            return replace(lead, given={**lead.given, "addresses": both}, notes=notes), served
+            given = {**lead.given, "addresses": both}
+            return replace(lead, given=given, pinned=lead.pinned | partner.pinned, notes=notes), served
     return lead, []
 
 
 def _storable(claim: Claim) -> Claim:
     given = {option: value for option, value in claim.given.items() if option != POLICY}
     notes = {name: claim.notes.get(name, []) for name in (VIA, *_FAMILIES)}
-    return Claim(claim.key, given, claim.source, notes, claim.inherits)
+    return replace(claim, given=given, notes=notes)

@@ -7,16 +7,20 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+from ..._model.claims import Claim, Keeps, Outlook
 from ..._model.followed import PINNED, in_option
-from ..._model.kind import Entry, Validator, held_by
+from ..._model.kind import Entry, Validator, held_by, namespace_of
+from ..._model.request import Skip
 from ..._model.storage import ListStorage, text_slot
 from ..._schema.draft import Draft
-from ..._schema.errors import Conflict, Displaced, Refusal, Unneeded
+from ..._schema.errors import Conflict, Displaced, Refusal
 from ..._schema.fields import Field, Table, Values, stored
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, is_unroutable, list_of
-from .policy import POLICY, POLICY_FIELD, Routed, refusal_from
+from .families import join_families
+from .policy import FOLLOW, LOST_ROUTE, POLICY, POLICY_FIELD, Routed, lost_route, refusal_from
 from .reserved import Reserved, lineage, require_harmless
+from .targets import follow_targets
 
 # One switch has pfSense copy both resolvers to an HA secondary.
 SYNC_SWITCH = "hasync/synchronizednsforwarder"
@@ -126,26 +130,46 @@ class HostValidator(Validator):
         return found
 
     def prepare(self, values: Values) -> Values:
-        if POLICY in values:
-            values = self._follow(values[POLICY], {key: values[key] for key in values if key != POLICY})
-        return self._with_addresses(values)
-
-    def _follow(self, policy: Values, values: Values) -> Values:
-        name, frontends = values["name"], policy.get("frontends", [])
-        if frontends and not self._routed:
+        if POLICY not in values:
+            return self._with_addresses(values)
+        policy, name = values[POLICY], values["name"]
+        if policy.get("frontends") and not self._routed:
             self._routed = Routed(self.draft, policy)
         self.require_allowed(name, policy.get("domains", []))
         if policy.get("proxied") and self._routed and (answer := self._routed.answer(name)):
             routed = self._with_addresses({"name": name, **answer})
-            return {**routed, PINNED.option: routed.get("addresses", [])}
-        if "otherwise" not in policy:
-            return values
+            return {**routed, PINNED.option: routed.get("addresses", []), POLICY: {}}
+        if "otherwise" in policy:
+            raise lost_route() if self._points_to_frontend(name, policy) else refusal_from(policy["otherwise"])
+        if FOLLOW in policy and policy.get("proxied") and self._points_to_frontend(name, policy):
+            return {**values, POLICY: {**policy, LOST_ROUTE: True}}
+        return self._with_addresses(values)
+
+    def _points_to_frontend(self, name: str, policy: Values) -> bool:
         saved = self.saved_addresses(name)
-        if saved and any(
-            saved == (chosen.get("addresses") or self.saved_addresses(chosen["same_as"])) for chosen in frontends
-        ):
-            raise Unneeded("it has lost its route on the frontend that it pointed to, and has no other address")
-        raise refusal_from(policy["otherwise"])
+        return bool(saved) and any(
+            saved == (chosen.get("addresses") or self.saved_addresses(chosen["same_as"]))
+            for chosen in policy.get("frontends", [])
+        )
+
+    def complete(self, claims: list[Claim], outlook: Outlook) -> tuple[list[Claim], list[Skip]]:
+        return follow_targets(claims, outlook)
+
+    def join(self, claims: list[Claim], outlook: Outlook, keeps: Keeps) -> list[Claim]:
+        asked = {(claim.key, namespace_of(claim.source), brief(claim.given)) for claim in claims}
+
+        def fits(partner: Claim, addresses: list[str]) -> bool:
+            """The second object must not cost the first its name, nor an apex and its wildcard their agreement."""
+            twin = apex(partner.key) or f"*.{partner.key}"
+            parts_from_twin = (
+                twin in outlook.saved
+                and outlook.saved[twin].values.get("addresses") != addresses
+                and (twin, namespace_of(partner.source), brief(partner.given)) not in asked
+            )
+            mapped = self.reserved.mappings.get(partner.key.removeprefix("*."), set(addresses))
+            return len(addresses) <= MAX_ADDRESSES and mapped == set(addresses) and not parts_from_twin
+
+        return join_families(claims, outlook, keeps, fits)
 
     def saved_addresses(self, name: str) -> list[str]:
         return list(ADDRESSES.decode(",".join(self._addresses.get(name, []))))

@@ -75,10 +75,15 @@ class _KnownNames:
             self._claims.setdefault(claim.key, []).append(claim)
         self._found: dict[str, _Target] = {}
 
-    def find(self, name: str, asker: str) -> _Target | None:
+    def find(self, name: str, asker: Claim, homes: set[str]) -> _Target | None:
+        if name == asker.key:
+            # A route may have the very host that its Gateway's Service publishes. Otherwise this is a loop.
+            direct = (one for one in self._claims[name] if not _follows(one) and namespace_of(one.source) in homes)
+            giver = next(direct, asker)
+            return _Target(name, giver.given.get("addresses", []), "", giver.source, giver)
         key = name if self._has(name) else self._wildcard_over(name)
         # A public target often lies below the very wildcard that points to it.
-        if not key or (key == asker and key != name):
+        if not key or key == asker.key:
             return None
         if key not in self._found:
             self._found[key] = self._target(key)
@@ -129,7 +134,7 @@ class _Follower:
 
     def _trusted(self, names: Sequence[str]) -> list[_Target]:
         trusted: list[_Target] = []
-        for target in filter(None, (self._known.find(name, self._claim.key) for name in names)):
+        for target in filter(None, (self._known.find(name, self._claim, self._homes) for name in names)):
             is_trusted = (
                 self._relied_on is None
                 or target.publisher in self._homes | self._relied_on
