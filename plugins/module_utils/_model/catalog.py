@@ -4,12 +4,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from .._schema.draft import Draft
 from .._schema.fields import Field
 from .kind import PACKAGES, Alternatives, Kind, Paths, Service, TransactionStep
 from .marker import Marker
+
+if TYPE_CHECKING:
+    from .request import Plan
 
 _Named = TypeVar("_Named", Kind, Service, Alternatives, TransactionStep)
 
@@ -18,6 +21,7 @@ class Catalog:
     """Kinds are planned in the given order, and their services are applied in it.
 
     `ha_role` says primary, secondary or standalone. `adoption` is the option of a part that parses to an Adoption.
+    `adoption_differences` says what clients would notice of a finished plan that adopts.
     """
 
     def __init__(
@@ -28,10 +32,11 @@ class Catalog:
         reads: Paths | None = None,
         ha_role: Callable[[Draft], str] = lambda draft: "standalone",
         adoption: Field | None = None,
+        adoption_differences: Callable[[Plan], list[str]] = lambda plan: [],
     ) -> None:
         self.kinds, self.alternatives, self.steps = _by_name(kinds), _by_name(alternatives), _by_name(steps)
         self.services = _by_name(kind.service for kind in kinds)
-        self.ha_role, self.adoption = ha_role, adoption
+        self.ha_role, self.adoption, self.adoption_differences = ha_role, adoption, adoption_differences
         # Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.
         self.paths = _join_paths(list(self.services.values()), {PACKAGES: ("name", "version"), **(reads or {})})
 

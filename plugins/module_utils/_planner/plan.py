@@ -37,6 +37,8 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
     for kind in request.catalog.kinds.values():
         if kind.tidy and kind.service.name in plan.services:
             kind.tidy(kind, plan, request)
+    if any(part.adoption for part in request.parts):
+        plan.warnings += request.catalog.adoption_differences(plan)
     for service in request.catalog.services.values():
         if service.name in plan.services:
             _plan_service(plan, service, request)

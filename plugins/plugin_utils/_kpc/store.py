@@ -4,19 +4,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from ...module_utils._model.kind import namespace_of
 from ...module_utils._model.request import KEEPING_CAUSES
-from ...module_utils._schema.errors import Aborted, EdgeError
+from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.tree import dig, rows, text
 from .._features.skips import Skips
 from .._kube.documents import parse
-from .._kube.kinds import CONFIG_MAP, DEPLOYMENT
+from .._kube.kinds import CONFIG_MAP, INGRESS
+from .._kube.names import is_namespace
 from .._kube.reader import Reader
+from .installation import kpc_deployments, require_stopped, where_else
 
-_IMAGE = "kubernetes-pfsense-controller"
 # By feature: the keys of kpc's store, each with the path to a map of names.
 _STORE_PATHS = {
     "dns": [(f"pfsense-dns-{plugin}", "managed_hosts") for plugin in ("services", "ingresses")],
@@ -28,14 +30,16 @@ _STORE_PATHS = {
 
 class Kpc:
     def __init__(self, cluster: Reader, shared: Values, warn: Callable[[str], None]) -> None:
-        _require_stopped(cluster, warn)
+        self._cluster = cluster
+        deployments = kpc_deployments(cluster, warn)
+        require_stopped(deployments)
         namespace, name = shared["kpc_controller"].split("/")
         maps = {text(raw, "metadata/name"): raw.get("data") for raw in cluster.objects(CONFIG_MAP, namespace)}
         self.store = maps.get(f"{name}-store")
         if not self.store:
             warn(
                 f"kpc's store {namespace}/{name}-store is not there, so only what this cluster wants now is adopted. "
-                "If kpc has another name, set pfsense_kpc_controller."
+                + where_else(cluster, deployments, shared["kpc_controller"])
             )
         config = parse(text(maps.get(f"{name}-config"), "config"), f"The ConfigMap {namespace}/{name}-config")
         self.controller_id = shared["kpc_controller_id"] or text(list(config), "0/controller-id")
@@ -51,8 +55,9 @@ class Kpc:
             for name in self._map(key, path)
         ]
         if feature == "dns":
-            aliases = self._map("pfsense-dns-haproxy-ingress-proxy", "managed_hosts").values()
-            listed = [str(name).lower() for name in (*listed, *(alias for found in aliases for alias in found or []))]
+            listed = [name.lower() for name in (*listed, *self._aliases())]
+            for source, name in self._names_of(_faulty(skips)):
+                skips.note(source, "pending", "it keeps kpc's record until it is mended", name.lower())
         if feature == "services":
             unread = self._unread_declarations(part, skips, trusted)
             listed = [name for name in listed if name not in unread]
@@ -65,10 +70,29 @@ class Kpc:
             },
         }
 
+    def _aliases(self) -> list[str]:
+        by_override = self._map("pfsense-dns-haproxy-ingress-proxy", "managed_hosts")
+        return [str(alias) for aliases in by_override.values() for alias in aliases or []]
+
+    def _names_of(self, sources: set[str]) -> Iterator[tuple[str, str]]:
+        """Each name that kpc has published for one of these objects, after that object."""
+        for kind, key in (("Service", "pfsense-dns-services"), ("Ingress", "pfsense-dns-ingresses")):
+            for name, stored in self._map(key, "managed_hosts").items():
+                source = f"{kind}/{text(stored, 'resource/namespace')}/{text(stored, 'resource/name')}"
+                if source in sources:
+                    yield source, name
+        # The store does not say whose an alias is.
+        aliases = set(self._aliases())
+        namespaces = {namespace_of(source) for source in sources if aliases and source.startswith("Ingress/")}
+        for namespace in sorted(filter(is_namespace, namespaces)):
+            for raw in self._cluster.objects(INGRESS, namespace):
+                source = f"Ingress/{namespace}/{text(raw, 'metadata/name')}"
+                hosts = {text(rule, "host") for rule in rows(raw, "spec/rules")} if source in sources else set()
+                yield from ((source, host) for host in sorted(hosts & aliases))
+
     def _unread_declarations(self, part: Values, skips: Skips, trusted: Collection[str]) -> set[str]:
         """The store's names whose ConfigMap this run does not read. Once adopted, they would be pruned."""
-        faulty = {skip["source"] for skip in skips if skip["cause"] in KEEPING_CAUSES and not skip.get("name")}
-        unread = set()
+        faulty, unread = _faulty(skips), set()
         for kind in ("backend", "frontend"):
             wanted = {entry.get("name") for entry in part.get(f"haproxy_{kind}s", [])}
             for name, stored in self._map("haproxy-declarative", f"managed_{kind}s").items():
@@ -95,17 +119,6 @@ class Kpc:
         return found if isinstance(found, dict) else {}
 
 
-def _require_stopped(cluster: Reader, warn: Callable[[str], None]) -> None:
-    try:
-        deployments = cluster.objects(DEPLOYMENT)
-    except EdgeError:
-        warn("Deployments cannot be listed, so make sure yourself that kpc is stopped.")
-        return
-    for raw in deployments:
-        images = (text(container, "image") for container in rows(raw, "spec/template/spec/containers"))
-        if any(_IMAGE in image for image in images) and (dig(raw, "spec/replicas") != 0 or dig(raw, "status/replicas")):
-            namespace, name = text(raw, "metadata/namespace") or "default", text(raw, "metadata/name")
-            raise Aborted(
-                f"kpc still runs as the Deployment {namespace}/{name}, and would write its entries again. Stop it: "
-                f"kubectl -n {namespace} scale deployment {name} --replicas=0."
-            )
+def _faulty(skips: Skips) -> set[str]:
+    """The objects that are skipped as a whole, and keep what they last published."""
+    return {skip["source"] for skip in skips if skip["cause"] in KEEPING_CAUSES and not skip.get("name")}
