@@ -14,7 +14,7 @@ description:
 positional: settings, related
 options:
   _input:
-    description: The lookups' records, under C(ingresses), C(gateway_routes) and C(services).
+    description: The lookups' records, under the name of each source in C(pfsense_dns_sources), such as C(ingresses).
     type: dict
     required: true
   settings:

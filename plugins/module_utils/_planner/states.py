@@ -65,7 +65,12 @@ def _serve(
     remarks: list[Skip],
     waiting: frozenset[str],
 ) -> ListPlan:
-    keeping = [skip for skip in (*saved.part.skipped, *faults, *remarks) if skip.cause in KEEPING_CAUSES]
+    # A new claim may wait for ever on what it rests on. That must not stop its object from dropping other entries.
+    active = {claim.source for claim in claims}
+    binding = [
+        skip for skip in remarks if skip.cause != "pending" or skip.name in saved.by_key or skip.source not in active
+    ]
+    keeping = [skip for skip in (*saved.part.skipped, *faults, *binding) if skip.cause in KEEPING_CAUSES]
     while True:
         keeps = partial(Fates(saved, (), keeping).keeps, validator=validator)
         joined = validator.join(claims, saved.outlook(saved.entries), keeps)

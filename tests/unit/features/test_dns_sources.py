@@ -1,8 +1,15 @@
 """external-dns's annotations and DNSEndpoints, and the names of Gateways, TCPRoutes and UDPRoutes."""
 
 import pytest
+from ansible_collections.pfkube.edge.plugins.module_utils._run.doctor import lines
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.source_findings import source_findings
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.watch import Update
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry import SOURCES
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.mirror import Mirror
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import read_settings
 
-from tests.driving import sync
+from tests.driving import manifest_file, sync
 from tests.manifests import ingress, service
 from tests.unit.features.test_dns_names import AT, ENABLED, HOSTNAME, NEW, OLD, names
 from tests.unit.features.test_dns_targets import LB, V6, causes, publish
@@ -156,3 +163,34 @@ def test_a_pending_or_faulty_dns_endpoint_keeps_its_record(backup, endpoint):
     publish(backup, [dns_endpoint(("a.example.com", "A", *AT))], **ALL)
     result = sync(backup, [dns_endpoint(endpoint)], dns_enabled=True, **ALL)
     assert (result["changed"], "DNSEndpoint/shop/records" in result["warnings"][0]) == (False, True)
+
+
+def test_a_cname_to_a_public_name_does_not_keep_the_other_endpoints_alive(backup):
+    staying = [("tunnel.example.com", "CNAME", "tunnel.example.net"), ("a.example.com", "A", *LB)]
+    publish(backup, [dns_endpoint(*staying, ("b.example.com", "A", *LB))], **ALL)
+    publish(backup, [dns_endpoint(*staying)], **ALL)
+    assert names(backup) == {"a": LB}
+
+
+def test_the_doctor_counts_the_objects_that_ask_for_a_name(tmp_path):
+    silent = [gateway(name="plain"), dns_endpoint(("a.example.com", "TXT", "x"), name="text")]
+    given = {"pfsense_manifests": manifest_file(tmp_path / "objects.json", [*FURTHER, *silent])}
+    said = [line for line in lines(source_findings(Play(given.get, given))) if line.startswith("warning")]
+    assert [line.partition(" are left out")[0] for line in said] == [
+        "warning: sources: 1 DNSEndpoints",
+        "warning: sources: 2 Gateways, TCPRoutes and UDPRoutes",
+    ]
+
+
+def test_the_event_source_sees_what_would_change_a_name():
+    settings = read_settings({"ruleset": "r", "sources": "dns_endpoints,gateways"})
+    mirrors = [Mirror(SOURCES[source], settings) for source in settings["sources"]]
+    subjects = {subject.kind.name: subject for mirror in mirrors for subject in mirror.subjects}
+
+    def changes(raw):
+        return {name for mirror in mirrors for name in mirror.apply([Update(subjects[raw["kind"]], "MODIFIED", [raw])])}
+
+    assert changes(gateway(*PORTS)) == changes(dns_endpoint(("a.example.com", "TXT", "x"))) == set()
+    assert changes(port_route()) == changes(gateway(*PORTS, addresses=[{"value": LB[0]}])) == {"TCPRoute/shop/web"}
+    assert changes(annotated(gateway(name="other"), EXTRA)) == {"Gateway/shop/other"}
+    assert changes(dns_endpoint(("a.example.com", "A", *LB))) == {"DNSEndpoint/shop/records"}
