@@ -1,4 +1,7 @@
 ---
+- name: Make the groups that kubespray makes
+  ansible.builtin.import_playbook: kubespray_groups.yml
+
 # apiserver_endpoint_mode chooses among these steps. A failure on any host stops the run, and the next run resumes it.
 # The patterns take kubespray's old and new group names without a warning about those that are absent.
 - name: Look at the inventory

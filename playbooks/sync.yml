@@ -1,4 +1,7 @@
 ---
+- name: Make the groups that kubespray makes
+  ansible.builtin.import_playbook: kubespray_groups.yml
+
 - name: Sync clusters to pfSense
   hosts: "{{ pfsense_hosts | default('all:localhost', true) }}"
   gather_facts: false

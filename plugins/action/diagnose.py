@@ -13,7 +13,7 @@ from ..module_utils._schema.errors import EdgeError
 from ..plugin_utils._ansible.action import VariablesAction
 from ..plugin_utils._features.dns import DNS
 from ..plugin_utils._gather.play import Play
-from ..plugin_utils._gather.settings import misspelt_variables
+from ..plugin_utils._gather.settings import ignored_variables
 from ..plugin_utils._gather.source_findings import source_findings
 from ..plugin_utils._gather.transaction import firewall_options
 from ..plugin_utils._variables.sync import SWITCHES
@@ -28,7 +28,7 @@ class ActionModule(VariablesAction):
         if result.get("failed"):
             return result
         findings = [*result["findings"], *_cluster(play, result["owners"]), *_domains(play, result["owners"])]
-        findings += [finding("warning", "variables", found, remedy) for found, remedy in misspelt_variables(play)]
+        findings += [finding("warning", "variables", found, remedy) for found, remedy in ignored_variables(play)]
         errors = sum(one["level"] == "error" for one in findings)
         return {**result, "findings": findings, "summary": lines(findings), "errors": errors}
 

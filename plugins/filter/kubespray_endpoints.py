@@ -10,6 +10,7 @@ version_added: 0.1.0
 author: The pfkube.edge maintainers
 description:
   - Follows the rules of kubespray 2.31, its defects included, and needs neither kubespray nor a cluster.
+  - Run the role C(pfkube.edge.kubespray_groups) first, so that the hosts have the variables of C(k8s_cluster).
   - It gathers no facts. Without them, a host that has no C(ip) gets kubespray's last resort V(127.0.0.1), and the
     certificate names lack the hosts' own names and default-route addresses.
 positional: groups

@@ -13,6 +13,7 @@ description:
   - For each C(pfsense_owner) and firewall, this gives the host that has the most C(pfsense_*) variables.
   - If no host has an owner, it gives the first host.
   - The implicit localhost counts only if no other host has an owner.
+  - An etcd or bastion host outside C(k8s_cluster) does not count if its owner needs a variable that it lacks.
   - It fails if a chosen host lacks C(pfsense_*) variables that the owner's best host in the whole inventory has.
 positional: hosts
 options:
@@ -45,12 +46,15 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
+from ..module_utils._schema.errors import EdgeError
+from ..plugin_utils._kubespray.inventory import Host
+
 HostVars = Mapping[str, Mapping[str, Any]]
 
 
 def one_host_per_owner(hostvars: HostVars, hosts: Sequence[str]) -> list[str]:
     inventory = hostvars[hosts[0]].get("groups", {}).get("all", hosts) if hosts else []
-    owners = {host: str(hostvars[host].get("pfsense_owner") or "") for host in dict.fromkeys([*hosts, *inventory])}
+    owners = {host: _text(hostvars[host], "pfsense_owner") for host in dict.fromkeys([*hosts, *inventory])}
     owned = [host for host in hosts if owners[host]]
     # The implicit localhost has the variables of `all`, and is no cluster of the inventory.
     listed = set(inventory)
@@ -69,7 +73,23 @@ def one_host_per_owner(hostvars: HostVars, hosts: Sequence[str]) -> list[str]:
 
 
 def _target(variables: Mapping[str, Any]) -> str:
-    return str(variables.get("pfsense_config_file") or variables.get("pfsense_url") or "")
+    return _text(variables, "pfsense_config_file") or _text(variables, "pfsense_url")
+
+
+def _text(variables: Mapping[str, Any], name: str) -> str:
+    """A host beside a kubespray cluster has the variables of `all`, which may refer to those of k8s_cluster."""
+    if not _is_beside_cluster(variables):
+        return str(variables.get(name) or "")
+    try:
+        return str(Host("", variables).get(name) or "")
+    except EdgeError:
+        return ""
+
+
+def _is_beside_cluster(variables: Mapping[str, Any]) -> bool:
+    own = set(variables.get("group_names", ()))
+    # Only the implicit localhost has no group.
+    return "k8s_cluster" not in own and (not own or bool(own & {"etcd", "bastion"}))
 
 
 def _settings(variables: Mapping[str, Any]) -> set[str]:

@@ -101,7 +101,7 @@ def test_the_example_builds_the_endpoint_before_kubespray_runs(firewall, tmp_pat
     task = {"debug": {"msg": "kubespray gets {{ apiserver_loadbalancer_domain_name }}"}}
     stand_in.write_text(json.dumps([{"hosts": "k8s_cluster", "gather_facts": False, "tasks": [task]}]))
     example = ROOT / "examples/kubespray"
-    arguments = ["-i", example / "inventory", "--limit", "worker2"]
+    arguments = ["-i", example / "inventory/inventory.ini", "--limit", "worker2"]
 
     # No node runs sshd, and a connection would fail.
     first = playbook("pfkube.edge.apiserver", variables(firewall), *arguments)

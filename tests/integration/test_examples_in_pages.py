@@ -31,6 +31,8 @@ def test_the_examples_of_the_firewall_modules_and_the_filters_run(tmp_path):
         tasks += yaml.safe_load(importlib.import_module(f"{PLUGINS}.filter.{name}").EXAMPLES)
     given = {"pfsense_config_file": str(backup), "pfsense_manifests": str(ROOT / "examples/demo/manifests")}
     given |= dict.fromkeys(re.findall(r"{{ (vault_\w+)", str(tasks)), "example-secret")
-    played = playbook(tasks, given, "-i", ROOT / "examples/kubespray/inventory", hosts="kube_control_plane[0]")
+    played = playbook(
+        tasks, given, "-i", ROOT / "examples/kubespray/inventory/inventory.ini", hosts="kube_control_plane[0]"
+    )
     assert played.changed >= len(group)
     assert "Skipped" not in played.text.replace("Skipped nas.example.com", "")

@@ -76,7 +76,8 @@ def test_each_other_plugin_has_a_page_with_examples(kind):
 
 
 def test_every_roles_defaults_and_spec_are_generated_and_fresh():
-    assert sorted(role.name for role in ROLES) == sorted(path.name for path in ROOT.glob("roles/*"))
+    without_variables = {"kubespray_groups"}
+    assert {role.name for role in ROLES} | without_variables == {path.name for path in ROOT.glob("roles/*")}
     assert [path for path, _text in stale_files(ROOT / "roles")] == [], "Run python tools/generate_roles.py."
 
 

@@ -14,7 +14,7 @@ from ...module_utils._model.request import STRICT_CAUSES
 from ...module_utils._run.execute import execute
 from ...module_utils._schema.fields import Values
 from .._gather.play import Play
-from .._gather.settings import misspelt_variables
+from .._gather.settings import ignored_variables
 from .._variables.sync import SWITCHES
 from .action import VariablesAction, warn
 
@@ -27,7 +27,7 @@ class SyncAction(VariablesAction):
         raise NotImplementedError
 
     def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        play.warnings += [f"{found}. {remedy}" for found, remedy in misspelt_variables(play)]
+        play.warnings += [f"{found}. {remedy}" for found, remedy in ignored_variables(play)]
         try:
             options = self.options(play, arguments)
             if options is None:

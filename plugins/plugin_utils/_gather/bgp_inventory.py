@@ -68,14 +68,15 @@ class Speakers:
 class _Kubespray:
     def __init__(self, play: Play) -> None:
         self.play, self.found = play, Speakers()
-        groups = play.groups
-        self.node = next(iter(play.owned_hosts(inventory.cluster_hosts(groups))), None)
+        self.nodes = play.owned_hosts(inventory.cluster_hosts(play.groups))
 
     def get(self, name: str, default: Any = None) -> Any:
-        """The play may run on localhost, which does not have the cluster's group_vars."""
-        value = self.play.variable(name)
-        if value is None and self.node:
-            value = _host_variable(self.play, self.node, name)
+        """That of the first node that has it, whichever host runs the play, unless the play itself sets it."""
+        node = next((node for node, variables in self.nodes.items() if name in variables), None)
+        if node and not self.play.overrides(name):
+            value = _host_variable(self.play, node, name)
+        else:
+            value = self.play.variable(name)
         return default if value is None or value == "" else value
 
     def metallb(self) -> None:

@@ -64,6 +64,24 @@ class Play:
         if not self.owner:
             raise EdgeError("pfsense_owner is not set.", "Set it to this cluster's name on the firewall, such as prod.")
 
+    def overrides(self, name: str) -> bool:
+        """Whether the play or a role gives this variable another value than the inventory does."""
+        if name not in self.task_vars:
+            return False
+        inherited = self.hostvars.get(self.host, {})
+        try:
+            return name not in inherited or bool(self.variable(name) != Host(self.host, inherited).get(name))
+        except EdgeError:
+            # It refers to the variables of a group that this host is not in, or to those of the play.
+            return self._can_evaluate(name)
+
+    def _can_evaluate(self, name: str) -> bool:
+        try:
+            self.variable(name)
+        except EdgeError:
+            return False
+        return True
+
     def owned_hosts(self, names: Iterable[str]) -> HostVars:
         """Those of these hosts that have this owner, or none. One inventory may hold the clusters of several."""
         everyone = {name: self.hostvars[name] for name in names}

@@ -10,6 +10,7 @@ from ...module_utils._schema.fields import Values
 from .._features.catalog import FEATURES
 from .._features.feature import Feature
 from .._features.ingress import INGRESS
+from .._kubespray.groups import unread_group_vars
 from .._variables.sync import SHARED, SWITCHES, TRANSACTION
 from .apiserver_cluster import apiserver_settings
 from .bgp_inventory import bgp_settings
@@ -46,7 +47,17 @@ def enabled_features(play: Play, only: str | None) -> list[Feature]:
     return [feature for name, feature in FEATURES.items() if switches[f"{name}_enabled"]]
 
 
-def misspelt_variables(play: Play) -> list[tuple[str, str]]:
+def ignored_variables(play: Play) -> list[tuple[str, str]]:
+    """Finding and remedy for variables that the user has set, and that this run does not act on."""
+    remedy = "Import the playbook pfkube.edge.kubespray_groups before this play."
+    unread = [
+        (f"{path} has no effect here, as kubespray makes that group at run time", remedy)
+        for path in unread_group_vars(play.groups, play.hostvars)
+    ]
+    return [*unread, *_misspelt_variables(play)]
+
+
+def _misspelt_variables(play: Play) -> list[tuple[str, str]]:
     """Finding and remedy for variables that are almost ours. Others may use the prefix too, so the rest pass."""
     known = [f"pfsense_{option}" for table in (TRANSACTION, SHARED, SWITCHES) for option in table.fields]
     known += [f"pfsense_{name}_{option}" for name, feature in FEATURES.items() for option in feature.variables.fields]

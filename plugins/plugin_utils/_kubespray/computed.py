@@ -12,6 +12,7 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import NETWORKS, address_or_none
 from .._variables.apiserver import API_PORT
+from .groups import derived_cluster
 from .inventory import BALANCER, BIND, NAME, Groups, Host, HostVars, control_plane, members
 
 LOCAL, PROXY_PORT = "loadbalancer_apiserver_localhost", "loadbalancer_apiserver_port"
@@ -32,8 +33,7 @@ class Cluster:
         self._hostvars = hostvars
         self._nodes: dict[str, ClusterHost] = {}
         self.control_plane = control_plane(groups)
-        # kubespray derives this group before it has mapped the old names.
-        self.k8s_cluster = set(members(groups, "k8s_cluster", "kube_control_plane", "kube_node", "calico_rr"))
+        self.k8s_cluster = derived_cluster(groups)
 
     def node(self, name: str) -> ClusterHost:
         if name not in self._nodes:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Reads a kubespray inventory as a play before `cluster.yml` sees it: without kubespray's defaults and groups."""
+"""Reads a kubespray inventory as a play before `cluster.yml` sees it: without kubespray's defaults."""
 
 from __future__ import annotations
 

@@ -4,4 +4,5 @@ galaxy_info:
   description: Put a VIP, a TCP passthrough and a name in front of a cluster's API servers
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
-dependencies: []
+dependencies:
+  - role: pfkube.edge.kubespray_groups

@@ -1,5 +1,7 @@
 """Which hosts of an inventory stand for an owner, and the variables that they bring."""
 
+import re
+
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.pfkube.edge.plugins.filter.one_host_per_owner import one_host_per_owner
@@ -43,3 +45,28 @@ def test_bgp_takes_nodes_and_defaults_from_its_owners_hosts_under_old_group_name
     result = sync(backup, task_vars=inventory, bgp_enabled=True, bgp_node_groups="kube-master")
     assert [name for _action, name in changes(result)] == ["192.0.2.12", "k8s_prod"]
     assert "198.51.100.12/32" in backup.read_text()
+
+
+def test_an_owner_that_needs_the_clusters_variables_is_none_beside_the_cluster():
+    unevaluated = {"pfsense_owner": "{{ cluster_name }}"}
+    hosts = hostvars(
+        etcd1={**unevaluated, "group_names": ["etcd"]},
+        cp1={"pfsense_owner": "prod", "group_names": ["etcd", "k8s_cluster"]},
+        mistyped={**unevaluated, "group_names": ["clusters"]},
+        localhost=unevaluated,
+    )
+    # The mistyped one runs, and so fails with its own message.
+    assert one_host_per_owner(hosts, list(hosts)) == ["cp1", "mistyped"]
+
+
+@pytest.mark.parametrize(
+    ("host", "in_play", "wanted"),
+    [("cp1", None, 2), ("etcd1", None, 2), ("w1", None, 2), ("etcd1", "198.51.100.9", 9), ("cp1", "198.51.100.9", 9)],
+)
+def test_bgp_defaults_are_the_clusters_whichever_host_runs_unless_the_play_sets_them(backup, host, in_play, wanted):
+    of_all = {"kube_vip_bgp_enabled": True, "kube_vip_address": "198.51.100.1", "ip": "192.0.2.11"}
+    hosts = hostvars(etcd1=of_all, w1=of_all, cp1={**of_all, "kube_vip_address": "198.51.100.2"})
+    task_vars = {**hosts[host], **({"kube_vip_address": in_play} if in_play else {})}
+    task_vars |= {"groups": {"kube_control_plane": ["cp1"], "kube_node": ["w1"]}, "hostvars": hosts}
+    sync(backup, task_vars={**task_vars, "inventory_hostname": host}, bgp_enabled=True, bgp_node_groups="kube_node")
+    assert re.findall(r"198\.51\.100\.(\d+)/32", backup.read_text()) == [str(wanted)]

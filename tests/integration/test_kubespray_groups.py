@@ -1,0 +1,99 @@
+"""An inventory that leaves k8s_cluster to kubespray, with a config file for a firewall."""
+
+import json
+import re
+import shutil
+
+import pytest
+import yaml
+
+from tests.checkout import COLLECTIONS, ROOT
+from tests.driving import playbook
+from tests.integration.test_role_validation import path_of
+
+EXAMPLE = ROOT / "examples/kubespray"
+METALLB = {
+    "address_pools": {"main": {"ip_range": ["198.51.100.0/25"]}},
+    "layer3": {"metallb_peers": {"firewall": {"my_asn": 64513, "peer_asn": 64512}}},
+}
+GROUP_VARS = {
+    "all/zz.yml": {
+        "kube_apiserver_port": 7443,
+        "apiserver_loadbalancer_domain_name": "api.{{ cluster_name }}.example.com",
+        "pfsense_owner": "{{ cluster_name }}",
+    },
+    "k8s_cluster/zz.yml": {
+        "cluster_name": "prod",
+        "kube_apiserver_port": 8443,
+        "metallb_config": METALLB,
+        "pfsense_bgp_enabled": True,
+        "pfsense_bgp_node_groups": ["k8s_cluster"],
+    },
+}
+# A host's own variable comes before its groups'.
+SERVERS = "192.0.2.11:8443, 192.0.2.12:8443, 192.0.2.13:9443"
+
+
+@pytest.fixture
+def run(tmp_path):
+    inventory = shutil.copytree(EXAMPLE / "inventory", tmp_path / "inventory")
+    for name, values in GROUP_VARS.items():
+        (inventory / "group_vars" / name).write_text(yaml.safe_dump(values))
+    hosts = inventory / "inventory.ini"
+    hosts.write_text(hosts.read_text().replace("etcd3", "etcd3 kube_apiserver_port=9443") + "[etcd]\netcd4\n")
+    config = shutil.copy(ROOT / "examples/demo/config.xml", tmp_path)
+
+    def run(play, *arguments, **options):
+        return playbook(play, {"pfsense_config_file": config}, "-i", hosts, *arguments, **options)
+
+    return run
+
+
+def test_sync_doctor_and_uninstall_see_the_cluster_from_any_host(run, tmp_path):
+    first = run("pfkube.edge.sync", "--limit", "worker2", PATH=path_of("2.16"))
+    assert SERVERS in first.text and "DNS name api.prod.example.com" in first.text
+    assert set(re.findall(r"\+ BGP peer ([\d.]+)", first.text)) == {f"192.0.2.{n}" for n in (11, 12, 13, 21, 22)}
+    assert "198.51.100.0/25" in (tmp_path / "config.xml").read_text()
+    assert run("pfkube.edge.sync").changed == 0
+
+    manifests = f"pfsense_manifests={ROOT}/examples/demo/manifests"
+    examined = run("pfkube.edge.doctor", "-e", "pfsense_hosts=k8s_cluster", "-e", manifests)
+    assert "manifests stand in" in examined.text and "no effect" not in examined.text
+
+    assert "Owner prod" in run("pfkube.edge.uninstall", "--limit", "cp2").text
+    assert "192.0.2.100" not in (tmp_path / "config.xml").read_text()
+
+
+def test_a_role_sees_the_cluster_in_a_play_of_any_strategy(run):
+    tasks = [{"ansible.builtin.import_role": {"name": "pfkube.edge.pfsense_apiserver"}}]
+    assert SERVERS in run(tasks, "--check", hosts="worker1", ANSIBLE_STRATEGY="free").text
+
+
+def test_a_migration_refuses_a_limit_although_the_other_hosts_have_joined_groups(run):
+    played = run(
+        "pfkube.edge.apiserver_migrate",
+        "--check",
+        "--limit",
+        "worker1",
+        "-e",
+        "ansible_connection=local ansible_become=false",
+        fails=True,
+    )
+    assert "worker2" in played.text.partition("FAILED")[2] and "--limit" in played.text
+
+
+def test_the_wrapper_stops_every_host_if_the_endpoint_cannot_be_built(run, tmp_path):
+    stand_in = tmp_path / "ansible_collections/kubernetes_sigs/kubespray/playbooks/cluster.yml"
+    stand_in.parent.mkdir(parents=True)
+    stand_in.write_text(
+        json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"debug": {"msg": "installing"}}]}])
+    )
+    environment = {"PATH": path_of("2.18"), "ANSIBLE_COLLECTIONS_PATH": f"{COLLECTIONS}:{tmp_path}"}
+    # With these tags left out, a run that went on would still contact no node.
+    arguments = (
+        "-e",
+        "pfsense_apiserver_interface=absent",
+        "--skip-tags=endpoint_address,endpoint_name,endpoint_verify",
+    )
+    played = run(EXAMPLE / "cluster.yml", *arguments, fails=True, **environment)
+    assert "absent" in played.text and "was not built" in played.text and "installing" not in played.text
