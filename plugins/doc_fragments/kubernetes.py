@@ -51,20 +51,21 @@ options:
     type: str
   ca_cert:
     description:
-      - Path of the PEM file with the cluster's CA. Defaults to E(K8S_AUTH_SSL_CA_CERT).
+      - Path of the PEM file with the cluster's CA. Defaults to E(K8S_AUTH_CA_CERT) or E(K8S_AUTH_SSL_CA_CERT).
     type: str
   client_cert:
     description:
-      - Path of a PEM client certificate. It replaces the kubeconfig's user. Defaults to E(K8S_AUTH_CERT_FILE).
+      - Path of a PEM client certificate. It replaces the kubeconfig's user.
+      - Defaults to E(K8S_AUTH_CLIENT_CERT) or E(K8S_AUTH_CERT_FILE).
     type: str
   client_key:
     description:
-      - Path of the key for O(client_cert). Defaults to E(K8S_AUTH_KEY_FILE).
+      - Path of the key for O(client_cert). Defaults to E(K8S_AUTH_CLIENT_KEY) or E(K8S_AUTH_KEY_FILE).
     type: str
   validate_certs:
     description:
       - Whether to verify the API server's certificate.
-      - Defaults to E(K8S_AUTH_VERIFY_SSL), then to the kubeconfig's setting, then to V(true).
+      - Defaults to E(K8S_AUTH_VALIDATE_CERTS) or E(K8S_AUTH_VERIFY_SSL), then to the kubeconfig, then to V(true).
     type: bool
   proxy:
     description:
@@ -75,6 +76,17 @@ options:
     description:
       - Comma-separated hosts, domains and networks to reach without the proxy. Defaults to E(K8S_AUTH_NO_PROXY).
     type: str
+  impersonate_user:
+    description:
+      - The user to read as. It replaces the kubeconfig's C(as) settings. Defaults to E(K8S_AUTH_IMPERSONATE_USER).
+    type: str
+    version_added: 0.2.0
+  impersonate_groups:
+    description:
+      - The groups of the impersonated user. Defaults to E(K8S_AUTH_IMPERSONATE_GROUPS), which is comma-separated.
+    type: list
+    elements: str
+    version_added: 0.2.0
   timeout:
     description:
       - Seconds to wait for a connection, for each part of an answer, and for a kubeconfig's exec plugin.

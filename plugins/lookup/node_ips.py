@@ -64,7 +64,8 @@ _list:
       description: Whether it has the control-plane role label, or the older master one.
       type: bool
     excluded:
-      description: Whether it has the label C(node.kubernetes.io/exclude-from-external-load-balancers), with any value.
+      description:
+        - Whether it has the label C(node.kubernetes.io/exclude-from-external-load-balancers), unless that is false.
       type: bool
     leaving:
       description: Whether it is being deleted, or the cluster autoscaler has tainted it for removal.

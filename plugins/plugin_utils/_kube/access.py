@@ -3,24 +3,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._schema.errors import EdgeError, Refusal
 from ...module_utils._schema.values import parse_bool, shown
 
-# The names that kubernetes.core reads and that AWX's Kubernetes credential sets.
-_KUBECONFIG_VARIABLES = {"kubeconfig": "K8S_AUTH_KUBECONFIG", "context": "K8S_AUTH_CONTEXT"}
+# What follows K8S_AUTH_ in the names that kubernetes.core reads, in its order. AWX's credential sets the second ones.
+_KUBECONFIG_VARIABLES = {"kubeconfig": ("KUBECONFIG",), "context": ("CONTEXT",)}
 _SERVER_VARIABLES = {
-    "host": "K8S_AUTH_HOST",
-    "api_key": "K8S_AUTH_API_KEY",
-    "ca_cert": "K8S_AUTH_SSL_CA_CERT",
-    "client_cert": "K8S_AUTH_CERT_FILE",
-    "client_key": "K8S_AUTH_KEY_FILE",
-    "validate_certs": "K8S_AUTH_VERIFY_SSL",
+    "host": ("HOST",),
+    "api_key": ("API_KEY",),
+    "ca_cert": ("CA_CERT", "SSL_CA_CERT"),
+    "client_cert": ("CLIENT_CERT", "CERT_FILE"),
+    "client_key": ("CLIENT_KEY", "KEY_FILE"),
+    "validate_certs": ("VALIDATE_CERTS", "VERIFY_SSL"),
 }
-_PROXY_VARIABLES = {"proxy": "K8S_AUTH_PROXY", "no_proxy": "K8S_AUTH_NO_PROXY"}
+# Impersonation is for any cluster: without it, the read would have more rights than were meant.
+_GENERAL_VARIABLES = {
+    "proxy": ("PROXY",),
+    "no_proxy": ("NO_PROXY",),
+    "impersonate_user": ("IMPERSONATE_USER",),
+    "impersonate_groups": ("IMPERSONATE_GROUPS",),
+}
 
 
 @dataclass(frozen=True)
@@ -40,25 +46,34 @@ class Access:
     validate_certs: bool | None = None
     proxy: str | None = field(default=None, repr=False)
     no_proxy: str | None = None
+    impersonate_user: str | None = None
+    impersonate_groups: Sequence[str] | None = None
 
 
 def with_environment(access: Access, environ: Mapping[str, str]) -> Access:
     """Fills what is not set from K8S_AUTH_*, without mixing the settings of two clusters."""
-    variables = dict(_PROXY_VARIABLES)
+    variables: dict[str, tuple[str, ...]] = dict(_GENERAL_VARIABLES)
     if not access.in_cluster:
         if not access.host:
             variables |= _KUBECONFIG_VARIABLES
         names_another_cluster = (access.kubeconfig or access.context) and environ.get("K8S_AUTH_HOST")
         if not names_another_cluster:
             variables |= _SERVER_VARIABLES
-    found: dict[str, Any] = {
-        name: value
-        for name, variable in variables.items()
-        if getattr(access, name) in (None, "") and (value := environ.get(variable, "").strip())
-    }
-    if "validate_certs" in found:
-        found["validate_certs"] = as_boolean(found["validate_certs"], "K8S_AUTH_VERIFY_SSL")
+    found: dict[str, Any] = {}
+    for option, endings in variables.items():
+        names = (f"K8S_AUTH_{ending}" for ending in endings)
+        variable = next((name for name in names if environ.get(name, "").strip()), None)
+        if variable and getattr(access, option) in (None, "", (), []):
+            found[option] = _parsed(option, variable, environ[variable].strip())
     return replace(access, **found)
+
+
+def _parsed(option: str, variable: str, text: str) -> object:
+    if option == "validate_certs":
+        return as_boolean(text, variable)
+    if option == "impersonate_groups":
+        return [group.strip() for group in text.split(",") if group.strip()]
+    return text
 
 
 def as_boolean(value: object, what: str) -> bool:

@@ -11,6 +11,7 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.selection import
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.gateway import gateway_routes
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress import ingresses
 
+from tests.unit.kube.conftest import reset
 from tests.unit.kube.objects import (
     gateway,
     ingress,
@@ -22,6 +23,7 @@ from tests.unit.kube.objects import (
 TOKEN = "invented-secret-token"
 GROUP = "gateway.networking.k8s.io"
 EXPIRED = (410, {"kind": "Status", "metadata": {"continue": "other-snapshot"}})
+CUT_OFF = (200, b"{", {"Content-Length": "99"})
 
 
 def page(*names, more=""):
@@ -75,6 +77,18 @@ def test_an_expired_list_starts_again(api, connect):
     assert [request.query.get("continue") for request in api.requests] == [None, "1", None, "2"]
 
 
+@pytest.mark.parametrize("drop", [reset, lambda handler: None, CUT_OFF], ids=["reset", "closed", "cut off"])
+def test_a_dropped_read_is_repeated(api, connect, waits, drop):
+    assert names(connect(page("a", more="1"), drop, drop, page("b"))) == ["a", "b"]
+    assert [request.query.get("continue") for request in api.requests] == [None, "1", "1", "1"]
+    assert waits == [0.25, 0.5]
+
+
+def test_a_connection_that_is_dropped_before_tls_is_made_again(api, connect):
+    api.drops = 2
+    assert names(connect(page("a"))) == ["a"] and api.drops == 0
+
+
 def test_a_busy_server_is_given_time(connect, waits):
     replies = (429, {}, {"Retry-After": "3"}), (429, b"slow down"), (503, {}, {"Retry-After": "3600"}), page("a")
     assert names(connect(*replies)) == ["a"]
@@ -97,8 +111,8 @@ def test_a_busy_server_is_given_time(connect, waits):
         ([(302, b"", {"Location": "/login"})], "status 302.*login page"),
         ([b"<html>Sign in</html>"], "a web page, not JSON"),
         ([json.dumps(page("a")).encode()[:-9]], "not complete JSON"),
-        ([(200, b"{", {"Content-Length": "99"})], "broke off|not complete JSON"),
-        ([lambda handler: None], "broke off"),
+        ([CUT_OFF] * 5, "broke off"),
+        ([lambda handler: None] * 5, "broke off"),
         ([{"items": []}], "JSON that is no IngressList"),
         ([{"kind": "IngressList"}], "no list of objects"),
     ],
@@ -117,11 +131,12 @@ def test_a_silent_server_times_out(connect):
 
 
 @pytest.mark.parametrize(("option", "message"), [("host", "is unreachable"), ("proxy", "through the proxy")])
-def test_a_closed_port(connect, option, message):
+def test_a_closed_port(connect, waits, option, message):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(EdgeError, match=rf"{message} \(Connection refused\)"):
             names(connect(**{option: f"http://127.0.0.1:{unused.getsockname()[1]}"}))
+    assert waits == []
 
 
 @pytest.mark.parametrize("fault", ["no CA", "another CA", "another name"])

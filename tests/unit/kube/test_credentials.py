@@ -1,12 +1,8 @@
 import base64
 import json
 import os
-import select
-import socket
 import tempfile
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
@@ -84,6 +80,8 @@ def first_request(tmp_path, api, pki):
         ({}, {"K8S_AUTH_API_KEY": "given"}, "home.example.com", "given", True),
         ({}, {**AWX, "KUBECONFIG": "one"}, "awx.example.com:6443", "awx", False),
         ({"validate_certs": True}, AWX, "awx.example.com:6443", "awx", True),
+        ({}, {**AWX, "K8S_AUTH_VALIDATE_CERTS": "yes"}, "awx.example.com:6443", "awx", True),
+        ({}, {"K8S_AUTH_VALIDATE_CERTS": "no"}, "home.example.com", "home", False),
         ({"kubeconfig": "one"}, AWX, "one.example.com", "one", True),
         ({"in_cluster": True}, AWX, "[2001:db8::1]:443", "pod", True),
     ],
@@ -111,6 +109,9 @@ def test_which_cluster_is_chosen(home, access, environ, url, token, verify):
         ({"client_cert": "token", "client_key": f"-----BEGIN\n{SECRET}"}, {}, "client key file given cannot be read"),
         ({"client_cert": "token"}, {}, "matching PEM pair"),
         ({"proxy": f"ftp://user:{SECRET}@proxy.example.com"}, {}, "proxy .* not a valid URL"),
+        ({}, {"K8S_AUTH_VALIDATE_CERTS": "ture"}, "K8S_AUTH_VALIDATE_CERTS is 'ture'"),
+        ({}, {"K8S_AUTH_IMPERSONATE_GROUPS": "readers"}, "no user"),
+        ({"impersonate_user": "reader\nmore"}, {}, "line break"),
         ({"timeout": 0}, {}, "timeout is 0"),
     ],
 )
@@ -135,6 +136,40 @@ def test_bad_settings_are_refused_before_any_request(home, access, environ, mess
 def test_the_general_proxy(host, no_proxy, used):
     server = credentials.find_server(Access(host=host), {"https_proxy": "proxy.example:3128", "NO_PROXY": no_proxy})
     assert server.proxy == ("http://proxy.example:3128" if used else "")
+
+
+@pytest.mark.parametrize(
+    "names", [("CA_CERT", "CLIENT_CERT", "CLIENT_KEY"), ("SSL_CA_CERT", "CERT_FILE", "KEY_FILE")], ids=" ".join
+)
+def test_certificates_from_the_environment_under_either_name(api, pki, names):
+    files = zip(names, (pki.server.cert, pki.client.cert, pki.client.key), strict=True)
+    api.replies.append(namespace("kube-system", uid="abc"))
+    open_reader(
+        Access(), {"K8S_AUTH_HOST": api.url, **{f"K8S_AUTH_{name}": str(path) for name, path in files}}
+    ).cluster_id()
+    assert api.requests[0].client == "client"
+
+
+@pytest.mark.parametrize(
+    ("access", "environ", "wanted"),
+    [
+        ({"kubeconfig": "as"}, {"USER": "env", "GROUPS": "a, b,"}, ["env", "a", "b"]),
+        ({"kubeconfig": "as"}, {"USER": "env"}, ["env"]),
+        ({"kubeconfig": "as"}, {"GROUPS": "a"}, ["file", "a"]),
+        ({"in_cluster": True}, {"USER": "env"}, ["env"]),
+        ({"impersonate_user": "option", "impersonate_groups": ["c"]}, {"USER": "env", "GROUPS": "a"}, ["option", "c"]),
+    ],
+)
+def test_impersonation_is_laid_over_any_cluster(home, tmp_path, access, environ, wanted):
+    kubeconfig(tmp_path / "as", "as", {"token": "t", "as": "file", "as-groups": ["admins"]})
+    given = {**home, **AWX, **{f"K8S_AUTH_IMPERSONATE_{name}": value for name, value in environ.items()}}
+    assert [value for _header, value in credentials.find_server(Access(**access), given).impersonation] == wanted
+
+
+def test_a_kubeconfigs_credentials_stay_off_plain_http(tmp_path):
+    path = kubeconfig(tmp_path / "plain", "plain", {"token": SECRET}, server="http://k8s.example.com:8001")
+    server = credentials.find_server(Access(kubeconfig=path), {})
+    assert (server.url, server.authorization) == ("http://k8s.example.com:8001", "")
 
 
 def test_paths_are_relative_to_the_kubeconfig(tmp_path):
@@ -215,22 +250,3 @@ def test_an_oidc_token_that_is_still_valid(first_request):
     claims = base64.urlsafe_b64encode(json.dumps({"exp": int(time.time()) + 3600}).encode()).decode().rstrip("=")
     user = {"auth-provider": {"name": "oidc", "config": {"id-token": f"e30.{claims}.c2ln"}}}
     assert first_request(user).headers["Authorization"] == f"Bearer e30.{claims}.c2ln"
-
-
-def test_a_kubeconfig_proxy_carries_the_request(api, first_request):
-    seen = []
-
-    class Tunnel(BaseHTTPRequestHandler):
-        def do_CONNECT(self):
-            seen.append((self.path, self.headers["Proxy-Authorization"]))
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            with socket.create_connection(api.server_address) as upstream:
-                other = {self.connection: upstream, upstream: self.connection}
-                while (ready := select.select(list(other), [], [], 5)[0]) and (data := ready[0].recv(65536)):
-                    other[ready[0]].sendall(data)
-
-    with HTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
-        threading.Thread(target=proxy.handle_request, daemon=True).start()
-        request = first_request({"token": "t"}, **{"proxy-url": f"http://a:b%40c@127.0.0.1:{proxy.server_port}"})
-    assert request.headers["Authorization"] == "Bearer t"
-    assert seen == [(api.url.removeprefix("https://"), "Basic " + base64.b64encode(b"a:b@c").decode())]

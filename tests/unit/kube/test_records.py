@@ -140,9 +140,12 @@ def test_a_bad_host_does_not_become_a_catch_all(tmp_path, host):
         (node(spec={"taints": [{"key": "ToBeDeletedByClusterAutoscaler"}]}), {"leaving": True}),
         (node(metadata={"deletionTimestamp": "2026-01-31T12:00:00Z"}), {"leaving": True}),
         (node(metadata={"labels": {"node-role.kubernetes.io/control-plane": ""}}), {"control_plane": True}),
-        (
-            node(metadata={"labels": {"node.kubernetes.io/exclude-from-external-load-balancers": "false"}}),
-            {"excluded": True},
+        *(
+            (
+                node(metadata={"labels": {"node.kubernetes.io/exclude-from-external-load-balancers": value}}),
+                {"excluded": value not in ("false", "False", "0")},
+            )
+            for value in ("false", "False", "0", "", "true", "no", "karpenter")
         ),
     ],
 )

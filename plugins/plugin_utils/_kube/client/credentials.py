@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 from ....module_utils._schema.errors import EdgeError
 from ..access import Access, with_environment
 from .kubeconfig import from_kubeconfig
-from .server import ApiServer, read_file
+from .server import ApiServer, is_loopback, is_within, read_file
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -29,7 +28,13 @@ def find_server(access: Access, environ: Mapping[str, str]) -> ApiServer:
         server = from_kubeconfig(access, environ)
     server = _overridden(server, access)
     url, host = _checked_url(server)
-    return replace(server, url=url, proxy=_proxy(url, host, access, server, environ))
+    return replace(
+        server,
+        url=url,
+        proxy=_proxy(url, host, access, server, environ),
+        proxy_login=environ.get("K8S_AUTH_PROXY_HEADERS_PROXY_BASIC_AUTH", ""),
+        impersonation=_impersonation(server, access),
+    )
 
 
 def _in_cluster(access: Access, environ: Mapping[str, str]) -> ApiServer:
@@ -75,6 +80,18 @@ def _overridden(server: ApiServer, access: Access) -> ApiServer:
     )
 
 
+def _impersonation(server: ApiServer, access: Access) -> tuple[tuple[str, str], ...]:
+    headers = (("Impersonate-User", access.impersonate_user),) if access.impersonate_user else server.impersonation
+    if not access.impersonate_groups:
+        return headers
+    if not headers:
+        raise EdgeError(
+            "Groups to impersonate were given, and no user.", "Set impersonate_user or K8S_AUTH_IMPERSONATE_USER too."
+        )
+    others = (header for header in headers if header[0] != "Impersonate-Group")
+    return (*others, *(("Impersonate-Group", group) for group in access.impersonate_groups))
+
+
 def _checked_url(server: ApiServer) -> tuple[str, str]:
     """The URL without a final slash, and its host."""
     url = server.url.strip().rstrip("/")
@@ -90,32 +107,21 @@ def _checked_url(server: ApiServer) -> tuple[str, str]:
             f"The API server address from {server.origin} is not a plain URL.",
             "Write it like https://k8s.example.com:6443, with no user name or password.",
         )
-    if parts.scheme == "http" and server.authorization and not _is_loopback(parts.hostname):
+    if parts.scheme == "http" and server.authorization and not is_loopback(parts.hostname):
         raise EdgeError(f"The Kubernetes credentials would travel unencrypted to {url}.", "Use an https:// address.")
     return url, parts.hostname
-
-
-def _is_loopback(host: str) -> bool:
-    return host == "localhost" or _within(host, "127.0.0.0/8") or _within(host, "::1")
-
-
-def _within(host: str, network: str) -> bool:
-    try:
-        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
-    except ValueError:
-        return False
 
 
 def _proxy(url: str, host: str, access: Access, server: ApiServer, environ: Mapping[str, str]) -> str:
     """As for kubectl, a proxy named for this cluster comes before the general one, which spares loopback."""
     # The client's own choice sends loopback through the proxy, and knows no exception such as *.example.com.
     proxy, exceptions = access.proxy or server.proxy, access.no_proxy or ""
-    if not proxy and not _is_loopback(host):
+    if not proxy and not is_loopback(host):
         variable = f"{urlsplit(url).scheme}_proxy"
         proxy = environ.get(variable.upper()) or environ.get(variable, "")
         exceptions += "," + (environ.get("NO_PROXY") or environ.get("no_proxy", ""))
     names = (f".{host}", f".{urlsplit(url).netloc.lower()}")
     for entry in exceptions.lower().replace(",", " ").split():
-        if entry == "*" or _within(host, entry) or any(name.endswith("." + entry.lstrip("*.")) for name in names):
+        if entry == "*" or is_within(host, entry) or any(name.endswith("." + entry.lstrip("*.")) for name in names):
             return ""
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"

@@ -7,6 +7,7 @@ import base64
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping
 
@@ -34,7 +35,7 @@ def run_plugin(config: object, cluster: Raw, folder: str, environ: Mapping[str, 
     request = json.dumps({"apiVersion": version, "kind": "ExecCredential", "spec": spec})
     try:
         done = subprocess.run(
-            [os.path.join(folder, command) if os.sep in command else command, *arguments],
+            [_program(command, folder, environ), *arguments],
             env={**environ, **variables, "KUBERNETES_EXEC_INFO": request},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -55,6 +56,13 @@ def run_plugin(config: object, cluster: Raw, folder: str, environ: Mapping[str, 
             f"{what} failed with status {done.returncode}{said}.", "Run kubectl to see why, and log in again."
         )
     return _credentials(done.stdout, what)
+
+
+def _program(command: str, folder: str, environ: Mapping[str, str]) -> str:
+    if os.sep in command:
+        return os.path.join(folder, command)
+    # On our PATH, as kubectl does. The plugin's variables may give it another.
+    return shutil.which(command, path=environ.get("PATH")) or command
 
 
 def _cluster_info(cluster: Raw) -> Raw:

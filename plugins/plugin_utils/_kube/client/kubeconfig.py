@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Finds and merges kubeconfig files as kubectl does, and has the Kubernetes client load the credentials."""
+"""Finds and merges kubeconfig files as kubectl does, and reads the chosen context."""
 
 from __future__ import annotations
 
 import base64
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import yaml
 
 from ....module_utils._linux.atomic import replace_file
 from ....module_utils._schema.errors import EdgeError
-from ....module_utils._schema.tree import dig
 from ....module_utils._schema.values import shown
 from ..access import Access
 from ..documents import parse, read_text
@@ -22,7 +22,8 @@ from ..kinds import Raw
 from ..names import as_text
 from ..place import Place
 from .exec_plugin import run_plugin
-from .server import ApiServer, read_file
+from .login import authorization, chosen_login, impersonation
+from .server import ApiServer, is_loopback, read_file
 
 _PEM_KEYS = ("certificate-authority", "client-certificate", "client-key")
 _PATH_KEYS = (*_PEM_KEYS, "tokenFile")
@@ -59,16 +60,28 @@ def from_kubeconfig(access: Access, environ: Mapping[str, str]) -> ApiServer:
     context = entry("context", name).settings
     cluster = entry("cluster", context.get("cluster"))
     origin = f"the context {shown(name)} of the kubeconfig {cluster.path}"
+    if not cluster.settings.get("server"):
+        raise EdgeError(f"The cluster of {origin} has no server.", "Check it with 'kubectl config view'.")
+    url = str(access.host or cluster.settings["server"]).strip()
+    is_plain = url.lower().startswith("http://")
     user = _Entry({}, cluster.path, {})
     # Credentials that were given directly replace the user's, so there is no plugin to run.
     if context.get("user") and not (access.api_key or access.client_cert):
-        user = entry("user", context["user"])
-    settings = dict(user.settings)
-    if settings.get("exec") and not (settings.get("token") or settings.get("tokenFile")):
+        # The kubeconfig for `kubectl proxy` needs no user, and may name one that it lacks.
+        user = entries["user"].get(as_text(context["user"]) or "", user) if is_plain else entry("user", context["user"])
+    # kubectl sends no credentials without TLS.
+    login = {} if is_plain and not _stays_on_this_machine(url) else chosen_login(user.settings)
+    if "exec" in login:
         # The client logs a plugin's failure and goes on anonymously, and it waits for ever.
-        settings |= run_plugin(settings["exec"], cluster.settings, os.path.dirname(user.path), environ, access.timeout)
-    settings.pop("exec", None)
-    return _load(cluster.settings, settings, user, origin)
+        login |= run_plugin(login.pop("exec"), cluster.settings, os.path.dirname(user.path), environ, access.timeout)
+    return _server(cluster.settings, login, user, origin)
+
+
+def _stays_on_this_machine(url: str) -> bool:
+    try:
+        return is_loopback(urlsplit(url).hostname or "")
+    except ValueError:
+        return False
 
 
 def _paths(access: Access, environ: Mapping[str, str]) -> list[str]:
@@ -111,60 +124,31 @@ def _merge(paths: list[str]) -> tuple[dict[str, dict[str, _Entry]], str]:
     return entries, current
 
 
-def _load(cluster: Raw, settings: Raw, user: _Entry, origin: str) -> ApiServer:
-    try:
-        # Imported late: it takes longer than reading a thousand objects.
-        from kubernetes.config.kube_config import KubeConfigLoader
-    except ImportError:
-        raise EdgeError(
-            "Reading a kubeconfig needs the Python package kubernetes.",
-            "Install it for the Python that runs Ansible: pip install kubernetes",
-        ) from None
-    if not cluster.get("server"):
-        raise EdgeError(f"The cluster of {origin} has no server.", "Check it with 'kubectl config view'.")
-    given = {**cluster, **settings}
-    # Read here, so that a missing file gets a message that names it.
-    files = {name: read_file(given.get(name), name) for name in _PATH_KEYS if f"{name}-data" not in given}
-    # The client gets no PEM data. It would keep it in files until exit handlers run, which Ansible's workers skip.
-    login = {key: value for key, value in settings.items() if not key.startswith(_PEM_KEYS)}
-    config = {
-        "clusters": [{"name": "chosen", "cluster": {"server": cluster["server"]}}],
-        "users": [{"name": "chosen", "user": login}] if login else [],
-        "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
-    }
-    loaded = SimpleNamespace(api_key={})
-    try:
-        KubeConfigLoader(config, "chosen", config_persister=user.save).load_and_set(loaded)
-        ca, cert, key = (files[name] if name in files else _pem(given[f"{name}-data"]) for name in _PEM_KEYS)
-    except Exception as error:
-        # The client's messages can quote credentials.
-        raise EdgeError(
-            f"The certificates or credentials of {origin} cannot be loaded ({type(error).__name__}).",
-            "Check that kubectl works with that context, and log in again if it asks.",
-        ) from None
-    authorization = next(iter(loaded.api_key.values()), "").strip()
-    if "auth-provider" in settings and not authorization:
-        raise EdgeError(
-            f"The auth-provider {shown(dig(settings, 'auth-provider/name'))} of {origin} gave no token.",
-            "Log in again, or change to an exec plugin.",
-        )
-    groups = [("Impersonate-Group", group.text()) for group in Place(settings)["as-groups"].each()]
+def _server(cluster: Raw, login: Raw, user: _Entry, origin: str) -> ApiServer:
+    ca, cert, key = (_pem({**cluster, **login}, name, origin) for name in _PEM_KEYS)
+    url, verify = str(cluster["server"]), cluster.get("insecure-skip-tls-verify") is not True
+    # kubectl takes host:port for plain HTTP. With anything that is meant for TLS, it is HTTPS here.
+    if "://" not in url and verify and not (ca or login or "tls-server-name" in cluster):
+        url = f"http://{url}"
     return ApiServer(
-        str(cluster["server"]),
+        url,
         origin,
-        authorization,
+        authorization(login, user.save, origin),
         ca,
         cert,
         key,
-        verify=cluster.get("insecure-skip-tls-verify") is not True,
+        verify=verify,
         server_name=str(cluster.get("tls-server-name", "")),
         proxy=str(cluster.get("proxy-url", "")),
-        impersonation=(("Impersonate-User", str(settings["as"])), *groups) if "as" in settings else (),
+        impersonation=impersonation(user.settings),
     )
 
 
-def _pem(data: str) -> bytes:
-    pem = base64.b64decode(data)
-    if not pem.strip():
-        raise ValueError("empty")
-    return pem
+def _pem(settings: Raw, name: str, origin: str) -> bytes:
+    """Not left to the client, which keeps PEM data in files until exit handlers run. Ansible's workers skip those."""
+    if f"{name}-data" not in settings:
+        return read_file(settings.get(name), name)
+    with suppress(ValueError, TypeError):
+        if (pem := base64.b64decode(settings[f"{name}-data"])).strip():
+            return pem
+    raise EdgeError(f"The {name}-data of {origin} cannot be loaded.", "It must be a PEM file in base64.")

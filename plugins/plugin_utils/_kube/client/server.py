@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from dataclasses import dataclass, field
 
 from ....module_utils._schema.errors import EdgeError
@@ -21,7 +22,21 @@ class ApiServer:
     verify: bool = True
     server_name: str = ""
     proxy: str = field(default="", repr=False)
+    # As user:password, for an HTTP proxy whose URL has none.
+    proxy_login: str = field(default="", repr=False)
+    # Header names and values.
     impersonation: tuple[tuple[str, str], ...] = ()
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or is_within(host, "127.0.0.0/8") or is_within(host, "::1")
+
+
+def is_within(host: str, network: str) -> bool:
+    try:
+        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
+    except ValueError:
+        return False
 
 
 def read_file(path: str | None, what: str) -> bytes:

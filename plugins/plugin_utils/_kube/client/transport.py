@@ -4,22 +4,26 @@
 from __future__ import annotations
 
 import json
+import re
 import ssl
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
 from ....module_utils._schema.errors import EdgeError
-from ....module_utils._schema.text import decode
 from ..kinds import Raw
 from ..reader import Forbidden
 from .server import ApiServer
+from .tls import proxy_context, server_context
 
 ATTEMPTS = 5
 MAX_WAIT = 10
+# Seconds before each repeat of a read whose connection was dropped.
+DROP_PAUSES = (0.25, 0.5, 1, 2)
+_DROPS = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
 
 
 class StatusError(EdgeError):
@@ -113,29 +117,35 @@ class Transport:
         if self._server.authorization:
             pairs.append(("Authorization", self._server.authorization))
         # Python's own refusal would quote the header.
-        if not all(value.isascii() and value.isprintable() for _name, value in pairs):
+        if not (self._server.authorization.isascii() and all(value.isprintable() for _name, value in pairs)):
             raise EdgeError(
                 f"The credentials from {self._server.origin} hold a line break or another character that cannot "
                 "be sent.",
                 "Copy them again, as one line.",
             )
-        return self._urllib3.response.HTTPHeaderDict(pairs)
+        # Python sends a header as Latin-1, and the server reads a user's name as UTF-8.
+        return self._urllib3.response.HTTPHeaderDict(
+            [(name, value.encode().decode("latin-1")) for name, value in pairs]
+        )
 
     def _make_pool(self, client: Any) -> Any:
         """The client's connections. Its typed calls take 130 ms for 1,000 Ingresses, where plain JSON takes 20."""
         server = self._server
         settings = client.Configuration(host=server.url)
         settings.retries = False
-        settings.proxy, settings.no_proxy = server.proxy, ""
+        # kubectl leaves it to a SOCKS proxy to resolve the name, which urllib3 calls socks5h.
+        settings.proxy, settings.no_proxy = re.sub(r"(?i)^socks5://", "socks5h://", server.proxy), ""
+        if server.proxy.lower().startswith("https:"):
+            settings.proxy_ssl_context = proxy_context(server)
         options: Raw = {"timeout": float(self._timeout)}
         if server.url.lower().startswith("https:"):
             settings.verify_ssl, settings.tls_server_name = server.verify, server.server_name
             name = server.server_name or urlsplit(server.url).hostname
             settings.assert_hostname = name if server.verify else False
             # The client takes a key only as a file that stays, and its older versions add CAs of their own.
-            options |= {"ssl_context": _tls_context(server), "ca_certs": None}
+            options |= {"ssl_context": server_context(server), "ca_certs": None}
         try:
-            login = unquote(urlsplit(server.proxy).netloc.rpartition("@")[0])
+            login = unquote(urlsplit(server.proxy).netloc.rpartition("@")[0]) or server.proxy_login
             settings.proxy_headers = self._urllib3.make_headers(proxy_basic_auth=login or None)
             pool = client.ApiClient(settings).rest_client.pool_manager
         except ImportError:
@@ -148,9 +158,21 @@ class Transport:
         return pool
 
     def _send(self, url: str, action: str) -> Any:
+        # A redirect leads to a login page, and would take the token along.
+        read = partial(self._pool.request, "GET", url, headers=self._headers, redirect=False)
         with self._explaining_failures(action):
-            # A redirect leads to a login page, and would take the token along.
-            return self._pool.request("GET", url, headers=self._headers, redirect=False)
+            for pause in DROP_PAUSES:
+                try:
+                    return read()
+                except (self._urllib3.exceptions.HTTPError, OSError) as error:
+                    if not self._was_dropped(error):
+                        raise
+                time.sleep(pause)
+            return read()
+
+    def _was_dropped(self, error: BaseException) -> bool:
+        """A reset, or an end before the answer's. As for kubectl, a refused connection and a timeout are final."""
+        return isinstance(error, self._urllib3.exceptions.ProtocolError) or isinstance(_root_cause(error), _DROPS)
 
     @contextmanager
     def _explaining_failures(self, action: str) -> Iterator[None]:
@@ -235,33 +257,3 @@ def _root_cause(error: BaseException) -> BaseException:
             break
         error = inner
     return error
-
-
-def _tls_context(server: ApiServer) -> ssl.SSLContext:
-    # Not create_default_context: from Python 3.13 on it refuses the CAs of older clusters, which kubectl accepts.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # urllib3 checks the name instead, by assert_hostname. Its version 1 cannot leave an IP address to OpenSSL.
-    context.check_hostname = False
-    what = f"The CA certificate for {server.url}"
-    try:
-        if not server.verify:
-            context.verify_mode = ssl.CERT_NONE
-        elif server.ca:
-            context.load_verify_locations(cadata=decode(server.ca, what)[0].encode("ascii", "ignore").decode())
-        else:
-            context.load_default_certs()
-    except (ssl.SSLError, ValueError):
-        raise EdgeError(f"{what} is not a PEM certificate.", "Save it again.") from None
-    if server.client_cert:
-        # Python loads a key only from a file. This one is private and lasts for a moment.
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(server.client_cert + b"\n" + server.client_key)
-            file.flush()
-            try:
-                context.load_cert_chain(file.name, password="")
-            except ssl.SSLError:
-                raise EdgeError(
-                    f"The client certificate and key from {server.origin} cannot be used.",
-                    "They must be a matching PEM pair without a passphrase.",
-                ) from None
-    return context

@@ -13,6 +13,8 @@ from .source import Source
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
+# As in the cloud-provider library, any other value excludes the node, an empty one too.
+_FALSE_IN_GO = ("false", "False", "FALSE", "f", "F", "0")
 _AUTOSCALER_TAINT = "ToBeDeletedByClusterAutoscaler"
 
 
@@ -53,7 +55,7 @@ def _record(raw: Raw) -> Node:
         "ready": conditions.get("Ready", "").lower() == "true",
         "unschedulable": spec["unschedulable"].flag(),
         "control_plane": any(label in base["labels"] for label in _CONTROL_PLANE),
-        "excluded": _EXCLUDED in base["labels"],
+        "excluded": base["labels"].get(_EXCLUDED, "false") not in _FALSE_IN_GO,
         "leaving": base["deleting"] or _AUTOSCALER_TAINT in taints,
     }
 
