@@ -11,20 +11,21 @@ version_added: 0.1.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Has both daemons check their new files, writes them, and reloads what changed. On a failure it restores both.
+  - Keeps the lines that others have put around its own, and refuses a VIP that another machine answers for.
   - A task gives it no options. Its action plugin fills them in from the inventory and the variables of the role; see
     C(ansible-doc -t role pfkube.edge.apiserver_keepalived).
 requirements:
   - Python 3.8, systemd, iproute2, HAProxy 2 and keepalived 2 on the host
 options:
   settings:
-    description: Filled in with the endpoint, the text of both files, and the host's paths and commands.
+    description: Filled in with the endpoint, the text of each file, and the host's paths and commands.
     type: dict
 attributes:
   check_mode:
     description: Has the daemons check the files, and saves nothing.
     support: full
   diff_mode:
-    description: Shows both files. The text of a file that this module did not write is hidden.
+    description: Shows the module's own lines in each file. Those of others are hidden.
     support: full
 """
 
@@ -51,7 +52,7 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._linux.balancer import execute
+from ..module_utils._linux.balancer.converge import execute
 from ..module_utils._linux.module import finish
 
 

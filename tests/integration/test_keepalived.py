@@ -6,37 +6,17 @@ that are bound to their hosts' own addresses.
 
 import contextlib
 import json
-import shutil
 
 import pytest
-from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import keepalived
 
-from tests.checkout import ROOT
+from tests.integration.balancing import CHECK, HAPROXY, KEEPALIVED, VIP, balance, balancers, holder
 from tests.integration.traffic import Traffic
 from tests.lab import LabError, network, wait_for
 from tests.lab.host import system_program
-from tests.lab.kubeadm import CONFIG, KubeadmCluster, Node
-from tests.nodes import _CALL, Inventory, molecule, step
+from tests.lab.kubeadm import CONFIG, KubeadmCluster
+from tests.nodes import Inventory, molecule, step
 
-VIP, NAME = "192.0.2.100", "api.example.com"
-HAPROXY, KEEPALIVED = "/etc/haproxy/haproxy.cfg", "/etc/keepalived/keepalived.conf"
-
-
-def balance(inventory, node, *, check=False, fails=False, **options):
-    """The role on one node. Returns its result, or with `fails` its message."""
-
-    def run_module(arguments):
-        shutil.copytree(ROOT / "plugins/module_utils/_linux", node.path("/opt/_linux"), dirs_exist_ok=True)
-        call = json.dumps(["balancer", {**arguments, "check_mode": check}])
-        return json.loads(node.run(["python3", "-S", "-c", _CALL], call, check=True).stdout)
-
-    try:
-        result = keepalived.serve(inventory.play(node.name, "apiserver_keepalived", options), run_module)
-    except EdgeError as error:
-        result = {"failed": True, "msg": str(error)}
-    assert bool(result.get("failed")) == fails, result
-    return result["msg"] if fails else result
+NAME = "api.example.com"
 
 
 def inventory_of(control_plane, workers=(), vip=VIP):
@@ -78,18 +58,8 @@ def serving(site):
 
 @pytest.fixture
 def pair():
-    with contextlib.ExitStack() as cleanup:
-        nodes = []
-        for number in (81, 82):
-            nodes.append(Node(f"lb{number}", number))
-            cleanup.callback(nodes[-1].stop)
+    with balancers() as nodes:
         yield nodes
-
-
-def holder(nodes, vip=VIP):
-    """The one host that has the VIP, or None."""
-    found = [node for node in nodes if f" {vip}/" in node.run(["ip", "address"], check=True).stdout]
-    return found[0] if len(found) == 1 else None
 
 
 def answers(site):
@@ -165,6 +135,7 @@ def test_allowed_sources_shut_out_others_but_never_the_nodes(serving):
     wait_for(lambda: not answers(serving), 30)
     for client in serving.control_plane:
         assert step(serving.inventory, client, "verify")["notes"]
+    assert [node.run(["python3", CHECK, name]).returncode for name in ("serves", "holds")] == [0, 0]
 
 
 def test_an_ipv6_vip_with_unicast_peers_has_one_holder(pair):
@@ -178,12 +149,12 @@ def test_an_ipv6_vip_with_unicast_peers_has_one_holder(pair):
     wait_for(lambda: holder(pair, vip) not in (first, None), 60)
 
 
-def test_check_mode_shows_both_files_and_touches_nothing(pair):
+def test_check_mode_shows_each_file_and_touches_nothing(pair):
     result = balance(inventory_of(pair), pair[0], check=True)
-    assert [change["name"] for change in result["changes"]] == [HAPROXY, "haproxy", KEEPALIVED, "keepalived"]
+    assert [change["name"] for change in result["changes"]] == [HAPROXY, "haproxy", CHECK, KEEPALIVED, "keepalived"]
     assert "server lb82 192.0.2.82:6443" in result["changes"][0]["after"]
-    assert "interface vtnet1" in result["changes"][2]["after"]
-    assert not pair[0].path(HAPROXY).exists()
+    assert "interface vtnet1" in result["changes"][3]["after"]
+    assert not any(pair[0].path(path).exists() for path in (HAPROXY, CHECK, KEEPALIVED))
     assert pair[0].actions() == []
 
 
@@ -226,6 +197,7 @@ def test_layouts_that_cannot_work_are_refused_before_any_write(pair):
         ({"address": "203.0.113.81"}, "a fixed address of this host"),
         ({"address": node.address}, "forward to itself"),
         ({"peers": ["2001:db8::82"]}, "is not IPv4"),
+        ({"peers": [VIP]}, "is in apiserver_keepalived_peers"),
         ({"router_id": 256}, "from 1 to 255"),
         ({"interface": "eth0\nnotify /bin/sh"}, "apiserver_keepalived_interface is not valid"),
     ]:

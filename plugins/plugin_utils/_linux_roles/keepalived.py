@@ -6,11 +6,11 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import jinja2
 
-from ...module_utils._linux.balancer import MARKER
+from ...module_utils._linux.balancer.files import CHECK_SCRIPT, MARKER
 from ...module_utils._linux.urls import host_and_port
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
@@ -23,7 +23,12 @@ from .endpoint import endpoint_of
 _TEMPLATES = Path(__file__).parents[3] / "roles" / "apiserver_keepalived" / "templates"
 _FOR_THE_HOST = (
     "address",
+    "port",
     "listener",
+    "backends",
+    "router_id",
+    "peers",
+    "probe_address",
     "interface",
     "allow_change",
     "take_over",
@@ -40,6 +45,7 @@ def serve(play: Play, run_module: Callable[[Values], Values]) -> Values:
     found = run_module({"settings": settings})
     if found.get("failed"):
         return found
+    settings["interface"] = found["host"]["interface"]
     return run_module({"settings": {**settings, "texts": render(values, found["host"])}})
 
 
@@ -52,11 +58,17 @@ def render(values: Values, host: Values) -> dict[str, str]:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    variables = {**values, "host": host, "marker": MARKER, "host_and_port": host_and_port}
-    return {
-        "haproxy": templates.get_template("haproxy.cfg.j2").render(variables),
-        "keepalived": templates.get_template("keepalived.conf.j2").render(variables),
+    variables = {
+        **values,
+        "host": host,
+        "marker": MARKER,
+        "host_and_port": host_and_port,
+        "stats_socket": "/run/haproxy-apiserver.sock",
+        "check_socket": "/run/haproxy-apiserver-check.sock",
+        "check_script": PurePosixPath(values["keepalived_config"]).with_name(CHECK_SCRIPT),
     }
+    files = {"haproxy": "haproxy.cfg.j2", "keepalived": "keepalived.conf.j2", "check": "check.py.j2"}
+    return {name: templates.get_template(file).render(variables) for name, file in files.items()}
 
 
 def read_settings(play: Play) -> Values:
@@ -68,11 +80,14 @@ def read_settings(play: Play) -> Values:
     for peer in values["peers"]:
         if ipaddress.ip_address(peer).version != vip.version:
             raise EdgeError(f"The peer {peer} in apiserver_keepalived_peers is not IPv{vip.version}, as the VIP is.")
+        if ipaddress.ip_address(peer) == vip:
+            raise EdgeError(f"The VIP {vip} is in apiserver_keepalived_peers. Choose an address that no host has.")
     ranges = list(values["allowed_sources"])
     if ranges:
         ranges += [str(vip), *_node_addresses(play, vip.version)]
     computed = {
         "address": str(vip),
+        "port": endpoint["port"],
         "listener": host_and_port(str(vip), endpoint["port"]),
         "backends": [{**each, "name": re.sub(r"[^A-Za-z0-9_.-]", "_", each["name"])} for each in backends],
         # The same on every host, and different for the VIPs of a /24.

@@ -26,7 +26,8 @@ VARIABLES = Table(
         "priority",
         number(1, 254),
         default=100,
-        description="This host's VRRP priority. It decides elections, but takes the VIP from no working host.",
+        description="This host's VRRP priority. It decides an election among the hosts that can serve, and takes the "
+        "VIP from no working host.",
     ),
     Variable(
         "peers",
@@ -53,7 +54,18 @@ VARIABLES = Table(
         description="The networks that may connect, besides the nodes. If empty, all.",
     ),
     Variable("allow_change", BOOL, default=False, description="Whether a VIP or port that is being served may change."),
-    Variable("take_over", BOOL, default=False, description="Whether files that configure something else are replaced."),
+    Variable(
+        "take_over",
+        BOOL,
+        default=False,
+        description="Whether files that configure something else, and edits among the role's lines, are replaced.",
+    ),
+    Variable(
+        "probe_address",
+        BOOL,
+        default=True,
+        description="Whether to ask the network for the VIP, and refuse one that another machine answers for.",
+    ),
     Variable(
         "haproxy_config",
         PATH,

@@ -11,6 +11,7 @@ apiserver_keepalived_idle_timeout: 14400
 apiserver_keepalived_allowed_sources: []
 apiserver_keepalived_allow_change: false
 apiserver_keepalived_take_over: false
+apiserver_keepalived_probe_address: true
 apiserver_keepalived_haproxy_config: /etc/haproxy/haproxy.cfg
 apiserver_keepalived_keepalived_config: /etc/keepalived/keepalived.conf
 apiserver_keepalived_systemctl: systemctl

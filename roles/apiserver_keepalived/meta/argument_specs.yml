@@ -21,8 +21,8 @@ argument_specs:
         description: The VRRP id, unique on its network. If empty, the VIP's last byte. A whole number.
         type: raw
       apiserver_keepalived_priority:
-        description: This host's VRRP priority. It decides elections, but takes the VIP from no working
-          host. A whole number.
+        description: This host's VRRP priority. It decides an election among the hosts that can serve,
+          and takes the VIP from no working host. A whole number.
         type: raw
         default: 100
       apiserver_keepalived_peers:
@@ -47,9 +47,15 @@ argument_specs:
         type: raw
         default: false
       apiserver_keepalived_take_over:
-        description: Whether files that configure something else are replaced. A boolean.
+        description: Whether files that configure something else, and edits among the role's lines, are
+          replaced. A boolean.
         type: raw
         default: false
+      apiserver_keepalived_probe_address:
+        description: Whether to ask the network for the VIP, and refuse one that another machine answers
+          for. A boolean.
+        type: raw
+        default: true
       apiserver_keepalived_haproxy_config:
         description: The file that the service C(haproxy) reads.
         type: str

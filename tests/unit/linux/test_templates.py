@@ -4,7 +4,7 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles import ke
 
 from tests.nodes import Inventory
 
-HOST = {"interface": "eth0", "addresses": ["2001:db8::11"], "systemctl": "/bin/systemctl"}
+HOST = {"interface": "eth0", "addresses": ["2001:db8::11"], "python": "/usr/bin/python3"}
 INVENTORY = Inventory(
     {"kube_control_plane": ["cp1"]},
     {"cp1": {"ip": "2001:db8::11"}},
@@ -30,8 +30,9 @@ defaults
     timeout server 14400s
     timeout client-fin 30s
     timeout server-fin 30s
-frontend apiserver
+frontend apiserver_vip
     bind [2001:db8::10]:8443 transparent
+    bind /run/haproxy-apiserver-check.sock mode 600 id 100
     default_backend apiserver
 backend apiserver
     balance roundrobin
@@ -48,14 +49,29 @@ global_defs {
     enable_script_security
 }
 vrrp_script haproxy {
-    script "/bin/systemctl is-active haproxy"
+    script "/usr/bin/python3 -IS '/etc/keepalived/pfkube-apiserver-check.py' answers"
     interval 1
     timeout 3
     fall 2
 }
+vrrp_script apiserver_serves {
+    script "/usr/bin/python3 -IS '/etc/keepalived/pfkube-apiserver-check.py' serves"
+    weight -99
+    interval 1
+    timeout 4
+    fall 1
+    rise 4
+}
+vrrp_script apiserver_holds {
+    script "/usr/bin/python3 -IS '/etc/keepalived/pfkube-apiserver-check.py' holds"
+    weight 253
+    interval 1
+    timeout 4
+    fall 4
+    rise 1
+}
 vrrp_instance apiserver {
     state BACKUP
-    nopreempt
     interface eth0
     virtual_router_id 16
     priority 100
@@ -69,6 +85,8 @@ vrrp_instance apiserver {
     }
     track_script {
         haproxy
+        apiserver_serves
+        apiserver_holds
     }
 }
 """
@@ -76,4 +94,5 @@ vrrp_instance apiserver {
 
 def test_the_files_are_those_that_hosts_already_have():
     play = INVENTORY.play("cp1", "apiserver_keepalived", {"peers": "2001:db8::11,2001:db8::12"})
-    assert keepalived.render(keepalived.read_settings(play), HOST) == {"haproxy": HAPROXY, "keepalived": KEEPALIVED}
+    texts = keepalived.render(keepalived.read_settings(play), HOST)
+    assert (texts["haproxy"], texts["keepalived"]) == (HAPROXY, KEEPALIVED)
