@@ -37,6 +37,10 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [tcproutes, udproutes]
     verbs: [list, watch]
+  # Only once traefik_routes is listed.
+  - apiGroups: [traefik.io, traefik.containo.us]
+    resources: [ingressroutes, ingressroutetcps]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -23,9 +23,10 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service import services
 
 from tests.checkout import ROOT, ansible_environment
-from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crds, dns_endpoint_crd
+from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crd, crds, dns_endpoint_crd
 from tests.lab.cluster import ApiError
 from tests.lab.host import wait_for
+from tests.traefik import GROUPS, ingress_route
 from tests.unit.kube.objects import (
     declaration,
     dns_endpoint,
@@ -63,9 +64,11 @@ def populate(cluster):
     stored = cluster.apply(
         *crds(EXPERIMENTAL),
         dns_endpoint_crd(),
+        crd("IngressRoute", ("v1alpha1",), GROUPS[0]),
         namespace("shop", labels={"public": "true"}),
         dns_endpoint(("node.example.com", "A", "192.0.2.23")),
         ingress(metadata={"labels": {"exposure": "public"}, "annotations": {"note": JINJA}}, status=ASSIGNED),
+        ingress_route("app", "Host(`app.example.com`) || HostRegexp(`.+`)"),
         ingress("blog", "default", "blog.example.com"),
         service(type="LoadBalancer", ports=[{"name": "https", "port": 443, "nodePort": 30443}], status=ASSIGNED),
         node(

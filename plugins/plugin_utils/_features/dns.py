@@ -29,8 +29,9 @@ from .exposed import Destination, routing_selections, selection
 from .feature import Feature, Needs, Read, Records, Resolve
 from .ingress import proxied_hosts
 from .limits import MAX_TARGET_NAMES
-from .served import SERVED_NEEDS
+from .served import served_needs
 from .skips import Skips, oldest_first
+from .traefik_controller import controller_needs
 
 _LISTS = {
     "auto": ["dns_overrides"],
@@ -117,6 +118,8 @@ class _Names:
             given |= dict.fromkeys(said.either("target") or reported)
             # external-dns's target is often a public name, such as a tunnel's, which is no use inside.
             status |= dict.fromkeys(reported if said.theirs("target") and not said.ours("target") else ())
+        if not given and targets[0].lack:
+            return Pending(f"it has no address, so any earlier record stays: {targets[0].lack}")
         try:
             # As in external-dns, addresses win over names.
             if addresses := _addresses_among(given):
@@ -180,11 +183,11 @@ def _selections(settings: Values) -> dict[str, Selection]:
 
 
 def _related(records: Records, settings: Values) -> Needs:
-    needs: dict[str, Read | Resolve] = {}
+    needs: dict[str, Read | Resolve] = dict(controller_needs(records, settings))
     if proxy := settings["proxy"]:
         needs |= {f"proxy_{source}": Read(source, chosen) for source, chosen in routing_selections(proxy).items()}
-        needs |= SERVED_NEEDS
-    if settings["resolve_hostnames"] and "host_addresses" not in records:
+        needs |= served_needs(proxy)
+    if settings["resolve_hostnames"] and "host_addresses" not in records and needs.keys() <= records.keys():
         # A trial in which nothing resolves shows which host names count.
         trial = _Names({**records, "host_addresses": {}}, {**settings, "proxy": {}})
         list(trial.entries())

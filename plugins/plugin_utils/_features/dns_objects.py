@@ -15,9 +15,10 @@ from .._kube.sources.gateway_object import GatewayObject, asks_for_names
 from .._kube.sources.record import Record
 from .._kube.sources.service import KubeService
 from .dns_annotations import OURS, DnsAnnotations
-from .exposed import Destination, Exposed, exposed, opts_out
+from .exposed import Destination, Exposed, exposed, is_traefik_route, opts_out
 from .feature import Records
 from .skips import Skips
+from .traefik_controller import at_the_controller
 
 # The sources whose objects have names and no routes.
 UNROUTED_SOURCES = ("services", "dns_endpoints", "gateways")
@@ -44,7 +45,9 @@ class DnsObjects:
 
     def __iter__(self) -> Iterator[Named]:
         for item in exposed(self._records, self._settings, _SWITCH, self._skips):
-            if item.targets:
+            if is_traefik_route(item.record):
+                yield Named(item.record, self._traefik_hosts(item), is_routable=True)
+            elif item.targets:
                 yield Named(item.record, self._routed_hosts(item), is_routable=True)
         readers: dict[str, Any] = {
             "services": self._service_hosts,
@@ -78,6 +81,11 @@ class DnsObjects:
         for name, found in _accepted([] if only == _DEFINED_ONLY else said.hostnames, targets).items():
             hosts.setdefault(name, []).extend(found)
         return {name: found for name, found in hosts.items() if found}
+
+    def _traefik_hosts(self, item: Exposed) -> Hosts:
+        if not item.hosts and not self.annotations(item.record["annotations"]).hostnames:
+            self._skips.add(item.record, "ignored", f"no rule gives a name; to publish one, add {OURS}hostname")
+        return self._routed_hosts(at_the_controller(item, self._records, self._settings))
 
     def _our_targets(self, record: Record, targets: list[Destination]) -> list[Destination]:
         """Without those that are left to another controller."""

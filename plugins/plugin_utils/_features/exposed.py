@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Ingresses and Gateway routes in one shape, so that DNS and the proxy treat both alike."""
+"""Ingresses, Gateway routes and Traefik's routes in one shape, so that DNS and the proxy treat all alike."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from .._kube.selection import Selection
 from .._kube.sources.gateway import GatewayRoute
 from .._kube.sources.ingress import Ingress
 from .._kube.sources.record import Record
+from .._kube.sources.traefik import HTTP_ROUTE, TCP_ROUTE, TraefikRoute
 from .feature import Records
 from .skips import Skips
 
 # The sources whose objects have hosts.
-ROUTING_SOURCES = ("ingresses", "gateway_routes")
+ROUTING_SOURCES = ("ingresses", "gateway_routes", "traefik_routes")
+Routing = Ingress | GatewayRoute | TraefikRoute
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Destination:
     annotations: dict[str, str]
     # For a Gateway's listener: the names that it accepts.
     listener_hostname: str = ""
+    # Why it may have no address, and what to do then.
+    lack: str = ""
 
 
 @dataclass
@@ -39,7 +43,8 @@ class Exposed:
     hosts: dict[str, list[Destination]] = field(default_factory=dict)
     # For a Gateway route: the protocols of the listeners that serve each host, or with "" any host.
     protocols: dict[str, set[str]] = field(default_factory=dict)
-    # And the hosts that it will have, once a Gateway of a chosen class has decided.
+    # Hosts that it does not keep off its frontends, though they have no route: those that a Gateway of a chosen class
+    # has yet to decide on, or that only Traefik can match.
     awaited: list[str] = field(default_factory=list)
 
 
@@ -52,7 +57,7 @@ def routing_selections(settings: Values) -> dict[str, Selection]:
     return {source: selection(settings) for source in ROUTING_SOURCES if source in settings["sources"]}
 
 
-def selected(records: Records, settings: Values) -> list[Ingress | GatewayRoute]:
+def selected(records: Records, settings: Values) -> list[Routing]:
     return [record for source in routing_selections(settings) for record in records[source]]
 
 
@@ -65,19 +70,33 @@ def exposed(records: Records, settings: Values, switch: str, skips: Skips) -> It
             continue
         if not skips.enabled(record, switch, settings["default_enabled"]):
             continue
-        if not is_ingress(record):
+        if is_ingress(record):
+            if _is_of_a_chosen_class(record, record["ingress_class"], classes, skips):
+                targets = [Destination(record["addresses"], record["hostnames"], record["annotations"])]
+                yield Exposed(record, targets, dict.fromkeys(record["hosts"], targets))
+        elif is_traefik_route(record):
+            # A Traefik that has no class serves both the routes without one and those of the class traefik.
+            if _is_of_a_chosen_class(record, record["ingress_class"] or "traefik", classes, skips):
+                yield _from_traefik_route(record, skips)
+        else:
             route = _from_route(cast(GatewayRoute, record), classes, skips)
             if route.targets or route.awaited:
                 yield route
-        elif classes and record["ingress_class"] not in classes:
-            skips.add(record, "ignored", f"its class is not one of {', '.join(classes)}")
-        else:
-            targets = [Destination(record["addresses"], record["hostnames"], record["annotations"])]
-            yield Exposed(record, targets, dict.fromkeys(record["hosts"], targets))
 
 
 def is_ingress(record: Record) -> TypeGuard[Ingress]:
     return record["kind"] == "Ingress"
+
+
+def is_traefik_route(record: Record) -> TypeGuard[TraefikRoute]:
+    return record["kind"] in (HTTP_ROUTE, TCP_ROUTE)
+
+
+def _is_of_a_chosen_class(record: Record, own: str, classes: list[str], skips: Skips) -> bool:
+    if classes and own not in classes:
+        skips.add(record, "ignored", f"its class is not one of {', '.join(classes)}")
+        return False
+    return True
 
 
 def opts_out(record: Record, switch: str) -> bool:
@@ -86,6 +105,20 @@ def opts_out(record: Record, switch: str) -> bool:
         return bool(written) and not parse_bool(written)
     except Refusal:
         return False
+
+
+def _from_traefik_route(route: TraefikRoute, skips: Skips) -> Exposed:
+    targets = [Destination([], [], route["annotations"])]
+    found = Exposed(route, targets, dict.fromkeys(route["hosts"], targets))
+    for unread in route["unread"]:
+        skips.add(route, "invalid" if unread["faulty"] else "ignored", unread["reason"])
+        if not unread["faulty"] and not tests_the_client(unread["conditions"]):
+            found.awaited += unread["hosts"]
+    return found
+
+
+def tests_the_client(conditions: list[str]) -> bool:
+    return "ClientIP" in conditions or "!ClientIP" in conditions
 
 
 def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Exposed:

@@ -14,6 +14,7 @@ from ...module_utils._schema.errors import Denied, EdgeError, Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_list, shown
 from .._kube.sources.record import Record
+from .._kube.sources.traefik import TCP_ROUTE
 from .._variables.damping import damping_options
 from .._variables.ingress import VARIABLES
 from .exposed import exposed, routing_selections
@@ -22,7 +23,7 @@ from .frontend_templates import templated_frontends
 from .paths import WHOLE_HOST
 from .private_hosts import PrivateHosts
 from .rules import Rule, regex_hosts, rules_of
-from .served import SERVED_NEEDS, served_hosts
+from .served import served_hosts, served_needs
 from .service_backends import ServiceServers, backend_needs, unique_name
 from .skips import Skips, oldest_first
 
@@ -75,9 +76,19 @@ class _Routes:
                 place = {"frontend": frontend, "needs_frontend": needs.get(frontend), **wish.options}
                 for rule in wish.rules:
                     limits = private.options(frontend, rule)
+                    if rule.has_exceptions and limits:
+                        self._refuse_exceptions(wish.record, frontend, rule, limits["never_widen"][0])
+                        continue
                     if rule.alias_of and limits:
                         self.served.objects[limits["never_widen"][0]].setdefault(rule.host, [])
                     yield {**place, **self._match(rule), **rule.conditions, **limits}
+
+    def _refuse_exceptions(self, record: Record, frontend: str, rule: Rule, private: str) -> None:
+        reason = (
+            f"the proxy cannot leave out a part of {shown(rule.path.text)}, and that part would reach {private}, "
+            f"which is kept off {frontend}; name the paths to route"
+        )
+        self.skips.add(record, "conflict", reason, rule.host)
 
     def _wishes(self) -> Iterator[_Wish]:
         chosen = exposed(self.records, self.settings, f"{_PREFIX}enabled", self.skips)
@@ -94,7 +105,12 @@ class _Routes:
             awaited = [host.replace("*", "**") for host in item.awaited if self._is_allowed_host(host)]
             for host in (*awaited, *(rule.host for rule in wish.rules)):
                 self.served.put_on(record["source"], host, wish.frontends)
+            for rule in filter(self._hides_the_client, rules):
+                self.served.put_on(record["source"], rule.host, [])
             yield wish
+
+    def _hides_the_client(self, rule: Rule) -> bool:
+        return rule.needs_client_address and not self.settings["proxy_protocol"]
 
     def _grant(self, wish: _Wish) -> bool:
         """Fills in what the object's annotations ask for, if the operator allows it."""
@@ -152,7 +168,7 @@ class _Routes:
                 raise Refusal(f"it names no backend; set pfsense_ingress_backend, or annotate it with {_PREFIX}backend")
             options.update(backend=self.backend, tls_backend=self.tls_backend or None)
         is_for_tls = self.tls_backend != self.backend and options["backend"] == self.tls_backend
-        if record["kind"] == "TLSRoute" or is_for_tls:
+        if record["kind"] in ("TLSRoute", TCP_ROUTE) or is_for_tls:
             options["passthrough_only"] = True
         return options
 
@@ -168,6 +184,9 @@ class _Routes:
                 self.skips[-1]["setting"] = setting
             elif rule.host != ANY_HOST and not self._is_allowed_host(name):
                 self.skips.add(record, "ignored", "it does not match pfsense_ingress_allowed_hosts", name)
+            elif self._hides_the_client(rule):
+                reason = "a rule tests ClientIP, and behind the proxy every client has the firewall's address"
+                self.skips.add(record, "denied", f"{reason}; set pfsense_ingress_proxy_protocol to route it", name)
             else:
                 yield rule
 
@@ -210,7 +229,7 @@ def _without_active_status(frontend: Values) -> Values:
 
 def _related(records: Records, settings: Values) -> Needs:
     namespace, _slash, name = settings["controller_service"].partition("/")
-    return {**SERVED_NEEDS, **backend_needs(records, {(namespace, name)} if name else set())}
+    return {**served_needs(settings), **backend_needs(records, {(namespace, name)} if name else set())}
 
 
 def _build(records: Records, settings: Values) -> Values:

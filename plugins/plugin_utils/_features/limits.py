@@ -14,6 +14,7 @@ from ...module_utils._pfsense.dns.targets import MAX_RECORDS
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool, parse_list
+from .._kube.sources.traefik import HTTP_ROUTE, TCP_ROUTE
 from .annotation_keys import KNOWN
 from .dns_annotations import EXTERNAL_DNS
 
@@ -109,6 +110,8 @@ def _sizes(record: Mapping[str, Any]) -> Iterator[Size]:
         yield from _dns_sizes(_names(record, []), _addresses(record, record["annotations"]))
     elif record["kind"] in ("TCPRoute", "UDPRoute"):
         yield from _attachment_sizes(record, [])
+    elif record["kind"] in (HTTP_ROUTE, TCP_ROUTE):
+        yield from _traefik_sizes(record)
     elif "attachments" in record:
         yield from _route_sizes(record)
     elif "resources" in record:
@@ -159,6 +162,13 @@ def _attachment_sizes(route: Mapping[str, Any], hosts: list[str]) -> Iterator[Si
         yield from _annotation_sizes(annotations, f"Gateway/{gateway}'s annotation")
         addresses[gateway] = max(addresses.get(gateway, 0), _addresses(attachment, annotations))
     yield from _dns_sizes(_names(route, hosts), sum(addresses.values()))
+
+
+def _traefik_sizes(route: Mapping[str, Any]) -> Iterator[Size]:
+    yield "paths", len({match["path"] for match in route["matches"]}), MAX_PATHS
+    hosts = [*route["hosts"], *(host for unread in route["unread"] for host in unread["hosts"])]
+    no_status: Values = {"addresses": [], "hostnames": []}
+    yield from _dns_sizes(_names(route, hosts), _addresses(no_status, route["annotations"]))
 
 
 def _endpoint_sizes(endpoints: list[Mapping[str, Any]]) -> Iterator[Size]:

@@ -51,6 +51,12 @@ def route_path(text: str, match_type: str) -> Path:
     return _pattern(text)
 
 
+def traefik_path(text: str, match_type: str, conditions: list[str]) -> Path:
+    """A host under a condition, such as a header, is not a host that its owner has opened whole."""
+    path = route_path(text, match_type)
+    return Path("", "Pattern") if conditions and path == WHOLE_HOST else path
+
+
 def _literal(text: str, path_type: str) -> Path:
     is_token = re.fullmatch(rf"{re.escape(CHALLENGES)}[\w-]+", text, re.ASCII)
     return Path(text, "Exact" if is_token else path_type)

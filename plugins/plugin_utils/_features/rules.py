@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The hosts and paths of an Ingress or a Gateway route, in one shape."""
+"""The hosts and paths of an Ingress, a Gateway route or a Traefik route, in one shape."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ from ...module_utils._schema.values import parse_host
 from .._kube.sources.gateway import GatewayRoute
 from .._kube.sources.ingress import Ingress
 from .._kube.sources.record import Record
-from .exposed import Exposed, is_ingress
+from .._kube.sources.traefik import TCP_ROUTE, TraefikRoute, is_internal
+from .exposed import Exposed, is_ingress, is_traefik_route, tests_the_client
 from .limits import aliases
-from .paths import WHOLE_HOST, Path, ingress_path, route_path
+from .paths import WHOLE_HOST, Path, ingress_path, route_path, traefik_path
 from .skips import Skips
 
 _NGINX, _TRAEFIK = "nginx.ingress.kubernetes.io/", "traefik.ingress.kubernetes.io/"
+# Only Traefik's own settings say what an entry point is, so these are the customary names.
+_TLS_ENTRY_POINTS = {"websecure", "https"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Rule:
     is_default_backend: bool = False
     # The controller serves all that these hosts have under this name too.
     alias_of: tuple[str, ...] = ()
+    # The object leaves out some paths under this one, which the proxy cannot.
+    has_exceptions: bool = False
+    # The controller serves it only to some clients.
+    needs_client_address: bool = False
 
 
 def regex_hosts(records: Iterable[Record]) -> set[str]:
@@ -51,6 +58,8 @@ def regex_hosts(records: Iterable[Record]) -> set[str]:
 def rules_of(item: Exposed, regexes: set[str], skips: Skips) -> list[Rule]:
     if is_ingress(item.record):
         return list(_of_ingress(item.record, regexes, skips))
+    if is_traefik_route(item.record):
+        return list(_of_traefik_route(item.record, skips))
     return list(_of_route(cast(GatewayRoute, item.record), item.protocols))
 
 
@@ -80,3 +89,31 @@ def _of_route(route: GatewayRoute, protocols: dict[str, set[str]]) -> Iterator[R
         if route["redirects_to_https"] and listeners == {"HTTP"}:
             conditions["cleartext_only"] = True
         yield from (Rule(host.replace("*", "**") or ANY_HOST, path, conditions) for path in paths)
+
+
+def _of_traefik_route(route: TraefikRoute, skips: Skips) -> Iterator[Rule]:
+    if is_internal(route):
+        skips.add(route, "ignored", f"its entry point {route['entry_points'][0]} is for Traefik's own use")
+        return
+    conditions = _traefik_conditions(route)
+    for match in route["matches"]:
+        if route["kind"] == TCP_ROUTE and not match["host"]:
+            skips.add(route, "ignored", "a rule takes every connection of its entry point, and has no name to route by")
+            continue
+        path = traefik_path(match["path"], match["path_type"], match["conditions"])
+        yield Rule(
+            match["host"] or ANY_HOST,
+            path,
+            conditions,
+            has_exceptions=bool(path.text) and any(name.startswith("!Path") for name in match["conditions"]),
+            needs_client_address=tests_the_client(match["conditions"]),
+        )
+
+
+def _traefik_conditions(route: TraefikRoute) -> Values:
+    """A route for plain HTTP, often just a redirect, must not open its host's TLS route, which may be private."""
+    if route["tls"] or route["kind"] == TCP_ROUTE or _TLS_ENTRY_POINTS.intersection(route["entry_points"]):
+        return {}
+    if route["redirects_to_https"]:
+        return {"protocols": ["HTTP"], "cleartext_only": True}
+    return {"protocols": ["HTTP"]} if route["entry_points"] else {}

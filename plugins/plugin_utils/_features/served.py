@@ -10,11 +10,12 @@ from ...module_utils._model.marker import SOURCE
 from ...module_utils._pfsense.haproxy.routes import is_challenge
 from ...module_utils._schema.fields import Values
 from .._kube.sources.gateway import GatewayRoute
-from .._kube.sources.ingress import Ingress
-from .exposed import ROUTING_SOURCES, is_ingress, selected
+from .._kube.sources.registry import SOURCES
+from .._kube.sources.traefik import TraefikRoute
+from .exposed import ROUTING_SOURCES, Routing, is_ingress, is_traefik_route, selected
 from .feature import FORBIDDEN, Read, Records
 from .limits import MAX_NAMES, aliases
-from .paths import WHOLE_HOST, ingress_path, route_path
+from .paths import WHOLE_HOST, ingress_path, route_path, traefik_path
 
 
 @dataclass
@@ -57,25 +58,30 @@ class Served:
         return {"objects": rows, "unread": self.unread or None}
 
 
-def _condensed(record: Ingress | GatewayRoute) -> Values:
+def _condensed(record: Routing) -> Values:
+    has_faulty_rule = is_traefik_route(record) and any(unread["faulty"] for unread in record["unread"])
     return {
         "source": record["source"],
         "hosts": _hosts(record)[:MAX_NAMES],
         "partly_served": _partly_served(record),
         "aliases": aliases(record)[:MAX_NAMES],
-        "unsettled": bool(record["problems"] or record.get("pending")),
+        "unsettled": bool(record["problems"] or record.get("pending") or has_faulty_rule),
         "redirects_to_https": bool(record.get("redirects_to_https")),
     }
 
 
-# An account may be confined to what it syncs. After any other failure, hosts could be opened.
-SERVED_NEEDS = {f"all_{source}": Read(source, may_be_forbidden=True, condense=_condensed) for source in ROUTING_SOURCES}
+def served_needs(settings: Values) -> dict[str, Read]:
+    """A source that is off until listed counts once it is listed for names, too: such hosts are often LAN-only."""
+    listed = {*settings["sources"], *settings["dns_sources"]}
+    sources = [source for source in ROUTING_SOURCES if SOURCES[source].on_by_default or source in listed]
+    # An account may be confined to what it syncs. After any other failure, hosts could be opened.
+    return {f"all_{source}": Read(source, may_be_forbidden=True, condense=_condensed) for source in sources}
 
 
 def served_hosts(records: Records, settings: Values) -> Served:
     """So far, no host is on any frontend."""
     found, served = list(map(_condensed, selected(records, settings))), Served()
-    for name, need in SERVED_NEEDS.items():
+    for name, need in served_needs(settings).items():
         found += records[name]
         if name in records.get(FORBIDDEN, {}):
             served.unread = f"Allow its account to list {need.source.replace('_', ' ')} in all namespaces."
@@ -84,7 +90,7 @@ def served_hosts(records: Records, settings: Values) -> Served:
     return served
 
 
-def _hosts(record: Ingress | GatewayRoute) -> list[str]:
+def _hosts(record: Routing) -> list[str]:
     """Without those for which it only answers an ACME challenge."""
     if is_ingress(record):
         named = [
@@ -94,6 +100,8 @@ def _hosts(record: Ingress | GatewayRoute) -> list[str]:
         ]
         takes_any_host = record["default_backend"] or not all(rule["host"] for rule in record["rules"])
         return list(dict.fromkeys([*named, *aliases(record), *(record["tls_hosts"] if takes_any_host else ())]))
+    if is_traefik_route(record):
+        return _traefik_hosts(record)
     route = cast(GatewayRoute, record)
     if _only_challenges([match["path"] for match in route["matches"]]):
         return []
@@ -102,7 +110,17 @@ def _hosts(record: Ingress | GatewayRoute) -> list[str]:
     return [host.replace("*", "**") for host in dict.fromkeys(hosts)]
 
 
-def _partly_served(record: Ingress | GatewayRoute) -> list[str]:
+def _traefik_hosts(route: TraefikRoute) -> list[str]:
+    named = [
+        match["host"]
+        for match in route["matches"]
+        if match["host"] and not is_challenge(route_path(match["path"], match["path_type"]).text)
+    ]
+    unread = [host.replace("*", "**") for one in route["unread"] for host in one["hosts"]]
+    return list(dict.fromkeys([*named, *unread]))
+
+
+def _partly_served(record: Routing) -> list[str]:
     """Its hosts of which it asks for only some paths."""
     if is_ingress(record):
         whole = {
@@ -113,6 +131,13 @@ def _partly_served(record: Ingress | GatewayRoute) -> list[str]:
         }
         names = [*record["hosts"], *(() if whole else aliases(record))]
         return [host for host in names[:MAX_NAMES] if host not in whole]
+    if is_traefik_route(record):
+        whole = {
+            match["host"]
+            for match in record["matches"]
+            if traefik_path(match["path"], match["path_type"], match["conditions"]) == WHOLE_HOST
+        }
+        return [host for host in _traefik_hosts(record)[:MAX_NAMES] if host not in whole]
     paths = (route_path(match["path"], match["path_type"]) for match in cast(GatewayRoute, record)["matches"])
     return [] if WHOLE_HOST in paths else _hosts(record)[:MAX_NAMES]
 

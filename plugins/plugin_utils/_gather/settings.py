@@ -5,9 +5,11 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable
+from typing import Any
 
-from ...module_utils._schema.fields import Values
+from ...module_utils._schema.fields import Table, Values
 from .._features.catalog import FEATURES
+from .._features.dns import DNS
 from .._features.feature import Feature
 from .._features.ingress import INGRESS
 from .._kubespray.groups import unread_group_vars
@@ -17,8 +19,21 @@ from .bgp_inventory import bgp_settings
 from .play import Play
 
 
+def _one_variable(play: Play, feature: Feature, option: str) -> Any:
+    """Read alone, so that a mistake in another variable of a feature that is off stops nothing."""
+    return play.read(f"pfsense_{feature.name}", Table(feature.variables.fields[option]))[option]
+
+
 def _dns_settings(play: Play, own: Values) -> Values:
-    return {"proxy": settings_of(play, INGRESS) if own["frontends"] else {}}
+    for_traefik = "traefik_routes" in own["sources"]
+    return {
+        "proxy": settings_of(play, INGRESS) if own["frontends"] else {},
+        "controller_service": _one_variable(play, INGRESS, "controller_service") if for_traefik else "",
+    }
+
+
+def _ingress_settings(play: Play, own: Values) -> Values:
+    return {"dns_sources": _one_variable(play, DNS, "sources")}
 
 
 def _services_settings(play: Play, own: Values) -> Values:
@@ -27,6 +42,7 @@ def _services_settings(play: Play, own: Values) -> Values:
 
 _FURTHER: dict[str, Callable[[Play, Values], Values]] = {
     "dns": _dns_settings,
+    "ingress": _ingress_settings,
     "services": _services_settings,
     "apiserver": apiserver_settings,
     "bgp": bgp_settings,

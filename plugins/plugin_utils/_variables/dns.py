@@ -20,7 +20,7 @@ VARIABLES = Table(
         "services",
         "gateway_routes",
         switch="dns.pfsense.org/enabled",
-        off_until_listed=("dns_endpoints", "gateways"),
+        off_until_listed=("dns_endpoints", "gateways", "traefik_routes"),
     ),
     Variable("service_label_selector", WORDS, default="", description="A label selector for Services."),
     Variable("service_field_selector", WORDS, default="", description="A field selector for Services."),

@@ -46,7 +46,12 @@ VARIABLES = Table(
         default=[],
         description="Namespaces that may use C(frontendDefinitionTemplate), and so write HAProxy directives.",
     ),
-    *selection_fields("ingresses", "gateway_routes", switch="haproxy-ingress-proxy.pfsense.org/enabled"),
+    *selection_fields(
+        "ingresses",
+        "gateway_routes",
+        switch="haproxy-ingress-proxy.pfsense.org/enabled",
+        off_until_listed=("traefik_routes",),
+    ),
     Variable(
         "hostless_rules",
         BOOL,
@@ -71,7 +76,8 @@ VARIABLES = Table(
         "controller_service",
         NAMESPACED,
         default="",
-        description="The ingress controller's Service, as C(namespace/name), from which to create the backend.",
+        description="The ingress controller's Service, as C(namespace/name), from which to create the backend. "
+        "The names of Traefik's routes get its addresses.",
     ),
     Variable("controller_port", WORDS, default="80", description="That Service's HTTP port, by number or name."),
     Variable("controller_tls_port", WORDS, default="443", description="That Service's HTTPS port, by number or name."),

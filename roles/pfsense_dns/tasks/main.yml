@@ -16,6 +16,9 @@
           gateway_routes: >-
             {{ query('pfkube.edge.gateway_routes', **__pfsense_settings.read.gateway_routes)
             if __pfsense_settings.read.gateway_routes else [] }}
+          traefik_routes: >-
+            {{ query('pfkube.edge.traefik_routes', **__pfsense_settings.read.traefik_routes)
+            if __pfsense_settings.read.traefik_routes else [] }}
           services: >-
             {{ query('pfkube.edge.services', **__pfsense_settings.read.services)
             if __pfsense_settings.read.services else [] }}

@@ -82,7 +82,7 @@ argument_specs:
         elements: raw
       pfsense_ingress_controller_service:
         description: The ingress controller's Service, as C(namespace/name), from which to create the
-          backend.
+          backend. The names of Traefik's routes get its addresses.
         type: str
       pfsense_ingress_controller_port:
         description: That Service's HTTP port, by number or name.

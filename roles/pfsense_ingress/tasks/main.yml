@@ -16,6 +16,9 @@
           gateway_routes: >-
             {{ query('pfkube.edge.gateway_routes', **__pfsense_settings.read.gateway_routes)
             if __pfsense_settings.read.gateway_routes else [] }}
+          traefik_routes: >-
+            {{ query('pfkube.edge.traefik_routes', **__pfsense_settings.read.traefik_routes)
+            if __pfsense_settings.read.traefik_routes else [] }}
         __pfsense_related: "{{ lookup('pfkube.edge.related_records', __pfsense_records, __pfsense_settings) }}"
         __pfsense_entries: >-
           {{ __pfsense_records | pfkube.edge.ingress_entries(__pfsense_settings, __pfsense_related) }}

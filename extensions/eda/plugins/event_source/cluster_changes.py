@@ -41,7 +41,7 @@ options:
     description: What to watch.
     type: list
     elements: str
-    choices: [ingresses, services, nodes, gateway_routes, declarations, dns_endpoints, gateways]
+    choices: [ingresses, services, nodes, gateway_routes, declarations, dns_endpoints, gateways, traefik_routes]
     default: [ingresses, services, nodes, gateway_routes, declarations]
   namespaces:
     description: Where to watch Ingresses, Services and routes. None means everywhere.

@@ -14,8 +14,18 @@ from .ingress import INGRESSES
 from .node import NODES
 from .service import SERVICES
 from .source import Source
+from .traefik import TRAEFIK_ROUTES
 
-_REGISTERED: list[Source[Any]] = [INGRESSES, SERVICES, NODES, GATEWAY_ROUTES, DECLARATIONS, DNS_ENDPOINTS, GATEWAYS]
+_REGISTERED: list[Source[Any]] = [
+    INGRESSES,
+    SERVICES,
+    NODES,
+    GATEWAY_ROUTES,
+    DECLARATIONS,
+    DNS_ENDPOINTS,
+    GATEWAYS,
+    TRAEFIK_ROUTES,
+]
 SOURCES = {source.name: source for source in _REGISTERED}
 
 
