@@ -5,7 +5,7 @@ require_once 'frr/frr_bgp.inc';
 require_once 'frr/frr_policy.inc';
 
 global $frr_daemons;
-$frr_daemons = ['zebra', 'staticd', 'bgpd', 'bfdd'];
+$frr_daemons = [...(lab_setting('frr_major_version') >= 9 ? ['mgmtd'] : []), 'zebra', 'staticd', 'bgpd', 'bfdd'];
 
 function lab_frr_entries($section) {
 	return config_get_path("installedpackages/$section/config", []);
@@ -50,7 +50,7 @@ function lab_frr_daemons() {
 		return [];
 	}
 	$optional = ['bgpd' => 'frrbgp', 'bfdd' => 'frrbfd'];
-	$always = [...(lab_setting('frr_major_version') >= 9 ? ['mgmtd'] : []), 'zebra', 'staticd'];
+	$always = array_diff($GLOBALS['frr_daemons'], array_keys($optional));
 	return [...$always, ...array_keys(array_filter($optional, fn($section) => !empty(lab_frr_settings($section)['enable'])))];
 }
 

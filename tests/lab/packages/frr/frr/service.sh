@@ -16,7 +16,7 @@ case $1 in
 stop) stop ;;
 restart)
 	stop
-	install -d -o frr -g frr /var/run/frr
+	install -d -o frr -g frr /var/run/frr /var/lib/frr
 	for daemon in $(cat /var/etc/frr/daemons); do
 		"/usr/local/lib/frr/$daemon" --daemon --vty_port 0 --limit-fds 1024
 	done

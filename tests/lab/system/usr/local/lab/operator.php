@@ -81,7 +81,7 @@ function lab_load($text, $apply) {
 }
 
 function lab_stop_service($service) {
-	$daemons = ['frr' => ['bgpd', 'bfdd', 'staticd', 'zebra'], 'openbgpd' => ['bgpd']][$service] ?? [$service];
+	$daemons = ['frr' => ['bgpd', 'bfdd', 'staticd', 'zebra', 'mgmtd'], 'openbgpd' => ['bgpd']][$service] ?? [$service];
 	array_map('lab_stop', $daemons);
 }
 
