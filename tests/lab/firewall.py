@@ -9,7 +9,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from tests.lab import clients, image, network, pki
+from tests.lab import clients, image, network, override_page, pki
 from tests.lab.host import LabError, wait_for
 from tests.lab.machine import Machine
 from tests.lab.webserver import PORT, WebServer
@@ -22,7 +22,12 @@ FAULTS = (
     "vip_stays_down",
 )
 CONFIG_CHECKS = {
-    "haproxy": ["haproxy", "-c", "-f", "/var/etc/haproxy/haproxy.cfg"],
+    # Without the state file, of which it would say which servers were down.
+    "haproxy": [
+        "sh",
+        "-c",
+        "sed /server-state/d /var/etc/haproxy/haproxy.cfg >/tmp/bare.cfg && haproxy -c -f /tmp/bare.cfg",
+    ],
     "unbound": ["env", "-C", "/var/unbound", "unbound-checkconf", "/var/unbound/unbound.conf"],
     "frr": ["vtysh", "-C", "-f", "/var/etc/frr/frr.conf"],
 }
@@ -121,6 +126,15 @@ class Firewall:
         self._wait_for_jobs()
         if not count:
             self.reset_counts()
+
+    def save_overrides(self, resolver):
+        """Opens each host override on pfSense's page and presses Save, and then Apply. Raises PageRefused."""
+
+        def change(tree):
+            for override in list(tree[resolver]["hosts"]):
+                override_page.save_override(tree, resolver, override, self.profile)
+
+        self.configure(change)
 
     def load(self, xml_text, apply=True):
         """Puts a whole config.xml in place, byte for byte. The firewall keeps its addresses and accounts."""

@@ -4,18 +4,17 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from ..._model.kind import Apply, Entry, Kind, Service
-from ..._model.marker import Marker
 from ..._schema.draft import Draft
 from ..._schema.errors import Displaced, Unneeded
 from ..._schema.fields import Values
-from ..._schema.tree import Tree, from_base64, text
+from ..._schema.tree import from_base64, text
 from ..._schema.values import is_unroutable
 from ..kpc.hosts import kpc_hosts
 from . import hosts
 from .footprint import count_overrides
+from .overrides import Overrides
 from .reserved import RESERVED_PATHS, lineage
 
 ENABLE, PORT, HOSTS = "dnsmasq/enable", "dnsmasq/port", "dnsmasq/hosts"
@@ -23,31 +22,7 @@ CUSTOM, DOMAIN_OVERRIDES = "dnsmasq/custom_options", "dnsmasq/domainoverrides"
 _TITLE = "dnsmasq"
 # With a host part, pfSense would also publish that alone: nas.shop.example.com would answer for "nas".
 _HOST_LIST = hosts.host_list(HOSTS, lambda name, draft: ("", name))
-
-
-class _Storage:
-    """The GUI allows one address in an override, so an entry is stored as one override for each address."""
-
-    def load(self, draft: Draft) -> list[Entry]:
-        groups: dict[object, list[Tree]] = {}
-        for tree in draft.rows(HOSTS):
-            marker = hosts.SLOT.marker(tree)
-            groups.setdefault((hosts.full_name(tree), marker) if marker else id(tree), []).append(tree)
-        return [replace(_HOST_LIST.entry(_joined(trees), draft), stored=trees) for trees in groups.values()]
-
-    def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
-        entry = _HOST_LIST.build(values, marker, old and replace(old, stored=_joined(old.stored)), draft)
-        return replace(entry, stored=[{**entry.stored, "ip": address} for address in entry.values["addresses"]])
-
-    def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:
-        # Overrides of one entry need not be neighbours, and those that stay keep their places.
-        places = {id(tree): place for place, tree in enumerate(draft.rows(HOSTS))}
-        trees = [tree for entry in entries for tree in entry.stored]
-        draft.put(HOSTS, sorted(trees, key=lambda tree: places.get(id(tree), len(places))))
-
-
-def _joined(trees: list[Tree]) -> Tree:
-    return {**trees[0], "ip": ",".join(text(tree, "ip") for tree in trees)}
+_STORAGE = Overrides(_HOST_LIST, one_to_an_address=True)
 
 
 class _CustomOptions:
@@ -104,7 +79,7 @@ class _Validator(hosts.HostValidator):
 
 
 def _added(draft: Draft) -> dict[str, bool]:
-    return hosts.added(_Storage().load(draft), _Storage().load(draft.original()))
+    return hosts.added(_STORAGE.load(draft), _STORAGE.load(draft.original()))
 
 
 def _apply(draft: Draft, owner: str) -> Apply:
@@ -146,7 +121,7 @@ DNSMASQ_OVERRIDES = Kind(
     noun="dnsmasq name",
     service=DNSMASQ,
     options=_HOST_LIST.options,
-    storage=_Storage(),
+    storage=_STORAGE,
     identity=hosts.identity,
     brief=hosts.brief,
     validator=_Validator,

@@ -15,6 +15,7 @@ from ..kpc.hosts import kpc_hosts
 from ..network.system import DOMAIN
 from . import hosts
 from .footprint import count_custom_options, count_overrides
+from .overrides import Overrides
 from .reserved import DISCOVERY_LABELS, RESERVED_PATHS, lineage
 from .unbound_zones import CustomOptions, exceptions, wildcard
 
@@ -32,6 +33,7 @@ def _split(name: str, draft: Draft) -> tuple[str, str]:
 
 
 _HOST_LIST = hosts.host_list(HOSTS, _split)
+_OVERRIDES = Overrides(_HOST_LIST)
 
 
 def _custom(draft: Draft) -> CustomOptions:
@@ -52,17 +54,17 @@ def _host_names(draft: Draft) -> set[str]:
 
 class _Storage:
     def load(self, draft: Draft) -> list[Entry]:
-        return _HOST_LIST.load(draft) + _custom(draft).wildcards()
+        return _OVERRIDES.load(draft) + _custom(draft).wildcards()
 
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         if not _is_wildcard(values["name"]):
-            return _HOST_LIST.build(values, marker, old, draft)
+            return _OVERRIDES.build(values, marker, old, draft)
         if "aliases" in values or "extra" in values:
             raise Refusal("a wildcard is no host override, so it has no aliases or extra fields; remove them")
         return wildcard(values, marker)
 
     def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:
-        _HOST_LIST.save(draft, [entry for entry in entries if entry.stored], owner, scope)
+        _OVERRIDES.save(draft, [entry for entry in entries if entry.stored], owner, scope)
         custom = _custom(draft)
         text = custom.with_wildcards([entry for entry in entries if not entry.stored], _host_names(draft))
         if text != custom.text:
