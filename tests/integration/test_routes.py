@@ -74,8 +74,11 @@ def test_each_row_of_the_ingress_table(proxy):
         answers = [served(proxy, f"r{number}.example.org", path) for path in matching + other]
         assert answers == ["one"] * len(matching) + [UNROUTED] * len(other), table[number]
     hosts = {"a.example.com": "one", "A.Example.COM:80": "one", "example.com": UNROUTED, "a.b.example.com": UNROUTED}
-    hosts |= {"a.example.com.example.net": UNROUTED, "r2.example.org/foo": UNROUTED, ".example.com": UNROUTED}
+    hosts |= {"a.example.com.example.net": UNROUTED, ".example.com": UNROUTED}
     assert {host: served(proxy, host) for host in hosts} == hosts
+    # HAProxy 3.4 refuses such a host itself.
+    status, body = proxy.http("r2.example.org/foo")
+    assert status == 400 or body == UNROUTED
     assert served(proxy, "any.example.net", "/every") == UNROUTED
     route(proxy, objects, ingress_hostless_rules=True)
     assert [served(proxy, "any.example.net", path) for path in ("/every/x", "/")] == ["one", UNROUTED]

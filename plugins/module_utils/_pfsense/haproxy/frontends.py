@@ -17,9 +17,7 @@ from ..._schema.tree import Tree, rows, text
 from ..._schema.values import (
     ASCII_LINE,
     BOOL,
-    LINES,
     NAME,
-    NETWORKS,
     PORT,
     WORDS,
     address_or_none,
@@ -33,13 +31,12 @@ from ..network.nat_detours import detours, has_detours
 from ..network.sockets import listener_address, literal, port_ranges, sockets_of
 from ..network.system import IPV6_ALLOWED, VIPS, certificate_id, certificate_name, interface_key, interfaces
 from .backends import MILLISECONDS
-from .pass_through import PassThrough
+from .frontend_lines import ADVANCED, ALLOWED_SOURCES, FORWARD_FOR, place_forward_for
 from .ports import Ports, is_tenants
 from .refusals import drop_orphans, refuse_rivals
-from .rules import PATTERNS_PER_LINE, chunks, holds_delay, is_generated
+from .rules import holds_delay, is_generated
 from .service import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backends_of, is_active, is_shared
 
-_LINES = PassThrough("advanced", "\n")
 _KEYWORD = matching(r"[a-z0-9_-]+", "pfSense's name for it, such as host_matches or use_backend")
 
 
@@ -78,11 +75,6 @@ def write_certificates(tree: Tree, names: list[str] | None, draft: Draft) -> Non
     set_key(tree, "ssloffload", first and "yes")
     set_key(tree, "ssloffloadcert", first)
     set_key(tree, "ha_certificates", others and {"item": [{"ssl_certificate": refid} for refid in others]})
-
-
-def _source_lines(networks: list[str]) -> str:
-    acls = [f"acl pfkube_allowed src {' '.join(chunk)}" for chunk in chunks(networks, PATTERNS_PER_LINE)]
-    return "\n".join([*acls, "tcp-request connection reject unless pfkube_allowed"])
 
 
 LISTENER = Table(
@@ -140,15 +132,9 @@ OPTIONS = Table(
     ),
     stored("client_timeout_ms", "client_timeout", MILLISECONDS),
     stored("max_connections", "max_connections", number(1, 2**31 - 1)),
-    stored("forward_for", "forwardfor", BOOL),
-    _LINES.option(
-        "allowed_sources",
-        NETWORKS,
-        r"^(?:acl pfkube_allowed src (.*)|tcp-request connection reject unless pfkube_allowed)$",
-        _source_lines,
-        lambda found: NETWORKS.decode(",".join(" ".join(found).split())),
-    ),
-    _LINES.rest("advanced", LINES),
+    FORWARD_FOR,
+    ALLOWED_SOURCES,
+    ADVANCED,
     identity=["name"],
     on="yes",
     reserved=["desc"],
@@ -289,7 +275,9 @@ HAPROXY_FRONTENDS = Kind(
     noun="frontend",
     service=HAPROXY,
     options=OPTIONS,
-    storage=ListStorage(FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, hidden=is_generated, switch=_SWITCH),
+    storage=ListStorage(
+        FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, place_forward_for, hidden=is_generated, switch=_SWITCH
+    ),
     identity=_identity,
     brief=_brief,
     validator=_Validator,
