@@ -17,8 +17,10 @@ stop) stop ;;
 restart)
 	stop
 	install -d -o frr -g frr /var/run/frr /var/lib/frr
+	# Each daemon sizes its tables by this limit.
+	ulimit -n 1024
 	for daemon in $(cat /var/etc/frr/daemons); do
-		"/usr/local/lib/frr/$daemon" --daemon --vty_port 0 --limit-fds 1024
+		"/usr/local/lib/frr/$daemon" --daemon --vty_port 0
 	done
 	vtysh --boot
 	;;
