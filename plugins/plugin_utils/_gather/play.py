@@ -73,14 +73,13 @@ class Play:
             return name not in inherited or bool(self.variable(name) != Host(self.host, inherited).get(name))
         except EdgeError:
             # It refers to the variables of a group that this host is not in, or to those of the play.
-            return self._can_evaluate(name)
+            return self.can_evaluate(name)
 
-    def _can_evaluate(self, name: str) -> bool:
+    def can_evaluate(self, name: str) -> bool:
         try:
-            self.variable(name)
+            return self.variable(name) is not None
         except EdgeError:
             return False
-        return True
 
     def owned_hosts(self, names: Iterable[str]) -> HostVars:
         """Those of these hosts that have this owner, or none. One inventory may hold the clusters of several."""

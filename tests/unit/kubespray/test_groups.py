@@ -6,6 +6,7 @@ from ansible_collections.pfkube.edge.plugins.filter.kubespray_missing_groups imp
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import ignored_variables
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kubespray.preflight import preflight
+from ansible_collections.pfkube.edge.plugins.plugin_utils._linux_roles.endpoint import endpoint_of
 
 from tests.inventories import EXTERNAL, inventory
 
@@ -66,6 +67,22 @@ def test_a_task_that_runs_without_the_groups_names_the_variables_that_it_misses(
     (tmp_path / "group_vars" / name).touch()
     assert unread(given) == [f"{tmp_path}/group_vars/{name}"]
     assert unread({**given, "groups": joined(given["groups"])}) == []
+
+
+@pytest.mark.parametrize(
+    ("own", "address"),
+    [
+        ({}, "192.0.2.100"),
+        ({"kube_apiserver_port": 6443}, "192.0.2.100"),
+        ({"loadbalancer_apiserver": {"address": "192.0.2.101"}}, "192.0.2.101"),
+    ],
+)
+def test_a_balancer_outside_the_cluster_serves_the_clusters_endpoint(own, address):
+    given = inventory({"loadbalancer_apiserver": {"address": "192.0.2.100"}, "kube_apiserver_port": 8443})
+    given["hostvars"]["lb1"] = own
+    task_vars = {**given, **own, "inventory_hostname": "lb1"}
+    found = endpoint_of(Play(task_vars.get, task_vars), {"address": "", "port": None})
+    assert (found["address"], found["port"]) == (address, 8443)
 
 
 def unread(task_vars):
