@@ -14,7 +14,7 @@ description:
 positional: settings, related
 options:
   _input:
-    description: The lookups' records, under C(ingresses) and C(gateway_routes).
+    description: The lookups' records, under C(ingresses), C(gateway_routes) and C(traefik_routes).
     type: dict
     required: true
   settings:

@@ -12,7 +12,9 @@ author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Reads the Services and nodes behind backends, the routes behind C(pfsense_dns_frontends), and the addresses for
     C(pfsense_dns_resolve_hostnames), each only if these records and settings need it.
-  - For routes it reads all Ingresses and Gateway routes, so that no wildcard opens a host that you have left out.
+  - For routes it reads all Ingresses and Gateway routes, and Traefik's routes once they are listed, so that no wildcard
+    opens a host that you have left out.
+  - For the names of Traefik's routes it reads Traefik's Service.
   - A source that the settings choose and the records lack is read too.
   - The cluster is that of the C(pfsense_*) variables.
 options:

@@ -7,6 +7,7 @@ import difflib
 from collections.abc import Callable
 from typing import Any
 
+from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Table, Values
 from .._features.catalog import FEATURES
 from .._features.dns import DNS
@@ -33,7 +34,11 @@ def _dns_settings(play: Play, own: Values) -> Values:
 
 
 def _ingress_settings(play: Play, own: Values) -> Values:
-    return {"dns_sources": _one_variable(play, DNS, "sources")}
+    try:
+        return {"dns_sources": _one_variable(play, DNS, "sources")}
+    except EdgeError:
+        # Reporting it is up to that feature, which may be off.
+        return {"dns_sources": []}
 
 
 def _services_settings(play: Play, own: Values) -> Values:

@@ -1,5 +1,7 @@
 """The names and routes that Traefik's routes get on a file target."""
 
+import socket
+
 import pytest
 
 from tests.driving import skips, sync
@@ -70,6 +72,20 @@ def test_a_name_stays_while_the_controller_has_no_address(edge, services, words)
     result = publish(edge, [*services, ingress_route("app")])
     (skip,) = (skip for skip in result["skips"] if skip["source"] == SOURCE)
     assert (skip["cause"], words in skip["reason"], result["changed"]) == ("pending", True, False)
+
+
+def test_a_mistake_in_the_variables_of_a_feature_that_is_off_stops_nothing(edge):
+    publish(edge, [ingress_route("app")], dns_enabled=False, dns_sources="ingress")
+    publish(
+        edge, [K3S, ingress_route("app")], ingress_enabled=False, services_enabled=False, ingress_proxy_protocol="v3"
+    )
+    assert (list(names(edge)), routes(edge)) == ([APP], {("lan-http", APP)})
+
+
+def test_the_host_name_of_the_controller_is_resolved_on_request(edge, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *given, **options: [(0, 0, 0, "", ("192.0.2.84", 0))])
+    publish(edge, [traefik_service("lb.example.net"), ingress_route("app")], dns_resolve_hostnames=True)
+    assert names(edge) == {APP: (SOURCE, "192.0.2.84")}
 
 
 def test_a_proxied_name_needs_no_controller(edge):
