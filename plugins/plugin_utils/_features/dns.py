@@ -19,7 +19,8 @@ from ...module_utils._schema.values import (
     parse_list,
 )
 from .._kube.selection import Selection
-from .._kube.sources.gateway import Attachment
+from .._kube.sources.gateway import Attachment, GatewayRoute
+from .._kube.sources.ingress import Ingress
 from .._kube.sources.record import Record
 from .._variables.damping import damping_options
 from .._variables.dns import VARIABLES
@@ -28,11 +29,13 @@ from .dns_objects import UNROUTED_SOURCES, DnsObjects, Named
 from .exposed import Destination, routing_selections, selection
 from .feature import Feature, Needs, Read, Records, Resolve
 from .ingress import proxied_hosts
-from .limits import MAX_TARGET_NAMES
+from .limits import MAX_NAMES, MAX_TARGET_NAMES
 from .served import served_needs
 from .skips import Skips, oldest_first
 from .traefik_controller import controller_needs
 
+_UNROUTED = "it is not routed on one of pfsense_dns_frontends"
+_UNSETTLED = "its routes are not settled, so any earlier record stays"
 _LISTS = {
     "auto": ["dns_overrides"],
     "unbound": ["unbound_overrides"],
@@ -50,16 +53,51 @@ class _Names:
                 raise EdgeError(f"pfsense_dns_frontends: give {chosen['frontend']} either addresses or same_as.")
         self.proxied: dict[str, set[str]] = {}
         self.unsettled: set[str] = set()
+        # The objects that the proxy selects.
+        self.routed: list[Ingress | GatewayRoute] = []
         # The host names whose addresses were asked for.
         self.hostnames: set[str] = set()
         self.policy: Values = {"owner": settings["owner"], "domains": settings["domains"]}
         if proxy := settings["proxy"]:
             routed = {source: records[f"proxy_{source}"] for source in routing_selections(proxy)}
             self.proxied, self.unsettled = proxied_hosts({**records, **routed}, proxy)
+            self.proxied = {host: on for host, on in self.proxied.items() if re.search(settings["proxied_hosts"], host)}
+            self.routed = [record for found in routed.values() for record in found]
             coming = [str(frontend.get("name")) for frontend in proxy["create_frontends"]]
             self.policy |= {"frontends": settings["frontends"], "coming": coming}
 
-    def entries(self) -> Iterator[Values]:
+    def entries(self) -> list[Values]:
+        entries = list(self._of_selected_objects())
+        routed = self._routed_names() if self.settings["proxied_hosts"] else {}
+        for entry in entries:
+            routed.pop((entry["source"], entry["name"]), None)
+        # These names are not left out after all. A skip that said so would also cost a faulty object its record.
+        self.skips[:] = [
+            skip for skip in self.skips if skip["cause"] != "ignored" or (skip["source"], skip["name"]) not in routed
+        ]
+        for (source, name), record in routed.items():
+            try:
+                self._require_wanted(name, "proxied_hosts")
+                entries.append({"name": name, **self._answer(name, record, Unneeded(_UNROUTED)), "source": source})
+            except Refusal as error:
+                self.skips.add(record, error.cause, error, name)
+        return entries
+
+    def _routed_names(self) -> dict[tuple[str, str], Record]:
+        """With pfsense_dns_proxied_hosts, a route is enough for a name, and the name lasts as long as the route."""
+        found: dict[tuple[str, str], Record] = {}
+        for record in oldest_first(self.routed):
+            source = record["source"]
+            if source in self.unsettled and not record["hosts"]:
+                self.skips.add(record, "pending", _UNSETTLED)
+            for name in record["hosts"][:MAX_NAMES]:
+                if (name in self.proxied or source in self.unsettled) and re.search(
+                    self.settings["proxied_hosts"], name
+                ):
+                    found[source, name] = record
+        return found
+
+    def _of_selected_objects(self) -> Iterator[Values]:
         found = {item.record["source"]: item for item in self.objects}
         for record in oldest_first(item.record for item in found.values()):
             item = found[record["source"]]
@@ -69,7 +107,7 @@ class _Names:
                 name = typed
                 try:
                     name = parse_host(typed, wildcard=True)
-                    self._require_wanted(name, record["kind"])
+                    self._require_wanted(name, self._pattern_for(record["kind"]))
                     key = tuple(map(id, targets))
                     if key not in answers:
                         answers[key] = self._own_answer(item, targets)
@@ -78,7 +116,11 @@ class _Names:
                 except Refusal as error:
                     self.skips.add(record, error.cause, error, name)
 
-    def _require_wanted(self, name: str, kind: str) -> None:
+    def _pattern_for(self, kind: str) -> str:
+        has_its_own = kind == "Service" and self.settings["service_allowed_hosts"]
+        return "service_allowed_hosts" if has_its_own else "allowed_hosts"
+
+    def _require_wanted(self, name: str, pattern: str) -> None:
         def within(domains: list[str]) -> bool:
             return any(f".{name}".endswith(f".{domain}") for domain in domains)
 
@@ -86,9 +128,6 @@ class _Names:
             raise Unneeded("it is outside pfsense_dns_domains")
         if within(self.settings["exclude_domains"]):
             raise Unneeded("it is in pfsense_dns_exclude_domains")
-        pattern = (
-            "service_allowed_hosts" if kind == "Service" and self.settings["service_allowed_hosts"] else "allowed_hosts"
-        )
         if not re.search(self.settings[pattern], name):
             raise Unneeded(f"it does not match pfsense_dns_{pattern}")
         if name.startswith("*.") and not self.settings["wildcards"]:
@@ -99,7 +138,7 @@ class _Names:
         """Only the plan shows whether a route is granted, so a proxied name leaves the choice to the planner."""
         proxied = name in self.proxied
         if not proxied and record["source"] in self.unsettled:
-            raise Pending("its routes are not settled, so any earlier record stays")
+            raise Pending(_UNSETTLED)
         policy = {**self.policy, "proxied": True} if proxied else self.policy
         if not isinstance(own, Refusal):
             return {POLICY: {**policy, **own}} if FOLLOW in own else {**own, POLICY: policy}
@@ -110,7 +149,7 @@ class _Names:
     def _own_answer(self, item: Named, targets: list[Destination]) -> Values | Refusal:
         """For a name that no frontend routes: its addresses, or the names to follow, or why it has neither."""
         if self.settings["proxied_only"] and item.is_routable:
-            return Unneeded("it is not routed on one of pfsense_dns_frontends")
+            return Unneeded(_UNROUTED)
         given: dict[str, None] = {}
         status: dict[str, None] = {}
         for target in targets:
@@ -190,7 +229,7 @@ def _related(records: Records, settings: Values) -> Needs:
     if settings["resolve_hostnames"] and "host_addresses" not in records and needs.keys() <= records.keys():
         # A trial in which nothing resolves shows which host names count.
         trial = _Names({**records, "host_addresses": {}}, {**settings, "proxy": {}})
-        list(trial.entries())
+        trial.entries()
         needs["host_addresses"] = Resolve(tuple(sorted(trial.hostnames)))
     return needs
 
@@ -198,7 +237,7 @@ def _related(records: Records, settings: Values) -> Needs:
 def _build(records: Records, settings: Values) -> Values:
     names = _Names(records, settings)
     return {
-        **dns_lists(settings["resolver"], list(names.entries())),
+        **dns_lists(settings["resolver"], names.entries()),
         "skipped": names.skips,
         "keep_only": {KEEP_DOMAINS: settings["domains"]},
         **damping_options(settings),

@@ -58,6 +58,14 @@ VARIABLES = Table(
         "the firewall, so run the role C(pfkube.edge.pfsense_ingress) first.",
     ),
     Variable(
+        "proxied_hosts",
+        PATTERN,
+        default="",
+        description="A regular expression. If set, only the routed hosts in which it is found resolve to "
+        "O(pfsense_dns_frontends), and those do even if this role does not select their object, allow their host or "
+        "find them enabled. The domains still apply.",
+    ),
+    Variable(
         "proxied_only",
         BOOL,
         default=False,

@@ -20,6 +20,7 @@ pfsense_dns_external_dns: true
 pfsense_dns_resolve_hostnames: false
 pfsense_dns_wildcards: false
 pfsense_dns_frontends: []
+pfsense_dns_proxied_hosts: ''
 pfsense_dns_proxied_only: false
 pfsense_dns_flap_limit: 3
 pfsense_dns_flap_window: 600

@@ -80,6 +80,11 @@ argument_specs:
           must be on the firewall, so run the role C(pfkube.edge.pfsense_ingress) first.
         type: list
         elements: raw
+      pfsense_dns_proxied_hosts:
+        description: A regular expression. If set, only the routed hosts in which it is found resolve
+          to O(pfsense_dns_frontends), and those do even if this role does not select their object, allow
+          their host or find them enabled. The domains still apply.
+        type: str
       pfsense_dns_proxied_only:
         description: Whether to leave out Ingress and route hosts that are on none of O(pfsense_dns_frontends).
           A boolean.

@@ -44,8 +44,7 @@ VARIABLES = {
     "dns_sources": ["ingresses", "services"],
     "dns_external_dns": False,
     "dns_resolver": "unbound",
-    "dns_allowed_hosts": r"\.example\.com$",
-    "dns_service_allowed_hosts": ".*",
+    "dns_proxied_hosts": r"\.example\.com$",
     "dns_frontends": [{"frontend": "lan", "same_as": "edge.example.com"}],
     "dns_proxied_only": True,
 }
@@ -124,6 +123,68 @@ def test_default_enabled_means_what_it_does_to_kpc(plugin, variable, written, me
 def test_a_missing_default_enabled_keeps_the_default():
     result = kpc_variables({"plugins": {"haproxy-ingress-proxy": {"enabled": True}}})
     assert "pfsense_ingress_default_enabled" not in result["variables"]
+
+
+ON = {"enabled": True, "dnsBackends": {"unbound": {"enabled": True}}}
+PROXY = {"haproxy-ingress-proxy": {"enabled": True, "defaultFrontend": "lan", "defaultBackend": "traefik"}}
+ALIASES = "pfsense-dns-haproxy-ingress-proxy"
+LAN = {"lan": {"hostname": "edge.example.com"}}
+
+
+@pytest.mark.parametrize(
+    ("plugins", "variable", "value", "note"),
+    [
+        ({"pfsense-dns-ingresses": {**ON, "ingressLabelSelector": "a=b"}}, "dns_label_selector", None, "kpc ignores"),
+        ({"pfsense-dns-ingresses": {**ON, "serviceLabelSelector": "a=b"}}, "dns_label_selector", "a=b", ""),
+        ({"pfsense-dns-ingresses": {**ON, "allowedHostRegex": False}}, "dns_allowed_hosts", None, ""),
+        ({"pfsense-dns-services": {**ON, "allowedHostRegex": "0"}}, "dns_service_allowed_hosts", None, ""),
+        ({"pfsense-dns-services": {"enabled": True}}, "dns_enabled", None, "none of its dnsBackends"),
+        ({"pfsense-dns-services": ON, "pfsense-dns-ingresses": {"enabled": 1}}, "dns_sources", ["services"], "none of"),
+        ({ALIASES: {**ON, "frontends": LAN}}, "dns_enabled", None, "needs haproxy-ingress-proxy"),
+        ({**PROXY, ALIASES: {**ON, "frontends": None}}, "dns_enabled", None, "a frontend with a hostname"),
+        (
+            {**PROXY, ALIASES: {**ON, "frontends": {**LAN, "a": None, "b": {"hostname": ""}}}},
+            "dns_frontends",
+            [{"frontend": "lan", "same_as": "edge.example.com"}],
+            "",
+        ),
+        ({**PROXY, ALIASES: {**ON, "frontends": {"wan": LAN["lan"]}}}, "dns_enabled", True, "wan, which is no default"),
+        ({"haproxy-ingress-proxy": {"enabled": True, "defaultBackend": "a"}}, "ingress_frontends", [], "no defaultFro"),
+        ({"metallb": {"enabled": True, "bgp-implementation": None}}, "bgp_enabled", None, "made no peers"),
+        ({"metallb": {"enabled": True, "bgp-implementation": "frr"}}, "bgp_enabled", True, "pfsense_bgp_peer_group"),
+        (
+            {"metallb": {"enabled": 1, "bgp-implementation": "frr", "options": {"frr": {"template": {"weight": 0}}}}},
+            "bgp_template",
+            None,
+            "pfsense_bgp_peer_group",
+        ),
+    ],
+)
+def test_missing_and_blank_settings_mean_what_they_do_to_kpc(plugins, variable, value, note):
+    result = kpc_variables({"controller-id": "prod", "enabled": True, "plugins": plugins})
+    assert result["variables"].get(f"pfsense_{variable}") == value
+    usual = ("The password", "Annotations may", "This does not say where")
+    assert [note in one for one in result["notes"] if not one.startswith(usual)] == [True] * bool(note)
+
+
+def test_a_config_that_does_not_say_enabled_was_disabled():
+    assert any("disabled as a whole" in note for note in kpc_variables({"plugins": PROXY})["notes"])
+
+
+def test_only_the_configmap_says_where_the_store_is():
+    def asks(given):
+        return any("pfsense_kpc_controller" in note for note in kpc_variables(given)["notes"])
+
+    def listed(**metadata):
+        other = {"metadata": {"name": "other-config"}, "data": {"config": "a: b"}}
+        return {"items": [other, {"metadata": {"name": "kpc-config", **metadata}, "data": {"config": CONFIG}}]}
+
+    assert [asks({"config": yaml.safe_load(CONFIG)}), asks(listed()), asks(listed(namespace="a"))] == [
+        True,
+        True,
+        False,
+    ]
+    assert kpc_variables(listed(namespace="a"))["variables"]["pfsense_kpc_controller"] == "a/kpc"
 
 
 def test_something_else_is_refused():
