@@ -1,13 +1,16 @@
 """Moving in from kubernetes-pfsense-controller (kpc), from a config shaped as it leaves one."""
 
 import json
+import re
 
 import pytest
 
+from tests.deployment import account_environment
 from tests.driving import changes, sync
 from tests.integration.traffic import Traffic, ask_once
 from tests.lab import wait_for
 from tests.manifests import ingress, node, service
+from tests.unit.kpc import left_behind
 from tests.unit.kube.objects import declaration, make
 
 KPC = "created by kpc - do not edit"
@@ -232,3 +235,42 @@ def test_a_peer_is_not_stripped_of_its_md5_secret(left_by_kpc):
     message = sync(left_by_kpc, OBJECTS, fails=True, **options)
     assert "192.0.2.11 has an MD5 secret" in message and "s3cret" not in message
     assert sync(left_by_kpc, OBJECTS, check=True, bgp_password="md5-s3cret", **options)["changed"]
+
+
+def test_the_preview_names_just_the_hosts_that_the_daemons_then_treat_otherwise(left_by_kpc):
+    firewall, hosts = left_by_kpc, ("app", "api", "stale", "theirs", "db", "waiting", "my-mail", "plain")
+    more = [left_behind.shared_frontend(name, parent="http-80") for name in hosts[-2:]]
+    firewall.configure(lambda tree: tree["installedpackages"]["haproxy"]["ha_backends"]["item"].extend(more))
+    # kpc's rule for the other cluster's host takes my-mail too, for its "-m", and stays ahead.
+    objects = [*OBJECTS, *store(), ingress("my-mail"), ingress("plain")]
+    options = {**OPTIONS, "bgp_enabled": False, "dns_default_enabled": False, "dns_proxied_hosts": "^ap[pi]"}
+
+    def seen():
+        names = [f"{host}.example.com" for host in hosts]
+        return {
+            **{("name", name): ask_once(firewall, name) for name in names[:6]},
+            **{("route", name): [firewall.http(name, path) for path in ("/", "/v1", "/v1x")] for name in names},
+        }
+
+    before = seen()
+    assert before["route", "my-mail.example.com"][0] == (200, "theirs")
+    warnings = sync(firewall, objects, adopt_kpc=True, check=True, **options)["warnings"]
+    sync(firewall, objects, adopt_kpc=True, **options)
+    named = {
+        ("name" if warning.startswith("In Unbound") else "route", name)
+        for warning in warnings
+        if not warning.startswith("Skipped")
+        for name in re.findall(r"[\w-]+\.example\.com", warning)
+    }
+    assert {what for what, answer in seen().items() if answer != before[what]} == named
+    assert {name.partition(".")[0] for _what, name in named} == {"api", "stale"}
+
+
+def test_the_shipped_account_cannot_see_a_running_kpc_and_says_so(backup, cluster, monkeypatch):
+    cluster.apply(ingress("app"), controller(replicas=1))
+    for name, value in account_environment(cluster).items():
+        monkeypatch.setenv(name, value)
+    unchecked, no_store = sync(backup, adopt_kpc=True, dns_enabled=True, check=True)["warnings"]
+    assert "may not list Deployments" in unchecked and "With Helm" in no_store
+    message = sync(backup, adopt_kpc=True, dns_enabled=True, kpc_controller="shop/kpc", fails=True)
+    assert "configmaps in the namespace shop" in message

@@ -16,6 +16,7 @@ from .haproxy.frontends import HAPROXY_FRONTENDS
 from .haproxy.kept_off import HAPROXY_SERVED_HOSTS
 from .haproxy.routes import HAPROXY_ROUTES
 from .haproxy.service import HAPROXY_REQUIRES, HAPROXY_SETTINGS
+from .kpc.differences import differences
 from .kpc.entries import ADOPT_KPC
 from .network import ha
 from .network.firewall_rules import FIREWALL_RULES
@@ -40,4 +41,5 @@ CATALOG = Catalog(
     reads={**SYSTEM_PATHS, **ha.HA_PATHS},
     ha_role=ha.role,
     adoption=ADOPT_KPC,
+    adoption_differences=differences,
 )

@@ -27,7 +27,6 @@ def retire_frontends(plan: Plan, part: TransactionPart, owner: str) -> tuple[Kin
     left = [entry for entry in entries if not entry.marker and has_kpc_text(entry)]
 
     retired: dict[str, Entry] = {}
-    narrowed: set[str] = set()
     hostless: set[str] = set()
     for (parent, source), own in routes.items():
         found = [
@@ -38,12 +37,6 @@ def retire_frontends(plan: Plan, part: TransactionPart, owner: str) -> tuple[Kin
             plan.skipped.append(Skip("conflict", reason, source, scope=part.scope))
         elif found and source not in faulty:
             retired.update({entry.key: entry for entry in found})
-            whole = {
-                route.values["host"]
-                for route in own
-                if (route.values["path"], route.values["path_type"]) == ("/", "Prefix")
-            }
-            narrowed |= {route.values["host"] for route in own} - whole - {"*"}
             hostless |= {source for skip in skipped if skip.source == source and skip.setting == _HOSTLESS}
     gone = []
     for entry in left:
@@ -58,11 +51,6 @@ def retire_frontends(plan: Plan, part: TransactionPart, owner: str) -> tuple[Kin
 
     HAPROXY_FRONTENDS.storage.save(draft, [entry for entry in entries if entry.key not in retired], owner, part.scope)
     plan.changes += [Change(HAPROXY_FRONTENDS, part.scope, entry, None) for entry in retired.values()]
-    if narrowed:
-        plan.warnings.append(
-            f"Routing narrows to the Ingress's own paths, which kpc ignored, for: {', '.join(sorted(narrowed))}. "
-            "To forward these hosts whole, set pfsense_ingress_whole_hosts=true."
-        )
     if hostless:
         plan.warnings.append(
             f"Routing narrows to the rules that name a host, for: {', '.join(sorted(hostless))}. "
