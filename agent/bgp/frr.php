@@ -70,7 +70,20 @@ class PfkubeFrr extends PfkubeBgp {
             }
         }
         ksort($sessions, SORT_NATURAL);
-        return ['sessions' => array_values($sessions), 'down' => $this->down()];
+        return ['sessions' => array_values($sessions), 'down' => $this->down(),
+            'hold_times' => $this->hold_times($ours)];
+    }
+
+    // What each live session has agreed on. The listing is long, so it is read only where a hold time is set.
+    private function hold_times($ours) {
+        if (!array_filter(array_column($this->entries('frrbgpneighbors'), 'timers_holdtime'))) return [];
+        $neighbors = (array) json_decode((string) strstr($this->show('bgp neighbors json'), '{'), true);
+        $times = [];
+        foreach (array_intersect_key($neighbors, $ours) as $peer => $found) {
+            if (($found['bgpState'] ?? '') !== 'Established') continue;
+            $times[$peer] = intdiv((int) ($found['bgpTimerHoldTimeMsecs'] ?? 0), 1000);
+        }
+        return $times;
     }
 
     function drift() {
@@ -146,8 +159,7 @@ class PfkubeFrr extends PfkubeBgp {
         foreach ($this->entries('frrglobalprefixes') as $list) {
             if (($list['name'] ?? '') !== $name) continue;
             foreach (pfkube_rows($list['row'] ?? null) as $row) {
-                if (($row['action'] ?? '') !== 'permit' || !empty($row['any'])) continue;
-                $prefixes += $this->as_key($row['source'] ?? '');
+                if (empty($row['any'])) $prefixes += $this->as_key($row['action'] ?? '', $row['source'] ?? '');
             }
         }
         return $prefixes;
@@ -155,15 +167,16 @@ class PfkubeFrr extends PfkubeBgp {
 
     private function running_prefixes($name, $shown) {
         $prefixes = [];
-        preg_match_all('/^ip(?:v6)? prefix-list ' . preg_quote($name, '/') . ' seq \d+ permit (\S+)/m', $shown, $found);
-        foreach ($found[1] as $prefix) $prefixes += $this->as_key($prefix);
+        $pattern = '/^ip(?:v6)? prefix-list ' . preg_quote($name, '/') . ' seq \d+ (permit|deny) (\S+\/\d+)/m';
+        preg_match_all($pattern, $shown, $found, PREG_SET_ORDER);
+        foreach ($found as $row) $prefixes += $this->as_key($row[1], $row[2]);
         return $prefixes;
     }
 
-    // Some versions print a prefix of length 0 as `any`, so neither is compared.
-    private function as_key($prefix) {
+    // Some versions print a permit of length 0 as `any`, so neither is compared.
+    private function as_key($action, $prefix) {
         [$address, $length] = explode('/', "{$prefix}/");
-        return (int) $length ? [$this->canonical($address) . "/{$length}" => true] : [];
+        return (int) $length || $action === 'deny' ? ["{$action} {$this->canonical($address)}/{$length}" => true] : [];
     }
 
     function check() {

@@ -40,6 +40,7 @@ class PfkubeOpenbgp extends PfkubeBgp {
                 'remote_as' => $this->as_number($head[2]),
                 'passive' => stripos($head[3], 'passive') !== false,
                 'state' => preg_match('/BGP state = (\w+)/', $block, $state) ? $state[1] : '',
+                'hold_time' => preg_match('/, holdtime (\d+)s/', $block, $seconds) ? (int) $seconds[1] : 0,
                 'ours' => $this->is_ours($block),
             ];
         }
@@ -71,15 +72,16 @@ class PfkubeOpenbgp extends PfkubeBgp {
         $summary = pfkube_exec([self::BGPCTL, '-n', 'show', 'summary'])[1];
         preg_match_all('/^(\S+)\s+(?:\S+\s+){5}(\d+)(?:\/\d+)? *$/m', $summary, $rows);
         $counts = array_combine($rows[1], $rows[2]);
-        $sessions = [];
+        $sessions = $hold_times = [];
         foreach (array_intersect_key($this->running() ?? [], $ours) as $peer => $found) {
+            if ($found['state'] === 'Established') $hold_times[$peer] = $found['hold_time'];
             $sessions[$peer] = [
                 'peer' => $peer, 'remote_as' => $found['remote_as'], 'state' => $found['state'],
                 'prefixes' => (int) ($counts[$peer] ?? 0),
             ];
         }
         ksort($sessions, SORT_NATURAL);
-        return ['sessions' => array_values($sessions)];
+        return ['sessions' => array_values($sessions), 'hold_times' => $hold_times];
     }
 
     function drift() {

@@ -35,7 +35,20 @@ options:
         description: The AS number, V(internal) or V(external). Give it to a group or to its members, never to both.
         type: str
       accept_prefixes:
-        description: Only routes within these IPv4 and IPv6 networks are learned. The module keeps a prefix list for it.
+        description:
+          - Only routes within these IPv4 and IPv6 networks are learned. The module keeps a prefix list for it.
+          - An overlap with another owner's is a warning that fails O(strict). A peer that accepts a whole subnet of the
+            firewall is taken for an uplink and is not compared, unless O(config[].is_cluster) is true.
+        type: list
+        elements: str
+      is_cluster:
+        description:
+          - Whether O(config[].accept_prefixes) are a cluster's pools. The list then denies a default route and the
+            firewall's addresses, and a pool that covers one of its subnets is a warning that fails O(strict).
+          - Once the list has such a denial, this holds until the pools need none.
+        type: bool
+      shared_prefixes:
+        description: The networks in which an overlap with another owner's is meant, as for anycast.
         type: list
         elements: str
       announce_prefixes:

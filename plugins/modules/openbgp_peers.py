@@ -32,6 +32,16 @@ options:
       remote_as:
         description: The AS number, of a group or of a neighbour outside any group. It is a group's only setting.
         type: int
+      pools:
+        description:
+          - For a group, the networks that its members announce. They are noted in its marker, and filter nothing.
+          - One that overlaps another owner's, or covers a subnet of the firewall, is a warning that fails O(strict).
+        type: list
+        elements: str
+      shared_prefixes:
+        description: For a group, the networks in which an overlap with another owner's is meant, as for anycast.
+        type: list
+        elements: str
       hold_time:
         description: Seconds of silence after which the session ends.
         type: int

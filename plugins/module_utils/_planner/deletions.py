@@ -14,6 +14,8 @@ from .saved import SavedList
 from .states import ListPlan
 
 FREE_DELETIONS = 3
+# The source of a skip which says that the choice of objects is itself at fault.
+EVERY_OBJECT = "*"
 _REMEDY = (
     "Check the cluster, namespaces and selectors. If it is intended, run once with pfsense_allow_mass_delete=true "
     "(module option allow_mass_delete)."
@@ -92,6 +94,8 @@ def _judge(tallies: list[Tally], touched: set[str], place: str) -> Hold | None:
     after = _sources(entry for tally in tallies for entry in tally.after)
     emptied = touched - after
     lost = [entry for tally in tallies for entry in tally.lost if entry.source in emptied]
+    if lost and any(EVERY_OBJECT in tally.seen for tally in tallies):
+        return _hold(_sources(lost), f"the entries of the objects {place}, as no object is selected any more")
     # An object that opted out or was denied is still there, so its entries go at once.
     gone = _sources(lost).difference(*(tally.seen for tally in tallies))
     waited = any(entry.marker and entry.marker.note(WAITED) for entry in lost if entry.source in gone)

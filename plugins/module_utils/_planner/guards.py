@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._model.hazard import Hazard
 from .._model.kind import Service
 from .._model.marker import UNKNOWN_CLUSTER, cluster_tag
 from .._model.request import STRICT_CAUSES, Binding, Plan, Request
@@ -101,9 +102,11 @@ def guard_unapplied_edits(service: Service, draft: Draft, request: Request) -> N
 
 
 def guard_running(plan: Plan, request: Request) -> None:
-    """In strict mode, stops if a service would still be down after the run."""
+    """In strict mode, stops if a service would still be down after the run, or would run with a hazard."""
     if not request.strict:
         return
+    if hazards := [warning for warning in plan.warnings if isinstance(warning, Hazard)]:
+        raise Aborted("Strict mode (pfsense_strict, module option strict) does not allow this.", listed=hazards[:20])
     for service in (request.catalog.services[name] for name in sorted(plan.services)):
         state = plan.draft.status(service.name).state
         if service.name in plan.applies and service.is_started_by_apply:

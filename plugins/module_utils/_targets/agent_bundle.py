@@ -136,7 +136,18 @@ class PfkubeFrr extends PfkubeBgp {
             }
         }
         ksort($sessions, SORT_NATURAL);
-        return ['sessions' => array_values($sessions), 'down' => $this->down()];
+        return ['sessions' => array_values($sessions), 'down' => $this->down(),
+            'hold_times' => $this->hold_times($ours)];
+    }
+    private function hold_times($ours) {
+        if (!array_filter(array_column($this->entries('frrbgpneighbors'), 'timers_holdtime'))) return [];
+        $neighbors = (array) json_decode((string) strstr($this->show('bgp neighbors json'), '{'), true);
+        $times = [];
+        foreach (array_intersect_key($neighbors, $ours) as $peer => $found) {
+            if (($found['bgpState'] ?? '') !== 'Established') continue;
+            $times[$peer] = intdiv((int) ($found['bgpTimerHoldTimeMsecs'] ?? 0), 1000);
+        }
+        return $times;
     }
     function drift() {
         if ($this->is_overridden() || !$this->can_render()) return [];
@@ -204,21 +215,21 @@ class PfkubeFrr extends PfkubeBgp {
         foreach ($this->entries('frrglobalprefixes') as $list) {
             if (($list['name'] ?? '') !== $name) continue;
             foreach (pfkube_rows($list['row'] ?? null) as $row) {
-                if (($row['action'] ?? '') !== 'permit' || !empty($row['any'])) continue;
-                $prefixes += $this->as_key($row['source'] ?? '');
+                if (empty($row['any'])) $prefixes += $this->as_key($row['action'] ?? '', $row['source'] ?? '');
             }
         }
         return $prefixes;
     }
     private function running_prefixes($name, $shown) {
         $prefixes = [];
-        preg_match_all('/^ip(?:v6)? prefix-list ' . preg_quote($name, '/') . ' seq \d+ permit (\S+)/m', $shown, $found);
-        foreach ($found[1] as $prefix) $prefixes += $this->as_key($prefix);
+        $pattern = '/^ip(?:v6)? prefix-list ' . preg_quote($name, '/') . ' seq \d+ (permit|deny) (\S+\/\d+)/m';
+        preg_match_all($pattern, $shown, $found, PREG_SET_ORDER);
+        foreach ($found as $row) $prefixes += $this->as_key($row[1], $row[2]);
         return $prefixes;
     }
-    private function as_key($prefix) {
+    private function as_key($action, $prefix) {
         [$address, $length] = explode('/', "{$prefix}/");
-        return (int) $length ? [$this->canonical($address) . "/{$length}" => true] : [];
+        return (int) $length || $action === 'deny' ? ["{$action} {$this->canonical($address)}/{$length}" => true] : [];
     }
     function check() {
         if ($this->state() === 'disabled' || $this->is_overridden()) return;
@@ -307,6 +318,7 @@ class PfkubeOpenbgp extends PfkubeBgp {
                 'remote_as' => $this->as_number($head[2]),
                 'passive' => stripos($head[3], 'passive') !== false,
                 'state' => preg_match('/BGP state = (\w+)/', $block, $state) ? $state[1] : '',
+                'hold_time' => preg_match('/, holdtime (\d+)s/', $block, $seconds) ? (int) $seconds[1] : 0,
                 'ours' => $this->is_ours($block),
             ];
         }
@@ -334,15 +346,16 @@ class PfkubeOpenbgp extends PfkubeBgp {
         $summary = pfkube_exec([self::BGPCTL, '-n', 'show', 'summary'])[1];
         preg_match_all('/^(\S+)\s+(?:\S+\s+){5}(\d+)(?:\/\d+)? *$/m', $summary, $rows);
         $counts = array_combine($rows[1], $rows[2]);
-        $sessions = [];
+        $sessions = $hold_times = [];
         foreach (array_intersect_key($this->running() ?? [], $ours) as $peer => $found) {
+            if ($found['state'] === 'Established') $hold_times[$peer] = $found['hold_time'];
             $sessions[$peer] = [
                 'peer' => $peer, 'remote_as' => $found['remote_as'], 'state' => $found['state'],
                 'prefixes' => (int) ($counts[$peer] ?? 0),
             ];
         }
         ksort($sessions, SORT_NATURAL);
-        return ['sessions' => array_values($sessions)];
+        return ['sessions' => array_values($sessions), 'hold_times' => $hold_times];
     }
     function drift() {
         $running = $this->is_overridden() ? null : $this->running();

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._model.marker import digest
+from ...module_utils._planner.deletions import EVERY_OBJECT
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from .._kube.selection import Selection
@@ -17,6 +18,7 @@ from .skips import Skips, oldest_first
 
 # kubernetes-pfsense-controller overwrites these fields of a template too.
 _NOT_FROM_TEMPLATE = ("peer", "neighbor", "descr", "peergroup", "groupname")
+_NODE_CHOICES = ("label_selector", "field_selector", "node_groups")
 
 
 def _family(address: str) -> str:
@@ -83,7 +85,7 @@ def _group_name(settings: Values, creates: bool) -> str:
 def _build(records: Records, given: Values) -> Values:
     settings, skips = {**given, **given["defaults"]}, Skips()
     creates = bool(settings["cluster_asn"] and settings["prefixes"])
-    for option in ("prefixes", "announce_prefixes"):
+    for option in ("prefixes", "shared_prefixes", "announce_prefixes"):
         if given[option] and not creates:
             raise EdgeError(
                 f"pfsense_bgp_{option} is a filter of the group that the role makes, and that takes both "
@@ -95,7 +97,8 @@ def _build(records: Records, given: Values) -> Values:
         "peer": name,
         "remote_as": settings["cluster_asn"],
         "accept_prefixes": settings["prefixes"],
-        **({"announce_prefixes": settings["announce_prefixes"]} if settings["announce_prefixes"] else {}),
+        "is_cluster": True,
+        **{option: settings[option] for option in ("shared_prefixes", "announce_prefixes") if settings[option]},
         # Only a group that the operator asked for in so many words is in conflict with the operator's own.
         "unless_present": not (given["prefixes"] or given["announce_prefixes"] or name in given["take_over"]),
     }
@@ -107,7 +110,10 @@ def _build(records: Records, given: Values) -> Values:
     else:
         member.update(session)
     neighbors = [{**member, **neighbor} for neighbor in _neighbors(records, settings, skips)]
-    no_node = "No node is selected as a BGP peer. Check the selectors, or pfsense_bgp_node_groups."
+    choices = [f"pfsense_bgp_{option}" for option in _NODE_CHOICES if settings[option]]
+    if choices and not (neighbors or skips):
+        skips.note(EVERY_OBJECT, "invalid", "it matches no node; correct it", " with ".join(choices))
+    no_node = "The cluster has no node to be a BGP peer. Check the manifests, or set pfsense_bgp_node_groups."
     return {
         "bgp_peers": [group, *neighbors] if creates else neighbors,
         "bgp_settings": {

@@ -34,6 +34,13 @@ VARIABLES = Table(
         description="The pools. FRR learns only routes within them from the group that the role makes.",
     ),
     Variable(
+        "shared_prefixes",
+        NETWORKS,
+        default=[],
+        description="The parts of the pools that another owner announces too, on purpose, as for anycast. Any other "
+        "overlap is a warning, which fails a strict run.",
+    ),
+    Variable(
         "announce_prefixes",
         NETWORKS,
         default=[],

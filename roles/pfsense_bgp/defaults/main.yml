@@ -3,6 +3,7 @@
 pfsense_bgp_peer_group: ''
 pfsense_bgp_cluster_asn: ''
 pfsense_bgp_prefixes: []
+pfsense_bgp_shared_prefixes: []
 pfsense_bgp_announce_prefixes: []
 pfsense_bgp_kubespray_defaults: true
 pfsense_bgp_enable_daemon: false

@@ -20,6 +20,11 @@ argument_specs:
         description: The pools. FRR learns only routes within them from the group that the role makes.
         type: list
         elements: str
+      pfsense_bgp_shared_prefixes:
+        description: The parts of the pools that another owner announces too, on purpose, as for anycast.
+          Any other overlap is a warning, which fails a strict run.
+        type: list
+        elements: str
       pfsense_bgp_announce_prefixes:
         description: Exactly the routes that the nodes may be told. If empty, a group that the role makes
           is told none. FRR only.

@@ -19,7 +19,7 @@ from .openbgp_peers import OPENBGP_PEERS
 # In OpenBGPD these belong to each neighbour, as its groups hold only an AS.
 _INHERITED = ("password", "hold_time", "multihop", "update_source", "max_prefixes", "passive")
 # OpenBGPD's package has no filters, and its daemon derives the keepalive from the hold time.
-_DROPPED = ("accept_prefixes", "keepalive")
+_DROPPED = ("accept_prefixes", "is_cluster", "keepalive")
 
 
 def _installed(draft: Draft) -> list[Kind]:
@@ -43,9 +43,12 @@ def _adapt(kind: Kind, config: Sequence[Any]) -> Sequence[Any]:
         for option in ("bfd", "announce_prefixes"):
             if item.get(option):
                 raise EdgeError(f"The OpenBGPD package has no means for {option}. Unset that, or move to FRR.")
-        dropped = _DROPPED + (_INHERITED if str(item.get("peer")) in groups else ())
+        is_group = str(item.get("peer")) in groups
+        dropped = _DROPPED + (_INHERITED if is_group else ("shared_prefixes",))
         group = groups.get(str(item.get("peer_group")))
         shared = {"announce": "none", **{key: group[key] for key in _INHERITED if key in group}} if group else {}
+        if is_group and item.get("is_cluster") and item.get("accept_prefixes"):
+            shared["pools"] = item["accept_prefixes"]
         adapted.append({**shared, **{key: value for key, value in item.items() if key not in dropped}})
     return adapted
 

@@ -15,6 +15,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import address_order, parse_network
+from ..network.subnets import Network, firewall_addresses
 from .frr import FILTERS, PEERS, PREFIX_LISTS, ROUTE_MAPS
 from .peers import SLOT, is_owned
 
@@ -52,35 +53,72 @@ def unmarked_names(draft: Draft) -> set[str]:
     return {text(tree, "name") for tree in draft.rows(PREFIX_LISTS) if not SLOT.marker(tree)}
 
 
-def save_lists(draft: Draft, wanted: Mapping[str, list[str]], marker: Marker) -> None:
-    """Brings the lists of one owner and scope to `wanted`. One that something still names is never removed."""
+def save_lists(draft: Draft, wanted: Mapping[str, list[str]], guarded: set[str], marker: Marker) -> None:
+    """Brings the lists of one owner and scope to `wanted`. One that something still names is never removed.
+
+    Those in `guarded` deny what no cluster may announce.
+    """
     named = {text(tree, key) for tree in draft.rows(PEERS) for key in ("prefixfilter_in", "prefixfilter_out")}
     named.update(text(tree, key) for tree in draft.rows(ROUTE_MAPS) for key in ("prefix_match", "nexthop_pl"))
     foreign = unmarked_names(draft)
     missing = {(name, kind): wanted[name] for name in wanted if name not in foreign for kind in ("IPv4", "IPv6")}
+
+    def built(name: str, kind: str, prefixes: list[str], before: Tree) -> Tree:
+        networks = [network for network in map(ipaddress.ip_network, prefixes) if kind == f"IPv{network.version}"]
+        denials = _never_learned(networks, draft) if name in guarded else []
+        permits = [_permit(network, name.endswith("-in")) for network in networks]
+        return _built(name, kind, [*_numbered(denials, permits, before), _DENY_THE_REST], marker, before)
+
     trees = []
     for tree in draft.rows(PREFIX_LISTS):
         name, kind = text(tree, "name"), text(tree, "iptype")
         if (name, kind) in missing:
-            trees.append(_built(name, kind, missing.pop((name, kind)), marker, tree))
+            trees.append(built(name, kind, missing.pop((name, kind)), tree))
         elif name in named or not is_owned(tree, marker.owner, marker.scope):
             trees.append(tree)
-    trees += [_built(name, kind, prefixes, marker, {}) for (name, kind), prefixes in missing.items()]
+    trees += [built(name, kind, prefixes, {}) for (name, kind), prefixes in missing.items()]
     draft.put(PREFIX_LISTS, trees)
 
 
-def _built(name: str, kind: str, prefixes: list[str], marker: Marker, before: Tree) -> Tree:
-    # A prefix keeps its number, so that a reload leaves its row, and its routes, alone.
-    numbers = {text(row, "source"): text(row, "seq") for row in rows(before, "row") if text(row, "seq").isdecimal()}
-    free = (str(seq) for seq in count(10, 10) if str(seq) not in numbers.values())
-    permits = []
-    for prefix in prefixes:
-        network = ipaddress.ip_network(prefix)
-        if kind == f"IPv{network.version}":
-            row = {"seq": numbers.get(prefix) or next(free), "action": "permit", "source": prefix}
-            within = name.endswith("-in") and network.prefixlen < network.max_prefixlen
-            permits.append({**row, "le": str(network.max_prefixlen)} if within else row)
-    wanted = [*sorted(permits, key=lambda row: int(row["seq"])), _DENY_THE_REST]
+def _never_learned(networks: list[Network], draft: Draft) -> list[Tree]:
+    """Only the rows that these pools need, so that an ordinary list has none and does not follow the interfaces."""
+    # Two halves make a default route too.
+    wide = [network.supernet(new_prefix=0) for network in networks if network.prefixlen <= 1]
+    denied = [{"action": "deny", "source": str(network), "le": "1"} for network in wide[:1]]
+    own = {
+        str(ipaddress.ip_network(one.ip)) for one in firewall_addresses(draft) for pool in networks if one.ip in pool
+    }
+    return denied + [{"action": "deny", "source": source} for source in sorted(own, key=address_order)]
+
+
+def _permit(network: Network, inbound: bool) -> Tree:
+    row = {"action": "permit", "source": str(network)}
+    return {**row, "le": str(network.max_prefixlen)} if inbound and network.num_addresses > 1 else row
+
+
+def _numbered(denials: list[Tree], permits: list[Tree], before: Tree) -> list[Tree]:
+    """A row keeps its number where it can, so that a reload leaves it, and its routes, alone.
+
+    Permits have the tens. Denials have the numbers between, from 1 on, and only push aside a permit that they reach.
+    """
+    saved = {
+        (text(row, "action"), text(row, "source")): int(text(row, "seq"))
+        for row in rows(before, "row")
+        if text(row, "seq").isdecimal()
+    }
+    taken = set(saved.values())
+    result: list[Tree] = []
+    for group, numbers in ((denials, (seq for seq in count(1) if seq % 10)), (permits, count(10, 10))):
+        floor = max((int(row["seq"]) for row in result), default=0)
+        for row in group:
+            seq = saved.get((row["action"], row["source"]), 0)
+            if seq <= floor:
+                seq = next(number for number in numbers if number > floor and number not in taken)
+            result.append({"seq": str(seq), **row})
+    return sorted(result, key=lambda row: int(row["seq"]))
+
+
+def _built(name: str, kind: str, wanted: list[Tree], marker: Marker, before: Tree) -> Tree:
     saved = [{key: value for key, value in row.items() if value} for row in rows(before, "row")]
     if saved == wanted and is_owned(before, marker.owner, marker.scope):
         return before

@@ -11,11 +11,22 @@ from ..._schema.errors import Conflict, Refusal
 from ..._schema.fields import Values, suggest
 from ..._schema.tree import Tree, text
 from ..kpc.entries import KPC_PEERS
-from . import frr, peers
+from . import frr, peers, pools, sessions
 from .frr_filters import OPTION_OF, chosen, filters_of, list_name, unmarked_names
 from .frr_storage import OPTIONS, STORAGE, SWITCH, own_lists, peer_of, uses_kernel_key
 
 _TITLE = "FRR"
+_EFFECTS = sessions.Effects(
+    _TITLE,
+    resetting=("remote_as", "peer_group", "password", "multihop", "update_source", "passive", "shutdown"),
+    waiting=("hold_time", "keepalive", "graceful_restart"),
+    filtering=(
+        *OPTION_OF.values(),
+        *(f"{name}_{direction}" for name in ("prefix_list", "route_map") for direction in OPTION_OF),
+        "max_prefixes",
+    ),
+    reset_command="vtysh -c 'clear bgp ADDRESS'",
+)
 
 
 class _Validator(peers.PeerGate):
@@ -152,11 +163,24 @@ def _policy_warning(entry: Entry, group: Entry | None, draft: Draft) -> Iterator
         )
 
 
+def _session_warnings(draft: Draft, before: list[Entry], after: list[Entry], owner: str) -> Iterator[str]:
+    # A restart has a warning of its own, and leaves no session behind.
+    if _live_view(draft) != _live_view(draft.original()) and _apply(draft, owner).how == "restarted":
+        return
+    ranges = [
+        Entry(text(tree, "prefix"), {"peer_group": chosen(tree, "peergroup")}, None)
+        for tree in draft.rows(frr.LISTEN_RANGES)
+    ]
+    yield from sessions.warnings(_EFFECTS, [*before, *ranges], [*after, *ranges], owner, draft.status("frr"))
+
+
 def _review(draft: Draft, owner: str) -> list[str]:
     entries, saved = STORAGE.load(draft), draft.original()
     known = {entry.key: entry for entry in entries}
-    ours, before = peers.of_owner(entries, owner), peers.of_owner(STORAGE.load(saved), owner)
+    earlier = STORAGE.load(saved)
+    ours, before = peers.of_owner(entries, owner), peers.of_owner(earlier, owner)
     warnings = peers.stopped_warnings(draft, "frr", _TITLE)
+    warnings += [*pools.warnings(entries, owner, draft), *_session_warnings(draft, earlier, entries, owner)]
     if saved.text(frr.ENABLE) and frr.is_enabled(draft) and not frr.is_enabled(saved):
         warnings.append("Enabling BGP restarts FRR, which interrupts its other protocols, such as OSPF.")
     if peers.only_removes(before, ours):

@@ -17,7 +17,7 @@ from ..._schema.fields import Field, Table, Values, set_key, stored
 from ..._schema.tree import Tree, text
 from ..._schema.values import NETWORKS, Type, address_or_none, choice, flag, matching, number, parse_text, shown
 from ..network.system import VIPS, interface_key
-from . import peers
+from . import peers, pools
 from .frr import PEERS
 from .frr_filters import OPTION_OF, chosen, filters_of, list_name, permitted, save_lists
 
@@ -90,6 +90,7 @@ OPTIONS = Table(
     stored("remote_as", "asnum", Type({"type": "str"}, _parse_remote_as)),
     Field("accept_prefixes", NETWORKS),
     Field("announce_prefixes", NETWORKS),
+    pools.SHARED,
     _prefix_list("in"),
     _prefix_list("out"),
     stored("route_map_in", "routemap_in", _FILTER, off="none"),
@@ -116,6 +117,7 @@ OPTIONS = Table(
     stored("soft_reconfiguration", "softreconfigurationinbound", _ON),
     _SEND_COMMUNITY,
     *peers.CONDITIONS,
+    pools.IS_CLUSTER,
     identity=["peer"],
     on="on",
     reserved=["descr"],
@@ -144,17 +146,23 @@ class _Storage:
     """What follows from an entry's group, or lives in a prefix list, is worked out at each save."""
 
     def load(self, draft: Draft) -> list[Entry]:
-        return [replace(entry, values={**entry.values, **_prefixes(entry, draft)}) for entry in _LIST.load(draft)]
+        return [_loaded(tree, draft) for tree in draft.rows(PEERS)]
 
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
-        entry = _LIST.build(values, marker, old, draft)
-        prefixes = {option: values[option] for option in OPTION_OF.values() if option in values}
+        def rivals() -> list[Entry]:
+            return [_loaded(tree, draft) for tree in peers.of_others(draft.rows(PEERS), marker.owner)]
+
+        entry = _LIST.build(
+            values, pools.noted(pools.guarded(marker, values, draft), values, old, rivals, draft), old, draft
+        )
+        prefixes = {option: values[option] for option in (*OPTION_OF.values(), pools.SHARED.option) if option in values}
         return peers.Peer(entry.key, {**entry.values, **prefixes}, entry.marker, entry.stored, values.get("group_as"))
 
     def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:
         groups: dict[str, Tree] = {}
         trees = {}
         lists = {}
+        guarded = {list_name(entry.key, "in") for entry in entries if pools.is_guarded(entry)}
         for entry in sorted(entries, key=lambda entry: peers.rank(entry.values)):
             own = peers.is_owned(entry.stored, owner, scope)
             group = groups.get(entry.values.get("peer_group", ""), {})
@@ -166,7 +174,12 @@ class _Storage:
                     {list_name(entry.key, way): entry.values.get(OPTION_OF[way], []) for way in own_lists(entry)}
                 )
         draft.put(PEERS, _groups_first([trees[id(entry)] for entry in entries], owner, scope))
-        save_lists(draft, lists, Marker(owner, scope))
+        save_lists(draft, lists, guarded, Marker(owner, scope))
+
+
+def _loaded(tree: Tree, draft: Draft) -> Entry:
+    entry = _LIST.entry(tree, draft)
+    return replace(entry, values={**entry.values, **_prefixes(entry, draft), **pools.shared_in(entry.marker)})
 
 
 def _prefixes(entry: Entry, draft: Draft) -> Values:

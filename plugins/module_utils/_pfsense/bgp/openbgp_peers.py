@@ -13,13 +13,14 @@ from ..._schema.fields import EXTRA, Values, suggest
 from ..._schema.tree import Tree, storable, text
 from ..._schema.values import shown
 from ..kpc.entries import KPC_PEERS
-from . import peers
+from . import peers, pools, sessions
 from .openbgp_storage import (
     GROUP_OPTIONS,
     GROUPS,
     NEIGHBOR_OPTIONS,
     NEIGHBORS,
     OPTIONS,
+    POOLS,
     SOURCE_KEY,
     STORAGE,
     is_free,
@@ -30,6 +31,13 @@ _TITLE = "OpenBGPD"
 _SECTION = "installedpackages/openbgpd"
 LOCAL_AS, ROUTER_ID, _RAW = f"{_SECTION}/config/0/asnum", f"{_SECTION}/config/0/routerid", f"{_SECTION}/rawconfig"
 _TEMPLATE_FIELDS = ("groupname", "md5sigpass", "md5sigkey", "row")
+_EFFECTS = sessions.Effects(
+    _TITLE,
+    resetting=(),
+    waiting=("remote_as", "password", "md5_key", "hold_time", "multihop", "update_source"),
+    filtering=(),
+    reset_command="bgpctl neighbor ADDRESS clear",
+)
 
 
 class _Validator(peers.PeerGate):
@@ -45,6 +53,8 @@ class _Validator(peers.PeerGate):
                 raise Refusal(f"an OpenBGPD group has only remote_as; set {option} on its neighbours")
             if not re.fullmatch(r"\w{1,31}", values["peer"]):
                 raise Refusal("OpenBGPD's GUI keeps up to 31 letters, digits and '_' of a group's name; use only those")
+        elif any(values.get(field.option) for field in POOLS):
+            raise Refusal("an OpenBGPD neighbour has no room for pools or shared_prefixes; set them on its group")
         for row in values.get("parameters", []):
             if not is_free(row["name"]):
                 raise Refusal(f"the parameter {row['name']} has an option of its own; use that")
@@ -106,8 +116,11 @@ def _apply(draft: Draft, owner: str) -> Apply:
 def _review(draft: Draft, owner: str) -> list[str]:
     entries = STORAGE.load(draft)
     known = {entry.key: entry for entry in entries}
-    ours, before = peers.of_owner(entries, owner), peers.of_owner(STORAGE.load(draft.original()), owner)
+    earlier = STORAGE.load(draft.original())
+    ours, before = peers.of_owner(entries, owner), peers.of_owner(earlier, owner)
     warnings = peers.stopped_warnings(draft, "openbgpd", _TITLE)
+    warnings += pools.warnings(entries, owner, draft)
+    warnings += sessions.warnings(_EFFECTS, earlier, entries, owner, draft.status("openbgpd"))
     if peers.only_removes(before, ours):
         return warnings
     if draft.get(_RAW):

@@ -16,9 +16,9 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.fields import EXTRA, Field, Table, Values, list_of_rows, set_key, stored
 from ..._schema.tree import Tree, rows, text
-from ..._schema.values import BOOL, MAPPING, Type, address_or_none, choice, matching, number
+from ..._schema.values import BOOL, MAPPING, NETWORKS, Type, address_or_none, choice, matching, number
 from ..network.system import interface_key
-from . import peers
+from . import peers, pools
 
 GROUPS, NEIGHBORS = "installedpackages/openbgpdgroups/config", "installedpackages/openbgpdneighbors/config"
 # A neighbour's description has no room for the source. A GUI save drops this field, and the next run puts it back.
@@ -95,7 +95,9 @@ NEIGHBOR_OPTIONS = Table(
     stored("md5_key", "md5sigkey", matching(r"(?:[0-9A-Fa-f]{2}){0,80}", "pairs of hexadecimal digits", secret=True)),
     Field("parameters", _PARAMETERS, ("row",), _read_free, _write_free),
 )
-OPTIONS = Table(*NEIGHBOR_OPTIONS.fields.values(), *peers.CONDITIONS, Field(EXTRA, MAPPING), identity=["peer"])
+# The package has no place for these, so a group's marker notes them.
+POOLS = (Field("pools", NETWORKS), pools.SHARED)
+OPTIONS = Table(*NEIGHBOR_OPTIONS.fields.values(), *POOLS, *peers.CONDITIONS, Field(EXTRA, MAPPING), identity=["peer"])
 _GROUP_LIST = ListStorage(GROUPS, GROUP_OPTIONS, peers.SLOT, peers.identity)
 _NEIGHBOR_LIST = ListStorage(NEIGHBORS, NEIGHBOR_OPTIONS, peers.SLOT, peers.identity)
 
@@ -126,16 +128,34 @@ def _annotated(entry: Entry) -> Entry:
     return replace(entry, values={**entry.values, "description": description}) if description else entry
 
 
+def _group(tree: Tree, draft: Draft) -> Entry:
+    entry = _GROUP_LIST.entry(tree, draft)
+    noted = pools.prefixes_in(entry.marker, "pools")
+    return replace(
+        entry, values={**entry.values, **({"pools": noted} if noted else {}), **pools.shared_in(entry.marker)}
+    )
+
+
+def _group_marker(values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Marker:
+    rivals = [_group(tree, draft) for tree in peers.of_others(draft.rows(GROUPS), marker.owner)]
+    if old and old.marker and "pools" not in old.values:
+        # Version 0.1 noted no pools. They are not new, and are worth a write only once they matter.
+        if not (rivals or pools.swallowed(values, draft) or values.get(pools.SHARED.option)):
+            return marker
+        old = replace(old, values=values)
+    return pools.noted(marker, values, old, lambda: rivals, draft).with_note("pools", values.get("pools", []))
+
+
 class _Storage:
     def load(self, draft: Draft) -> list[Entry]:
-        return [*_GROUP_LIST.load(draft), *map(_annotated, _NEIGHBOR_LIST.load(draft))]
+        return [*(_group(tree, draft) for tree in draft.rows(GROUPS)), *map(_annotated, _NEIGHBOR_LIST.load(draft))]
 
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         before = old.stored if old else {}
         if peers.is_group(values["peer"]):
             tree = GROUP_OPTIONS.write(values, before, draft)
-            peers.SLOT.mark(tree, marker)
-            return _GROUP_LIST.entry(tree, draft)
+            peers.SLOT.mark(tree, _group_marker(values, marker, old, draft))
+            return _group(tree, draft)
         tree = NEIGHBOR_OPTIONS.write({**values, "update_source": _local_address(values, draft)}, before, draft)
         tree["descr"] = str(marker.compact())
         set_key(tree, SOURCE_KEY, marker.source)

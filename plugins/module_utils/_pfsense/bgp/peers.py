@@ -120,6 +120,10 @@ def is_owned(tree: Tree, owner: str, scope: str | None = None) -> bool:
     return marker is not None and marker.is_of(owner, scope)
 
 
+def of_others(trees: list[Tree], owner: str) -> list[Tree]:
+    return [tree for tree in trees if SLOT.marker(tree) and not is_owned(tree, owner)]
+
+
 def of_owner(entries: Sequence[Entry], owner: str) -> dict[str, Entry]:
     return {entry.key: entry for entry in entries if entry.marker and entry.marker.is_of(owner)}
 
@@ -229,7 +233,7 @@ def layout_warnings(draft: Draft, before: dict[str, Entry], after: dict[str, Ent
             f"The pool {pool} lies in the subnet {address.network} of {name}, whose hosts look for it on the link and "
             "never ask the firewall. Use a pool outside every interface's subnet."
             for pool in pools
-            if pool.network_address in address.network and pool.prefixlen >= address.network.prefixlen
+            if pool.network_address in address.network and pool.prefixlen > address.network.prefixlen
         ]
     return warnings
 
