@@ -8,14 +8,15 @@ from .table import Variable
 from .value_types import NAMES, PATTERN, TEXTS
 
 
-def selection_fields(*sources: str, switch: str, off_until_listed: tuple[str, ...] = ()) -> list[Variable]:
+def selection_fields(*sources: str, switch: str, off_until_listed: tuple[str, ...]) -> list[Variable]:
     """The variables by which a feature chooses its objects. `switch` is the annotation that enables one."""
+    further = ", ".join(f"V({source})" for source in off_until_listed)
     return [
         Variable(
             "sources",
             list_of(choice(*sources, *off_until_listed)),
             default=list(sources),
-            description="Which kinds of object to read.",
+            description=f"Which kinds of object to read. Off until listed: {further}.",
         ),
         Variable(
             "default_enabled",

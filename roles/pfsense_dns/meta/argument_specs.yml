@@ -13,7 +13,8 @@ argument_specs:
         type: str
         default: auto
       pfsense_dns_sources:
-        description: Which kinds of object to read.
+        description: 'Which kinds of object to read. Off until listed: V(dns_endpoints), V(gateways),
+          V(traefik_routes).'
         type: list
         elements: str
         default:

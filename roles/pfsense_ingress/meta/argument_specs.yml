@@ -35,7 +35,7 @@ argument_specs:
         type: list
         elements: str
       pfsense_ingress_sources:
-        description: Which kinds of object to read.
+        description: 'Which kinds of object to read. Off until listed: V(traefik_routes).'
         type: list
         elements: str
         default:
