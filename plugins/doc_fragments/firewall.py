@@ -55,7 +55,8 @@ options:
   secondary_url:
     description:
       - The GUI of the HA secondary, with O(url) as the primary's own address.
-      - What pfSense does not copy to it is written to it afterwards, with the same account and CA.
+      - What pfSense copies to it is confirmed, and the rest is written to it, with the same account and CA.
+      - If one of the two is down, the other is updated and the task fails.
       - Falls back to the variable C(pfsense_secondary_url).
     type: str
   secondary_password:

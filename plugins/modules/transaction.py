@@ -245,7 +245,7 @@ gathered:
   type: dict
 secondary:
   description: The same values for the HA secondary.
-  returned: when something is not copied to O(secondary_url) by pfSense
+  returned: when the run has written or confirmed something on O(secondary_url)
   type: dict
 login_refused:
   description: Whether the firewall refused the account. Do not retry then; three attempts lock the controller out.

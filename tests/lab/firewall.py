@@ -216,6 +216,11 @@ class Firewall:
         network.forget_neighbours()
         self._wait_for_jobs()
 
+    def unreachable(self):
+        """A context in which its GUI refuses every connection, also its HA peer's. Its daemons go on."""
+        self.settle()
+        return self._web.closed()
+
     def sync_to(self, secondary, sections=SYNC_SWITCHES):
         """Makes this firewall the primary of an HA pair, and runs the first sync."""
         settings = {

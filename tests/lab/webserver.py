@@ -1,6 +1,7 @@
 """The firewall's web server. Like nginx, it only carries each request to PHP and the output back."""
 
 import base64
+import contextlib
 import itertools
 import json
 import subprocess
@@ -60,8 +61,19 @@ class WebServer:
         self._hooks = []
         self._processes = []
         self._lock = threading.Lock()
-        listener = network.call_in_network_of(machine.pid, lambda: serving.listen("::", PORT))
-        self._server = serving.Server(listener, self._serve)
+        self._server = self._listen()
+
+    def _listen(self):
+        listener = network.call_in_network_of(self._machine.pid, lambda: serving.listen("::", PORT))
+        return serving.Server(listener, self._serve)
+
+    @contextlib.contextmanager
+    def closed(self):
+        self._server.stop()
+        try:
+            yield
+        finally:
+            self._server = self._listen()
 
     def before_request(self, n, callback):
         self._hooks.append((self._served + n, callback))

@@ -10,6 +10,7 @@ from .._schema.draft import Draft
 from .._schema.fields import Field
 from .kind import PACKAGES, Alternatives, Kind, Paths, Service, TransactionStep
 from .marker import Marker
+from .pairing import Pairing
 
 if TYPE_CHECKING:
     from .request import Plan
@@ -31,12 +32,16 @@ class Catalog:
         steps: Sequence[TransactionStep] = (),
         reads: Paths | None = None,
         ha_role: Callable[[Draft], str] = lambda draft: "standalone",
+        pairing: Pairing | None = None,
         adoption: Field | None = None,
         adoption_differences: Callable[[Plan], list[str]] = lambda plan: [],
     ) -> None:
         self.kinds, self.alternatives, self.steps = _by_name(kinds), _by_name(alternatives), _by_name(steps)
         self.services = _by_name(kind.service for kind in kinds)
         self.ha_role, self.adoption, self.adoption_differences = ha_role, adoption, adoption_differences
+        self.pairing = pairing or Pairing()
+        if self.pairing.backlog_path:
+            reads = {**(reads or {}), self.pairing.backlog_path: None}
         # Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.
         self.paths = _join_paths(list(self.services.values()), {PACKAGES: ("name", "version"), **(reads or {})})
 

@@ -11,6 +11,7 @@ from .._schema.draft import Draft
 from .._schema.fields import Values
 from .catalog import Catalog
 from .kind import Alternatives, Apply, Entry, Kind, Refusals, Service, TransactionStep
+from .pairing import CatchUp
 
 STATES = ("merged", "replaced", "overridden", "deleted", "gathered")
 # An object skipped for one of these causes keeps what it last published.
@@ -84,6 +85,8 @@ class Request:
     only_services: frozenset[str] | None = None
     # For a primary: an uninstall that finds nothing here was not in vain.
     secondary_changed: bool = False
+    # For a node of an HA pair that is run along with the other.
+    catch_up: CatchUp | None = None
     take_over: frozenset[str] = frozenset()
     check_mode: bool = False
     # Entries that a daemon's check refused earlier in this run.

@@ -28,3 +28,8 @@ class Target(Protocol):
 
     def commit(self, plan: Plan, request: Request) -> Receipt:
         """Checks the plan and, unless in check mode, saves, applies and verifies it."""
+
+
+class PairedTarget(Target, Protocol):
+    def request_sync(self) -> None:
+        """Has pfSense copy its settings to its HA secondary, as after a save. It does not wait for that."""

@@ -22,6 +22,7 @@ from .network import ha
 from .network.firewall_rules import FIREWALL_RULES
 from .network.system import SYSTEM_PATHS
 from .network.virtual_ips import VIRTUAL_IPS
+from .pairing import PAIRING
 
 CATALOG = Catalog(
     # Each before the kinds that refer to it. Names come last, when what they point to works.
@@ -40,6 +41,7 @@ CATALOG = Catalog(
     steps=(BGP_SETTINGS, HAPROXY_SETTINGS, HAPROXY_REQUIRES, HAPROXY_SERVED_HOSTS, APISERVER_GUARD),
     reads={**SYSTEM_PATHS, **ha.HA_PATHS},
     ha_role=ha.role,
+    pairing=PAIRING,
     adoption=ADOPT_KPC,
     adoption_differences=differences,
 )

@@ -13,6 +13,7 @@ from .._schema.errors import EdgeError
 from .deletions import Hold, Tally, holds
 from .guards import bound_cluster, guard_running, guard_services, guard_strict, guard_unapplied_edits
 from .lists import draft_lists
+from .replay import finish_catch_up, replay
 from .work import lists_of, managed_services, steps_of
 
 
@@ -46,6 +47,7 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
         guard_running(plan, request)
     elif request.only_services is None:
         plan.warnings[:0] = _uninstall_warnings(plan.draft, request)
+    finish_catch_up(plan, request, now)
     return plan
 
 
@@ -53,8 +55,9 @@ def _draft_entries(
     snapshot: Snapshot, request: Request, now: float, held: Mapping[str, Hold]
 ) -> tuple[Plan, list[Tally]]:
     plan = Plan(Draft(snapshot))
+    caught_up = replay(plan, request)
     lists = lists_of(request, plan.draft)
-    plan.services = managed_services(lists, request, plan.draft)
+    plan.services = managed_services(lists, request, plan.draft) | caught_up
     guard_services(plan, request)
     binding = bound_cluster(plan, request) if request.writing_parts else Binding()
     plan.skipped += [replace(skip, scope=part.scope) for part in request.writing_parts for skip in part.skipped]

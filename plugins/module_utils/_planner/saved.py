@@ -14,7 +14,7 @@ from .._model.request import Binding, Request, Skip, TransactionPart
 from .._schema.draft import Draft
 from .._schema.errors import Aborted, Displaced, Refusal
 
-_PASSED_THROUGH = "fields"
+PASSED_THROUGH = "fields"
 
 
 class SavedList:
@@ -69,13 +69,13 @@ class SavedList:
                 marker = marker.with_note(name, parts)
         values = options.complete(claim.given, merged_into.values if merged_into else None)
         # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
-        earlier, passed = marker.note(_PASSED_THROUGH), options.passed_through(claim.given)
+        earlier, passed = marker.note(PASSED_THROUGH), options.passed_through(claim.given)
         if merged_into:
             passed = sorted({*earlier, *passed})
         else:
             values = options.withdraw(values, earlier)
         if passed != earlier:
-            marker = marker.with_note(_PASSED_THROUGH, passed)
+            marker = marker.with_note(PASSED_THROUGH, passed)
         if old and (values, marker) == (old.values, old.marker):
             return old
         return self.kind.storage.build(values, marker, old, self.draft)

@@ -12,6 +12,7 @@ from .._model.request import Plan, Request
 from .._model.target import Receipt, Target
 from .._planner.oversize import Oversize
 from .._planner.plan import make_plan
+from .._planner.replay import catch_up_services
 from .._planner.work import possible_services
 from .._schema.draft import Snapshot
 from .._schema.errors import EdgeError, EntriesRefused, RaceLost, Refusal, ReplyLost, TooLarge
@@ -22,8 +23,8 @@ MAX_RACES = 16
 now = time.time
 
 
-def preview(target: Target, origin: Origin) -> Plan:
-    return _Rounds(target, origin, {}).plan()
+def preview(target: Target, origin: Origin, **for_this_node: Any) -> Plan:
+    return _Rounds(target, origin, for_this_node).plan()
 
 
 def run(target: Target, origin: Origin, **for_this_node: Any) -> tuple[Plan, Receipt]:
@@ -125,7 +126,7 @@ class _Rounds:
                 return plan
 
     def _read(self) -> Snapshot:
-        needed = possible_services(self.request)
+        needed = possible_services(self.request) | catch_up_services(self.request)
         if self._snapshot is None or not needed <= self._services:
             self._services |= needed
             services = [service for name, service in self.request.catalog.services.items() if name in self._services]
@@ -142,4 +143,4 @@ def _uncertain(lost: ReplyLost, since: EdgeError | None = None) -> EdgeError:
     message = f"{lost} The change may or may not be saved. The next run compares and finishes it."
     if since:
         message += f"\nThe second look failed: {since.text()}"
-    return EdgeError(message)
+    return ReplyLost(message)

@@ -11,6 +11,7 @@ from .._model.catalog import Catalog
 from .._model.kind import Kind
 from .._pfsense.catalog import CATALOG
 from .._schema.errors import EdgeError
+from .._targets.live import LiveTarget
 from . import doctor, ha_pair
 from .arguments import request_from, targets_from, with_defaults
 from .origin import Origin
@@ -32,7 +33,7 @@ def execute(
         origin = Origin(options, lambda given: request_from(with_defaults(given), catalog, kind, check_mode))
         task = Task(origin, kind, diff, warn)
         primary, secondary = targets_from(params, catalog, os.environ)
-        if secondary:
+        if isinstance(primary, LiveTarget) and isinstance(secondary, LiveTarget):
             return ha_pair.run_on_both(task, primary, secondary, params["verify_timeout"])
         plan, result = task.run(primary)
     except EdgeError as error:

@@ -1,15 +1,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""One task on an HA pair: the secondary gets from us what pfSense does not copy to it."""
+"""One task on an HA pair. Each node is written or confirmed, and one that is down is owed what it misses."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._model.backlog import Missed, newest
+from .._model.pairing import CatchUp
 from .._model.request import Plan
-from .._model.target import Target
-from .._schema.errors import EdgeError
+from .._model.target import PairedTarget, Target
+from .._planner.replay import catch_up_services
+from .._planner.versions import differences, entries_of, portable_services, version_of
+from .._schema.draft import Draft
+from .._schema.errors import EdgeError, LoginRefused, ReplyLost, Unreachable
 from . import engine
+from .copying import Copying, lacking, warn_of_sync
+from .node import Node
 from .report import Result, failure
-from .secondary import Copies, with_copies
+from .secondary import AsIfCopied, Copies, both_results, secondary_alone, together
 from .task import Task
+
+_PREFIX = "Secondary: "
+_ONLY_PRIMARY = "The primary is in step, and the secondary is not. "
 
 
 def warn_of_secondary(task: Task, plan: Plan) -> None:
@@ -19,75 +32,167 @@ def warn_of_secondary(task: Task, plan: Plan) -> None:
     if uncopied and catalog.ha_role(plan.draft.original()) == "primary":
         titles = ", ".join(catalog.services[name].title for name in sorted(uncopied))
         task.warn(f"pfSense does not copy {titles} to this firewall's secondary. Give that in pfsense_secondary_url.")
+    warn_of_sync(task, plan.draft, None, [], will_sync=bool(plan.draft.edits()))
 
 
-def run_on_both(task: Task, primary: Target, secondary: Target, timeout: int) -> Result:
-    """Raises EdgeError only before the secondary is touched."""
-    services, copies = _share_out(task, engine.preview(primary, task.origin))
-    if not services:
+def run_on_both(task: Task, primary: PairedTarget, secondary: PairedTarget, timeout: int) -> Result:
+    """Raises EdgeError only before either node is touched."""
+    request = task.origin.request
+    if not request.writing_parts and not request.remove_scopes:
         return task.run(primary)[1]
-    if copies:
-        # The secondary's entries need these, which only a write to the primary brings there.
-        _plan, result = task.run(primary)
-        return _joined(result, _run_on_secondary(task, secondary, services, copies, timeout))
-    # The sync that a write to the primary sets off would save over a write to the secondary made meanwhile.
-    other = _run_on_secondary(task, secondary, services, copies, timeout)
-    try:
-        _plan, result = task.run(primary, secondary_changed=other["changed"])
-    except EdgeError as error:
-        failed = failure(error)
-        if other["changed"] and not task.origin.request.check_mode:
-            failed = failure(error, "The secondary is changed, and the primary is not in step. ", "primary")
-        refused = failed["login_refused"] or other.get("login_refused", False)
-        return {**failed, "changed": other["changed"], "login_refused": refused}
-    return _joined(result, other)
+    first = Node(primary, request)
+    if first.error and not first.is_down:
+        raise first.error
+    return _Pair(task, first, Node(secondary, request), timeout).run()
 
 
-def _share_out(task: Task, preview: Plan) -> tuple[frozenset[str], list[Copies]]:
-    """The services to write to the secondary, and what pfSense must bring there first."""
-    request = task.origin.request
-    copied = request.catalog.copied_services(preview.draft)
-    services, copies = set(), []
-    for name, service in request.catalog.services.items():
-        items = service.only_copied
-        if name in copied:
-            if items and (added := items.added(preview.draft)):
-                copies.append(Copies(items, added))
-        elif items:
-            if name in preview.services:
-                remedy = "Turn that on under System > High Availability."
-                task.warn(f"Only pfSense can copy {items.noun}s to the secondary. {remedy}")
+class _Pair:
+    def __init__(self, task: Task, primary: Node, secondary: Node, timeout: int) -> None:
+        self._task, self._primary, self._secondary, self._timeout = task, primary, secondary, timeout
+        self._request, self._catalog = task.origin.request, task.origin.request.catalog
+        self._portable = portable_services(self._catalog)
+        self._catch_up = CatchUp(replay=newest([*primary.backlog, *secondary.backlog]))
+        # What has been done on the secondary, and why no more is.
+        self._results: list[Result] = []
+        self._error = secondary.error
+
+    def run(self) -> Result:
+        if self._primary.error:
+            return self._without_primary(self._primary.error, [])
+        try:
+            preview = engine.preview(self._primary.target, self._task.origin, catch_up=self._catch_up)
+        except EdgeError as error:
+            if self._has_lost(self._primary, error):
+                return self._without_primary(error, [])
+            raise
+        found = None if self._error else Draft(self._secondary.snapshot)
+        will_save = bool(preview.draft.edits() or (self._primary.backlog and found))
+        warn_of_sync(self._task, preview.draft, found, self._secondary.backlog, will_save)
+        services, copies = self._share_out(preview, found)
+        # The sync that a write to the primary sets off would save over a write to the secondary made meanwhile.
+        # But entries that need what only that sync brings must wait for it.
+        written = [] if copies else self._write_secondary(services, copies)
+        try:
+            plan, result = self._task.run(
+                self._primary.target,
+                secondary_changed=any(one["changed"] for one in self._results),
+                catch_up=self._catch_up_of_primary(services, is_secondary_done=not copies),
+            )
+        except EdgeError as error:
+            if self._has_lost(self._primary, error):
+                return self._without_primary(error, written)
+            return self._failed_on_primary(error)
+        self._confirm_secondary(plan)
+        if copies:
+            self._write_secondary(services, copies)
+        self._look_again(services)
+        context = "On the secondary: " if self._request.check_mode else _ONLY_PRIMARY
+        failed = failure(self._error, context, "secondary") if self._error else None
+        return both_results(result, together(self._results), failed)
+
+    def _has_lost(self, node: Node, error: EdgeError) -> bool:
+        return isinstance(error, (Unreachable, ReplyLost)) and node.has_gone_down()
+
+    def _share_out(self, preview: Plan, found: Draft | None) -> tuple[frozenset[str], list[Copies]]:
+        """The services to write to the secondary, and what pfSense must bring there first."""
+        copied = self._catalog.copied_services(preview.draft)
         # In an uninstall, the secondary may still hold what the primary is rid of.
-        elif name in preview.services or request.remove_scopes:
-            services.add(name)
-    return frozenset(services), copies
+        concerned = set(self._catalog.services) if self._request.remove_scopes else set(preview.services)
+        concerned |= catch_up_services(replace(self._request, catch_up=self._catch_up))
+        services, copies = set(), []
+        for name, service in self._catalog.services.items():
+            items = service.only_copied
+            if name in copied:
+                if items and found and name in concerned:
+                    copies.append(lacking(preview.draft, found, items, self._catalog, self._request.owner))
+            elif items:
+                if name in preview.services:
+                    remedy = "Turn that on under System > High Availability."
+                    self._task.warn(f"Only pfSense can copy {items.noun}s to the secondary. {remedy}")
+            elif name in concerned:
+                services.add(name)
+        return frozenset(services), [awaited for awaited in copies if awaited.added]
 
+    def _write_secondary(self, services: frozenset[str], copies: list[Copies]) -> list[Missed]:
+        """Returns what it changed."""
+        if self._error or not services:
+            return []
+        target: Target = self._secondary.target
+        for awaited in copies if self._request.check_mode else ():
+            target = AsIfCopied(target, awaited)
+        # A backlog that is still there must not fall behind its own node.
+        is_ahead = bool(self._secondary.backlog) and not copies
+        catch_up = replace(self._catch_up, note=self._portable if is_ahead else frozenset())
+        try:
+            plan = self._run_on_secondary(target, services, catch_up)
+        except EdgeError as error:
+            self._error = error
+            self._has_lost(self._secondary, error)
+            return []
+        return differences(plan.draft.original(), plan.draft, self._catalog, services & self._portable, engine.now())
 
-def _run_on_secondary(
-    task: Task, secondary: Target, services: frozenset[str], copies: list[Copies], timeout: int
-) -> Result:
-    request = task.origin.request
-    try:
-        for awaited in copies:
-            secondary = with_copies(secondary, awaited, request, timeout)
-        return task.run(secondary, "Secondary: ", only_services=services, allow_secondary=True)[1]
-    except EdgeError as error:
-        context = "On the secondary: " if request.check_mode else "The primary is in step, and the secondary is not. "
-        return failure(error, context, "secondary")
+    def _run_on_secondary(self, target: Target, services: frozenset[str], catch_up: CatchUp) -> Plan:
+        plan, result = self._task.run(target, _PREFIX, only_services=services, allow_secondary=True, catch_up=catch_up)
+        self._results.append(result)
+        return plan
 
+    def _look_again(self, services: frozenset[str]) -> None:
+        """A sync that waited for our write saves the config that it loaded before. Any owner may have set one off."""
+        if self._error or not services or not any(result["saved"] for result in self._results):
+            return
+        quiet = replace(self._task, warn=lambda warning: None)
+        try:
+            plan, result = quiet.run(
+                self._secondary.target, _PREFIX, only_services=services, allow_secondary=True, catch_up=self._catch_up
+            )
+        except EdgeError as error:
+            self._error = error
+        else:
+            self._results += [result] if plan.changed else []
 
-def _joined(primary: Result, secondary: Result) -> Result:
-    messages = [primary["msg"]] if primary.get("failed") else []
-    if "summary" not in secondary:
-        return {**primary, **secondary, "changed": primary["changed"], "msg": "\n".join([*messages, secondary["msg"]])}
-    if secondary.get("failed") and secondary["msg"] not in messages:
-        messages.append(f"On the secondary: {secondary['msg']}")
-    diffs = {"diff": primary["diff"] + secondary.pop("diff")} if "diff" in primary else {}
-    return {
-        **primary,
-        **diffs,
-        **({"failed": True, "msg": "\n".join(messages)} if messages else {}),
-        "changed": primary["changed"] or secondary["changed"],
-        "summary": [*primary["summary"], *(f"Secondary: {line}" for line in secondary["summary"])],
-        "secondary": secondary,
-    }
+    def _catch_up_of_primary(self, services: frozenset[str], is_secondary_done: bool) -> CatchUp:
+        if self._secondary.error:
+            return replace(self._catch_up, note=services & self._portable)
+        if self._primary.backlog and is_secondary_done and not self._error:
+            return replace(self._catch_up, is_settled=self._primary.backlog.__contains__)
+        return self._catch_up
+
+    def _confirm_secondary(self, plan: Plan) -> None:
+        copying = Copying(self._task, self._primary, self._secondary, plan, self._timeout)
+        seen = {change.place: change for change in self._secondary.backlog}
+        if self._error or not (copying.services or seen):
+            return
+        reached = entries_of(plan.draft, self._catalog, self._portable if seen else ())
+
+        def is_settled(change: Missed) -> bool:
+            """Another run, for which the primary is down, may have added to the backlog meanwhile."""
+            earlier = seen.get(change.place)
+            is_tried = earlier is not None and earlier.version == change.version
+            return is_tried or version_of(reached.get(change.place)) == change.version
+
+        try:
+            self._results.append(copying.confirm(is_settled if seen else None))
+        except EdgeError as error:
+            self._error = error
+
+    def _failed_on_primary(self, error: EdgeError) -> Result:
+        changed = any(result["changed"] for result in self._results)
+        failed = failure(error)
+        if changed and not self._request.check_mode:
+            failed = failure(error, "The secondary is changed, and the primary is not in step. ", "primary")
+        refused = failed["login_refused"] or isinstance(self._error, LoginRefused)
+        return {**failed, "changed": changed, "login_refused": refused}
+
+    def _without_primary(self, outage: EdgeError, written: Sequence[Missed]) -> Result:
+        """The secondary gets all that we can write, and keeps it in its backlog."""
+        services = frozenset(name for name, service in self._catalog.services.items() if not service.only_copied)
+        if not self._secondary.error:
+            try:
+                catch_up = replace(self._catch_up, note=self._portable, add=written)
+                self._run_on_secondary(self._secondary.target, services, catch_up)
+                return secondary_alone(together(self._results), outage, self._request.check_mode)
+            except EdgeError as error:
+                self._error = error
+        other = failure(self._error or outage, node="secondary")
+        message = f"Neither node is in step.\nThe primary: {outage}\nThe secondary: {other['msg']}"
+        return {**other, "msg": message, "changed": any(result["changed"] for result in self._results)}

@@ -82,6 +82,10 @@ class Denied(Refusal):
     cause = "denied"
 
 
+class Unreachable(EdgeError):
+    """No connection to the firewall came about, so no request was sent."""
+
+
 class RaceLost(EdgeError):
     """The config changed between the read and the commit. Nothing was written."""
 

@@ -592,7 +592,9 @@ REQUIRES["core/transaction.php"] = [
 ]
 CODE["core/transaction.php"] = r"""
 class PfkubeAgent {
-    const NEEDS = ['write_config', 'dump_xml_config', 'parse_xml_config'];
+    const NEEDS = [
+        'write_config', 'dump_xml_config', 'parse_xml_config', 'carp_sync_client', 'get_carp_interface_status',
+    ];
     static $services = [];
     private $order, $active = [], $undo = [], $saved = false, $config_memory;
     static function serve($encoded) {
@@ -618,6 +620,10 @@ class PfkubeAgent {
             $service->job = $order['jobs'][$name] ?? [];
             $this->active[$name] = $service->load() ? $service : null;
         }
+        if ($order['operation'] === 'sync') {
+            carp_sync_client();
+            return ['requested' => true];
+        }
         return $order['operation'] === 'read' ? $this->read() : $this->commit();
     }
     private static function reread_and_weigh() {
@@ -636,12 +642,22 @@ class PfkubeAgent {
         $reply['facts']['memory_used'] = (string) memory_get_usage();
         $reply['facts']['config_memory'] = (string) $this->config_memory;
         $reply['facts']['config_bytes'] = (string) (int) @filesize('/conf/config.xml');
+        $reply['facts']['carp'] = self::carp_state();
         foreach (array_keys($this->order['paths']) as $path) {
             $reply['values'][$path] = $this->visible($path);
             $reply['digests'][$path] = self::digest($reply['values'][$path]);
         }
         foreach ($this->active as $name => $service) $reply['services'][$name] = self::status($service);
         return $reply;
+    }
+    private static function carp_state() {
+        $state = '';
+        foreach (pfkube_rows(pfkube_get('virtualip/vip')) as $vip) {
+            if (($vip['mode'] ?? '') !== 'carp') continue;
+            if (get_carp_interface_status('_vip' . ($vip['uniqid'] ?? '')) === 'MASTER') return 'MASTER';
+            $state = 'BACKUP';
+        }
+        return $state;
     }
     private static function status($service) {
         if ($service === null) return ['installed' => false, 'missing' => []];

@@ -86,6 +86,11 @@ class LiveTarget:
             raise _error(reply, scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
         return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})
 
+    def request_sync(self) -> None:
+        reply = self._call([], "", {"operation": "sync"})
+        if "error" in reply:
+            raise EdgeError(f"{self.endpoint.base} did not start its HA sync: {scrubbed(reply['error'])}")
+
     def _call(self, services: Sequence[Service], owner: str, order: Tree) -> Tree:
         order = {
             **order,

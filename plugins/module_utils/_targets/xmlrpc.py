@@ -16,11 +16,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from .._schema.errors import EdgeError, LoginRefused, ReplyLost, TooLarge
+from .._schema.errors import EdgeError, LoginRefused, ReplyLost, TooLarge, Unreachable
 
 _BAD_LOGIN, _NO_PRIVILEGE = -1, -2
 # libxml2 reads no longer text than 10,000,000 bytes. The rest is room for entities and the envelope.
 _MAX_TEXT = 9_900_000
+_CONNECT_SECONDS = 20
 _LOCKOUT = "It was tried once: three failed logins lock this machine out of the GUI and SSH."
 
 
@@ -41,11 +42,30 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
+class _Connection(http.client.HTTPSConnection):
+    """A reply may take minutes. A firewall that is off should not keep its HA peer waiting for so long."""
+
+    def connect(self) -> None:
+        patience = self.timeout
+        self.timeout = min(patience or _CONNECT_SECONDS, _CONNECT_SECONDS)
+        super().connect()
+        self.sock.settimeout(patience)
+
+
+class _Https(urllib.request.HTTPSHandler):
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__(context=context)
+        self._tls = context
+
+    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(_Connection, request, context=self._tls)
+
+
 class XmlRpcClient:
     def __init__(self, login: Login) -> None:
         self.login = login
         self.base = base_url(login.url)
-        self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.HTTPSHandler(context=_tls(login)))
+        self._opener = urllib.request.build_opener(_NoRedirects, _Https(_tls(login)))
 
     def exec_php(self, code: str) -> Any:
         if len(code) > _MAX_TEXT:
@@ -91,7 +111,7 @@ class XmlRpcClient:
             )
         if isinstance(reason, ssl.SSLError):
             return EdgeError(f"TLS with {self.base} failed ({reason.reason}).", "Check the scheme and port in the URL.")
-        return EdgeError(
+        return Unreachable(
             f"Cannot reach the firewall at {self.base} ({reason}).",
             "Check the URL, and that a rule lets this machine "
             "in to the GUI's port. After three failed logins, pfSense blocks a client for some minutes.",

@@ -153,11 +153,17 @@ function write_config($desc = 'Unknown', $backup = true, $write_config_only = fa
 	$config = $saved;
 	unlock($lock);
 
-	if (!$write_config_only && config_get_path('hasync/synchronizetoip')) {
-		lab_request_sync('core');
+	if (!$write_config_only) {
+		carp_sync_client();
 	}
 	lab_strike_after_write();
 	return $config;
+}
+
+function carp_sync_client() {
+	if (config_get_path('hasync/synchronizetoip')) {
+		lab_request_sync('core');
+	}
 }
 
 function lab_request_sync($part) {
