@@ -150,7 +150,7 @@ def test_an_ipv6_vip_with_unicast_peers_has_one_holder(pair):
 
 
 def test_check_mode_shows_each_file_and_touches_nothing(pair):
-    result = balance(inventory_of(pair), pair[0], check=True)
+    result = balance(inventory_of(pair, vip="192.0.2.101"), pair[0], check=True)
     assert [change["name"] for change in result["changes"]] == [HAPROXY, "haproxy", CHECK, KEEPALIVED, "keepalived"]
     assert "server lb82 192.0.2.82:6443" in result["changes"][0]["after"]
     assert "interface vtnet1" in result["changes"][3]["after"]

@@ -51,7 +51,7 @@ global_defs {
 vrrp_script haproxy {
     script "/usr/bin/python3 -IS '/etc/keepalived/pfkube-apiserver-check.py' answers"
     interval 1
-    timeout 3
+    timeout 6
     fall 2
 }
 vrrp_script apiserver_serves {
