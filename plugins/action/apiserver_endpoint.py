@@ -3,16 +3,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from ..plugin_utils._gather.play import Play
 from ..plugin_utils._linux_roles.action import NodeAction
-from ..plugin_utils._linux_roles.migration import module_arguments
+from ..plugin_utils._linux_roles.migration import act
 
 
 class ActionModule(NodeAction):
     def act_on_host(self, play: Play) -> dict[str, Any]:
-        arguments = module_arguments(play)
-        if arguments is None:
-            return {"changed": False, "skipped": True, "summary": [], "msg": "Not for this mode or this host."}
-        return self.run_module("pfkube.edge.apiserver_endpoint", arguments)
+        return act(play, bool(self._task.check_mode), partial(self.run_module, "pfkube.edge.apiserver_endpoint"))

@@ -20,7 +20,8 @@ options:
   step:
     description: Filled in from C(apiserver_endpoint_step).
     type: str
-    choices: [preflight, certificates, verify, configmaps, kubelets, workloads, kubeconfigs, advice]
+    choices: [survey, record, preflight, certificates, verify, configmaps, kubelets, paths, workloads,
+      kubeconfigs, advice, clients]
   settings:
     description: Filled in with the endpoint, the API servers, and the host's paths and commands.
     type: dict
@@ -45,6 +46,15 @@ changes:
   returned: when the host was contacted
   type: list
   elements: dict
+clients:
+  description: Each client's C(host), C(name) and C(url), which is null if it is not known.
+  returned: from the step C(report)
+  type: list
+  elements: dict
+may_retire:
+  description: Whether every client is known, and none uses the path that the run leaves.
+  returned: from the step C(report)
+  type: bool
 summary:
   description: The changes and findings in a few lines.
   returned: success

@@ -121,7 +121,8 @@ class KubeadmCluster:
 
     def _start_control_plane(self, node):
         first = self.control_plane[0]
-        shutil.copy(kube_program("kubeadm"), node.path("/usr/local/bin/kubeadm"))
+        for program in ("kubeadm", "kubectl"):
+            shutil.copy(kube_program(program), node.path(f"/usr/local/bin/{program}"))
         node.write(KUBEADM_FILE, self._kubeadm_file(node))
         if node is not first:
             for name in ("ca.crt", "ca.key", "sa.key", "sa.pub"):
@@ -166,25 +167,26 @@ class KubeadmCluster:
             context.load_verify_locations(cadata=self.ca)
         self._admin.load_cert_chain(self.directory / "admin.pem")
 
+    def _running(self):
+        return next(node for node in self.control_plane if self.servers[node.name].process.poll() is None)
+
+    def served_certificate(self, node):
+        return ssl.get_server_certificate((node.address, 6443), timeout=30)
+
     def _is_ready(self, node):
         with contextlib.suppress(OSError, ApiError):
             return self.request("GET", "/readyz", address=node.address) == "ok"
 
+    def _connect(self, address, name, context):
+        connection = http.client.HTTPConnection(address or self._running().address, 6443, timeout=30)
+        connection.connect()
+        connection.sock = context.wrap_socket(connection.sock, server_hostname=name)
+        return contextlib.closing(connection)
+
     def request(self, method, path, body=None, *, address=None, name="kubernetes", token=None):
         """One request on a new connection, whose certificate must have `name`. PATCH is a merge patch."""
-        headers = {"Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json"}
-        headers |= {"Authorization": f"Bearer {token}"} if token else {}
-        connection = http.client.HTTPConnection(address or self.control_plane[0].address, 6443, timeout=30)
-        with contextlib.closing(connection):
-            connection.connect()
-            context = self._anonymous if token else self._admin
-            connection.sock = context.wrap_socket(connection.sock, server_hostname=name)
-            connection.request(method, path, body and json.dumps(body), headers)
-            response = connection.getresponse()
-            text = response.read().decode()
-        if response.status >= 300:
-            raise ApiError(response.status, text)
-        return json.loads(text) if text.startswith("{") else text
+        with self._connect(address, name, self._anonymous if token else self._admin) as connection:
+            return _exchange(connection, method, path, body, token)
 
     def install(self):
         """Uploads kubeadm's objects and starts the kubelets. The endpoint must work by now."""
@@ -213,20 +215,38 @@ class KubeadmCluster:
         node.run(["systemctl", "start", "kubelet"], check=True)
 
     def _finish_rollouts(self, stopping):
-        """Stands in for the controllers and the pods."""
-        counts = {
-            "daemonsets": ("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"),
-            "deployments": ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"),
-        }
+        """Stands in for the controllers and the pods. It keeps its connection, as handshakes would cost the most."""
         while not stopping.wait(0.25):
-            for kind, fields in counts.items():
-                path = f"/apis/apps/v1/namespaces/kube-system/{kind}"
-                with contextlib.suppress(OSError, ApiError):
-                    for found in self.request("GET", path)["items"]:
-                        name, generation = found["metadata"]["name"], found["metadata"]["generation"]
-                        if found["status"].get("observedGeneration") != generation and not self.rollouts_stall:
-                            status = {"observedGeneration": generation, **dict.fromkeys(fields, 1)}
-                            self.request("PATCH", f"{path}/{name}/status", {"status": status})
+            lost = contextlib.suppress(OSError, http.client.HTTPException, ApiError)
+            with lost, self._connect(None, "kubernetes", self._admin) as connection:
+                while connection.sock and not stopping.wait(0.25):
+                    if not self.rollouts_stall:
+                        _report_pods_ready(connection)
+
+
+def _report_pods_ready(connection):
+    counts = {
+        "daemonsets": ("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"),
+        "deployments": ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"),
+    }
+    for kind, fields in counts.items():
+        path = f"/apis/apps/v1/namespaces/kube-system/{kind}"
+        for found in _exchange(connection, "GET", f"{path}?resourceVersion=0")["items"]:
+            name, generation = found["metadata"]["name"], found["metadata"]["generation"]
+            if found["status"].get("observedGeneration") != generation:
+                status = {"observedGeneration": generation, **dict.fromkeys(fields, 1)}
+                _exchange(connection, "PATCH", f"{path}/{name}/status", {"status": status})
+
+
+def _exchange(connection, method, path, body=None, token=None):
+    headers = {"Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json"}
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
+    connection.request(method, path, body and json.dumps(body), headers)
+    response = connection.getresponse()
+    text = response.read().decode()
+    if response.status >= 300:
+        raise ApiError(response.status, text)
+    return json.loads(text) if text.startswith("{") else text
 
 
 def _identity(kubeconfig):

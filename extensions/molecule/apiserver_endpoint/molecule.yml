@@ -1,5 +1,5 @@
 ---
-# The hosts are machines of the lab. Run it with: pytest tests/integration/test_migration.py -k molecule
+# The hosts are machines of the lab. Run it with: pytest tests/integration/migration -k molecule
 driver:
   name: default
   options:

@@ -32,6 +32,8 @@ class Report:
         self.changes: list[dict[str, str]] = []
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        # For the controller, which puts the hosts' answers together.
+        self.answer: dict[str, Any] = {}
 
     def change(self, name: object, before: str, after: str) -> None:
         self.changes.append({"name": str(name), "before": before, "after": after})
@@ -46,7 +48,8 @@ class Report:
             remedy = "Check the path, the free space and that the task runs as root, then run again."
             failure = {"failed": True, "msg": f"{error.filename or 'A file'}: {error.strerror or error}. {remedy}"}
         found = {"changes": self.changes, "notes": self.notes, "warnings": self.warnings}
-        return {"changed": bool(self.changes), **found, **failure}
+        answer = {"answer": self.answer} if self.answer else {}
+        return {"changed": bool(self.changes), **found, **answer, **failure}
 
 
 def _search_path() -> str:

@@ -35,6 +35,11 @@ def split(url: str, default_port: int = 443) -> tuple[str, int]:
     raise NodeError(f"{url!r} is not the URL of an API server. Correct it to the form https://host:port.")
 
 
+def same(first: str, second: str) -> bool:
+    """Either may be empty, for no URL."""
+    return split(first) == split(second) if first and second else first == second
+
+
 def is_loopback(url: str) -> bool:
     host = split(url)[0]
     try:

@@ -24,12 +24,14 @@ from ...module_utils._schema.values import (
 from .table import Variable
 from .value_types import PATH, PROGRAM
 
-_SWITCHES = ("configmaps", "kubelets", "workloads", "kubeconfigs")
+# The controller does these by itself.
+_SUMMING_UP = ("plan", "report")
 MODES = {
     "migrate": tuple(STEPS),
-    "certificates": ("preflight", "certificates", "advice"),
-    "verify": ("verify",),
-    "rollback": _SWITCHES,
+    "certificates": ("preflight", "certificates", "advice", "clients"),
+    "verify": ("verify", "clients"),
+    "status": ("clients",),
+    "rollback": ("survey", "configmaps", "kubelets", "paths", "workloads", "kubeconfigs", "clients"),
 }
 
 
@@ -44,7 +46,7 @@ VARIABLES = Table(
     Variable("mode", choice(*MODES), default="migrate", description="What the playbook does."),
     Variable(
         "step",
-        choice(*STEPS),
+        choice(*STEPS, *_SUMMING_UP),
         description="The step to run, which the playbook sets. If empty, the role only verifies.",
     ),
     Variable(
@@ -65,7 +67,19 @@ VARIABLES = Table(
         "switch_loopback",
         BOOL,
         default=False,
-        description="Whether the workers' kubelets, kube-proxy and the CNI also leave a proxy on localhost.",
+        description="Whether the workers' kubelets, kube-proxy and the CNI move to the new endpoint even if they use "
+        "a proxy on localhost.",
+    ),
+    Variable(
+        "migration",
+        number(0, 1_000_000),
+        description="The number of the migration that a rollback undoes, with all later ones. If empty, the last.",
+    ),
+    Variable(
+        "unchecked_nodes",
+        list_of(WORDS),
+        default=[],
+        description="Nodes whose pods may get a path that was not tried from them, or that failed there.",
     ),
     Variable(
         "timeout",

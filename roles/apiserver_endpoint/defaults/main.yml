@@ -7,6 +7,8 @@ apiserver_endpoint_port: ''
 apiserver_endpoint_name: ''
 apiserver_endpoint_extra_sans: []
 apiserver_endpoint_switch_loopback: false
+apiserver_endpoint_migration: ''
+apiserver_endpoint_unchecked_nodes: []
 apiserver_endpoint_timeout: 120
 apiserver_endpoint_config_dir: /etc/kubernetes
 apiserver_endpoint_cert_dir: ''

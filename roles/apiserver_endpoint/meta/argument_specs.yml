@@ -9,13 +9,14 @@ argument_specs:
       - The playbook C(pfkube.edge.apiserver_migrate) runs the steps in order. The role needs root.
     options:
       apiserver_endpoint_mode:
-        description: What the playbook does. One of V(migrate), V(certificates), V(verify), V(rollback).
+        description: What the playbook does. One of V(migrate), V(certificates), V(verify), V(status),
+          V(rollback).
         type: str
         default: migrate
       apiserver_endpoint_step:
         description: The step to run, which the playbook sets. If empty, the role only verifies. One of
-          V(preflight), V(certificates), V(verify), V(configmaps), V(kubelets), V(workloads), V(kubeconfigs),
-          V(advice).
+          V(survey), V(record), V(preflight), V(certificates), V(verify), V(configmaps), V(kubelets),
+          V(paths), V(workloads), V(kubeconfigs), V(advice), V(clients), V(plan), V(report).
         type: str
       apiserver_endpoint_address:
         description: The new VIP. If empty, address, port and name are kubespray's C(loadbalancer_apiserver)
@@ -32,10 +33,18 @@ argument_specs:
         type: list
         elements: str
       apiserver_endpoint_switch_loopback:
-        description: Whether the workers' kubelets, kube-proxy and the CNI also leave a proxy on localhost.
-          A boolean.
+        description: Whether the workers' kubelets, kube-proxy and the CNI move to the new endpoint even
+          if they use a proxy on localhost. A boolean.
         type: raw
         default: false
+      apiserver_endpoint_migration:
+        description: The number of the migration that a rollback undoes, with all later ones. If empty,
+          the last. A whole number.
+        type: raw
+      apiserver_endpoint_unchecked_nodes:
+        description: Nodes whose pods may get a path that was not tried from them, or that failed there.
+        type: list
+        elements: str
       apiserver_endpoint_timeout:
         description: Seconds to wait for a path, a certificate, a lease or the next pod of a rollout.
           A whole number.

@@ -2,6 +2,7 @@
 - name: Find the address of a control-plane host that has none in the inventory
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", network]
+  register: __apiserver_endpoint_facts
   when:
     - "'kube_control_plane' in group_names or 'kube-master' in group_names"
     - ip is not defined and ip6 is not defined
@@ -14,4 +15,4 @@
 - name: Show what it found
   ansible.builtin.debug:
     msg: "{{ __apiserver_endpoint_result.summary }}"
-  when: __apiserver_endpoint_result.summary | length > 0
+  when: __apiserver_endpoint_result.summary | default([]) | length > 0

@@ -19,6 +19,12 @@ options:
     required: true
     vars:
       - name: lab_pid
+  unreachable:
+    description: Whether the machine is out of Ansible's reach. A template can make that depend on the task.
+    type: bool
+    default: false
+    vars:
+      - name: lab_unreachable
 extends_documentation_fragment:
   - connection_pipelining
 """
@@ -29,6 +35,8 @@ class Connection(ConnectionBase):
     has_pipelining = True
 
     def _connect(self):
+        if self.get_option("unreachable"):
+            raise AnsibleConnectionFailure("no route to the lab machine")
         root = f"/proc/{self.get_option('pid')}/root"
         if not os.path.exists(root) or os.path.samefile(root, "/"):
             raise AnsibleConnectionFailure(f"process {self.get_option('pid')} is not a running lab machine")

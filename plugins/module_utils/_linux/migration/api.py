@@ -11,6 +11,7 @@ import ssl
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import urlencode
 
 from .. import urls
 from ..system import NodeError
@@ -20,6 +21,7 @@ from .kubeconfig import Kubeconfig
 ANY_SERVER = "kubernetes"
 _SECONDS = 10
 _WRITE_ATTEMPTS = 5
+_PAGE = 250
 # The cluster's CA may be an intermediate one. Python names this flag only from 3.10.
 _PARTIAL_CHAIN = 0x80000
 
@@ -45,41 +47,71 @@ class Api:
         self._context, self.url = context, url
         self._address = urls.split(url)
         self._name = name or self._address[0]
+        self._connection = http.client.HTTPConnection(*self._address)
 
     @contextlib.contextmanager
-    def _connected(self) -> Iterator[ssl.SSLSocket]:
+    def _explained(self) -> Iterator[None]:
         try:
-            plain = socket.create_connection(self._address, _SECONDS)
-            with plain, self._context.wrap_socket(plain, server_hostname=self._name) as secured:
-                yield secured
+            yield
         except ssl.SSLCertVerificationError as error:
             cause = error.verify_message.rstrip(".")
             raise NodeError(f"{self.url} shows no certificate of this cluster for {self._name} ({cause}).") from None
         except (OSError, http.client.HTTPException) as error:
             raise NodeError(f"{self.url} does not answer ({error}).") from None
 
+    def _connect(self) -> ssl.SSLSocket:
+        with socket.create_connection(self._address, _SECONDS) as plain:
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return self._context.wrap_socket(plain, server_hostname=self._name)
+
     def certificate(self) -> bytes:
-        with self._connected() as secured:
+        with self._explained(), self._connect() as secured:
             return secured.getpeercert(binary_form=True) or b""
 
-    def _request(self, method: str, path: str, allowed: tuple[int, ...], body: object = None) -> tuple[int, bytes]:
-        with self._connected() as secured:
-            connection = http.client.HTTPConnection(*self._address)
-            connection.sock = secured
-            payload = None if body is None else json.dumps(body)
+    def _exchange(self, method: str, path: str, payload: str | None) -> tuple[int, bytes]:
+        connection = self._connection
+        try:
+            connection.sock = connection.sock or self._connect()
             connection.request(method, path, payload, {"Content-Type": "application/json"})
             with connection.getresponse() as response:
-                status, reply = response.status, response.read()
+                return response.status, response.read()
+        except (OSError, http.client.HTTPException):
+            connection.close()
+            raise
+
+    def _request(self, method: str, path: str, allowed: tuple[int, ...], body: object = None) -> tuple[int, bytes]:
+        payload = None if body is None else json.dumps(body)
+        may_be_stale = method == "GET" and self._connection.sock is not None
+        with self._explained():
+            try:
+                status, reply = self._exchange(method, path, payload)
+            except (OSError, http.client.HTTPException):
+                if not may_be_stale:
+                    raise
+                status, reply = self._exchange(method, path, payload)
         if status not in allowed:
             raise NodeError(f"{self.url} answers {method} {path} with status {status} ({_reason(reply)}).")
         return status, reply
 
     def check_ready(self) -> None:
-        self._request("GET", "/readyz", (200,))
+        """On a new connection: one that is open says nothing of the path as it is now."""
+        self._connection.close()
+        with contextlib.closing(self._connection):
+            self._request("GET", "/readyz", (200,))
 
     def get(self, path: str) -> dict[str, Any] | None:
         status, reply = self._request("GET", path, (200, 404))
         return json.loads(reply) if status == 200 else None
+
+    def items(self, path: str, **query: str) -> Iterator[dict[str, Any]]:
+        """The objects of a list, read a page at a time."""
+        query["limit"] = str(_PAGE)
+        while True:
+            page = json.loads(self._request("GET", f"{path}?{urlencode(query)}", (200,))[1])
+            yield from page["items"]
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return
 
     def edit(self, path: str, change: Callable[[dict[str, Any]], bool], dry_run: bool) -> bool:
         """Saves the object if `change` alters it and says so. If another writer comes between, it starts again."""

@@ -85,13 +85,12 @@ def _issue(job: Job, folder: Path, staging: Path, names: list[str]) -> list[str]
     config = cluster_configuration(job.cluster.get(KUBEADM_CONFIG))
     config.put("certificatesDir", str(staging))
     config.add_names(names)
-    node = x509.node_name(job.kubelet.pem("client-certificate"))
     host = {
         "apiVersion": config.get("apiVersion"),
         "kind": "InitConfiguration",
         "localAPIEndpoint": {"advertiseAddress": urls.split(job.own_url)[0]},
         # No runtime is contacted. Naming one keeps kubeadm from searching, which fails where there are two.
-        "nodeRegistration": {"name": node, "criSocket": f"unix://{staging}/unused.sock"},
+        "nodeRegistration": {"name": job.node_name, "criSocket": f"unix://{staging}/unused.sock"},
     }
     lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in host.items())
     write(staging / "kubeadm.yaml", f"{lines}---\n{config.text()}")

@@ -4,15 +4,18 @@
 from __future__ import annotations
 
 import ssl
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from .. import urls
 from ..system import NodeError, Report, wait
+from . import x509
 from .api import ANY_SERVER, Api, tls_context
+from .journal import Journal
 from .kubeconfig import Kubeconfig
+
+_BRIEFLY = 3
 
 
 @dataclass
@@ -35,6 +38,12 @@ class Job:
     apiserver_restart_command: str
     switch_loopback: bool
     timeout: int
+    # The number of the migration to undo, if not the last.
+    migration: int | None
+    # What kubespray's inventory adds to certificates.
+    inventory_names: list[str]
+    # What the playbook has made of all hosts' answers, for this step. None where the role runs a step by itself.
+    plan: dict[str, Any] | None
 
     @property
     def rollback(self) -> bool:
@@ -57,23 +66,26 @@ class Job:
         """This host's own API server as the administrator: a way in that depends on neither endpoint."""
         return Api(tls_context(Kubeconfig(Path(self.config_dir, "admin.conf"))), self.own_url, ANY_SERVER)
 
-    def destination(self, name: object, current: str, record: Mapping[str, object], stays: bool) -> str | None:
-        """The URL that a place should get, or None. `record` holds the `from` and `to` of its last move."""
-        if not self.rollback:
-            if current and urls.split(current) == urls.split(self.url):
-                return None
-            if stays:
-                self.report.notes.append(f"{name} keeps its local URL {current}")
-                return None
-            return self.url
-        if record and current not in (record["from"], record["to"]):
-            self.report.warnings.append(f"{name} was set to {current} after the migration, so it is left as it is.")
-        return str(record["from"]) if record and current == record["to"] else None
+    @cached_property
+    def node_name(self) -> str:
+        return x509.node_name(self.kubelet.pem("client-certificate"))
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.state_dir)
+
+    def try_path(self, url: str, patient: bool = True) -> str:
+        """Why the URL does not work from here, or nothing. In check mode the new names are still to come."""
+        previewing = self.report.check_mode and url == self.url
+        server = Api(self.as_kubelet, url, ANY_SERVER if previewing else "")
+        try:
+            wait(server.check_ready, self.timeout if patient else min(self.timeout, _BRIEFLY))
+        except NodeError as error:
+            return str(error)
+        return ""
 
     def require_path(self, name: object, url: str) -> None:
-        """Nothing is pointed at a URL that does not work from here. In check mode the new names are still to come."""
-        previewing = self.report.check_mode and not self.rollback
-        try:
-            wait(Api(self.as_kubelet, url, ANY_SERVER if previewing else "").check_ready, self.timeout)
-        except NodeError as error:
-            raise NodeError(f"{name} is left as it is: {error} Repair that path, then run again.") from None
+        """Nothing is pointed at a URL that does not work from here."""
+        obstacle = self.try_path(url)
+        if obstacle:
+            raise NodeError(f"{name} is left as it is: {obstacle} Repair that path, then run again.")

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from ..system import NodeError
 from . import kubeconfig
 from .kubeadm_config import ClusterConfiguration
 
+# On each holder that a run has changed: its `from` and `to`, saved in the same write.
+MOVE = "pfkube.edge/endpoint-move"
 _HOST, _PORT = "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"
 
 
@@ -44,6 +47,14 @@ class UrlHolder:
         return _path(self.name)
 
 
+def last_move(place: UrlHolder, found: dict[str, Any]) -> dict[str, Any]:
+    try:
+        move: dict[str, Any] = json.loads(found["metadata"].get("annotations", {}).get(MOVE, "{}"))
+        return move and {**move, "from": move["from"], "to": move["to"]}
+    except (ValueError, KeyError, TypeError):
+        raise NodeError(f"{place.name} has a damaged annotation {MOVE}. Remove it.") from None
+
+
 def cluster_configuration(found: dict[str, Any] | None) -> ClusterConfiguration:
     name = "ConfigMap kube-system/kubeadm-config"
     text = (found or {}).get("data", {}).get("ClusterConfiguration")
@@ -61,8 +72,10 @@ def _write_endpoint(found: dict[str, Any], url: str) -> None:
     found["data"]["ClusterConfiguration"] = config.text()
 
 
-def _with_kubeconfig(name: str, key: str, *readers: str) -> UrlHolder:
+def _with_kubeconfig(name: str, key: str, *readers: str, optional: bool = False) -> UrlHolder:
     def read(found: dict[str, Any]) -> str | None:
+        if optional and key not in found.get("data", {}):
+            return None
         servers = kubeconfig.servers(found.get("data", {}).get(key, ""))
         if len(servers) != 1:
             raise NodeError(f"{name} has {len(servers)} `server:` lines under {key}. Give it one, as kubeadm does.")
@@ -89,27 +102,33 @@ def _environment(found: dict[str, Any]) -> list[dict[str, str]]:
     return [entry for entry in entries if entry["name"] in (_HOST, _PORT) and "value" in entry]
 
 
-def _with_environment(name: str) -> UrlHolder:
-    def read(found: dict[str, Any]) -> str | None:
-        return _read_variables({entry["name"]: entry["value"] for entry in _environment(found)})
+def url_in_environment(found: dict[str, Any]) -> str | None:
+    return _read_variables({entry["name"]: entry["value"] for entry in _environment(found)})
 
+
+def url_in_data(found: dict[str, Any]) -> str | None:
+    return _read_variables(found.get("data", {}))
+
+
+def _with_environment(name: str) -> UrlHolder:
     def write(found: dict[str, Any], url: str) -> None:
         for entry in _environment(found):
             entry["value"] = _variables(url)[entry["name"]]
 
-    return UrlHolder(name, read, write, (Workload(name),))
+    return UrlHolder(name, url_in_environment, write, (Workload(name),))
 
 
-_KUBEADM = UrlHolder(
+KUBEADM = UrlHolder(
     "ConfigMap kube-system/kubeadm-config", lambda found: cluster_configuration(found).endpoint(), _write_endpoint
 )
-KUBEADM_CONFIG = _KUBEADM.path
-FOR_JOINING = (_KUBEADM, _with_kubeconfig("ConfigMap kube-public/cluster-info", "kubeconfig"))
+KUBEADM_CONFIG = KUBEADM.path
+FOR_JOINING = (KUBEADM, _with_kubeconfig("ConfigMap kube-public/cluster-info", "kubeconfig"))
+ROUTER = Workload("DaemonSet kube-system/kube-router")
 FOR_PODS = (
     _with_kubeconfig("ConfigMap kube-system/kube-proxy", "kubeconfig.conf", "DaemonSet kube-system/kube-proxy"),
     UrlHolder(
         "ConfigMap kube-system/kubernetes-services-endpoint",
-        lambda found: _read_variables(found.get("data", {})),
+        url_in_data,
         lambda found, url: found["data"].update(_variables(url)),
         (
             Workload("Deployment kube-system/calico-typha"),
@@ -119,4 +138,7 @@ FOR_PODS = (
     ),
     _with_environment("Deployment kube-system/cilium-operator"),
     _with_environment("DaemonSet kube-system/cilium"),
+    # kube-router copies this to a host that has no kubeconfig for it yet. Its pods read the host's file.
+    _with_kubeconfig("ConfigMap kube-system/kube-router-cfg", "kubeconfig", optional=True),
 )
+HOLDERS = (*FOR_JOINING, *FOR_PODS)

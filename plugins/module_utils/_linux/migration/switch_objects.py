@@ -1,150 +1,119 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Points the cluster's objects at the endpoint, or back. Each carries its previous URL, saved in the same write."""
+"""Points the cluster's objects at the endpoint, or back."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .. import urls
-from ..system import NodeError, wait
+from ..system import NodeError
 from .job import Job
-from .objects import FOR_JOINING, FOR_PODS, UrlHolder, Workload
-
-_MOVE = "pfkube.edge/endpoint-move"
-# On a pod template: the URL that its pods started with. Changing it rolls them, and only once.
-_STARTED_WITH = "pfkube.edge/endpoint"
-
-
-class _StalledError(NodeError):
-    pass
+from .objects import FOR_JOINING, FOR_PODS, MOVE, ROUTER, UrlHolder, Workload, last_move
+from .records import Records
+from .rollout import STARTED_WITH, await_rollout, restart, template_annotations
 
 
 def switch_configmaps(job: Job) -> None:
+    records = Records(job)
     for place in FOR_JOINING:
-        _switch(job, place)
+        _switch(job, records, place)
 
 
 def switch_workloads(job: Job) -> None:
+    records = Records(job)
     for place in FOR_PODS:
         earlier_changes = len(job.report.changes)
-        url, moved = _switch(job, place)
+        move = _switch(job, records, place)
+        url, moved = move.get("to", ""), "from" in move
         try:
-            for workload in place.readers:
-                if url and _restart(job, workload, url, moved) and not job.report.check_mode:
-                    _await_rollout(job, workload)
+            for workload in place.readers if url else ():
+                if restart(job, workload, url, moved, partial(_require_path, job, place, url)):
+                    await_rollout(job, workload)
         except NodeError as error:
             # Only what this run did is taken back: the path from before an earlier run may be gone by now.
             if job.rollback or job.report.check_mode or not moved or len(job.report.changes) == earlier_changes:
                 raise
-            undoing = replace(job, mode="rollback")
-            previous = _switch(undoing, place)[0]
-            for workload in place.readers:
-                _restart(undoing, workload, previous, moved=False)
-            raise NodeError(f"{error} {place.name} names {previous} again.") from None
+            raise NodeError(f"{error} {_take_back(job, records, place, move['from'])}") from None
+    _restart_router(job)
 
 
-def _last_move(place: UrlHolder, found: dict[str, Any]) -> dict[str, str]:
-    try:
-        move = json.loads(found["metadata"].get("annotations", {}).get(_MOVE, "{}"))
-        return move and {"from": move["from"], "to": move["to"]}
-    except (ValueError, KeyError, TypeError):
-        raise NodeError(f"{place.name} has a damaged annotation {_MOVE}. Remove it.") from None
+def stays(job: Job, place: UrlHolder, url: str) -> bool:
+    return place in FOR_PODS and urls.is_loopback(url) and not job.switch_loopback
 
 
-def _switch(job: Job, place: UrlHolder) -> tuple[str, bool]:
-    """Returns the URL that the place names afterwards, and whether a migration or this rollback put it there."""
-    before = after = ""
-    moved = False
+def _obstacle(job: Job, place: UrlHolder, url: str, patient: bool) -> str:
+    """Why the object's readers must not get this URL, or nothing. Pods run on any node."""
+    if place in FOR_PODS and job.plan is not None:
+        obstacle: str = job.plan["obstacles"].get(url, f"The nodes have not tried {url}.")
+        return obstacle or job.try_path(url, patient)
+    if place in FOR_PODS and urls.is_loopback(url):
+        return f"{url} is another path on each node, and only the playbook pfkube.edge.apiserver_migrate tries them."
+    return job.try_path(url, patient)
+
+
+def _require_path(job: Job, place: UrlHolder, url: str) -> None:
+    obstacle = _obstacle(job, place, url, patient=True)
+    if obstacle:
+        raise NodeError(f"{place.name} is left as it is: {obstacle} Mend that, then run again.")
+
+
+def _switch(job: Job, records: Records, place: UrlHolder) -> dict[str, Any]:
+    """Returns the URL that the place names afterwards as `to`, with `from` if this run or another put it there."""
+    found = job.cluster.get(place.path)
+    current = place.read(found) if found else None
+    if found is None or current is None:
+        return {}
+    move = last_move(place, found)
+    url = records.destination(place.name, current, stays(job, place, current))
+    if url is None:
+        return move if move.get("to") == current else {"to": current}
+    # kubeadm-config goes back to no endpoint if it had none.
+    if url:
+        _require_path(job, place, url)
+    if job.rollback:
+        records.publish()
+    else:
+        records.remember({}, {place.name: current})
+    _write(job, records, place, url)
+    return {"from": current, "to": url}
+
+
+def _write(job: Job, records: Records, place: UrlHolder, url: str) -> None:
+    before = ""
 
     def change(found: dict[str, Any]) -> bool:
-        nonlocal before, after, moved
-        current, move = place.read(found), _last_move(place, found)
-        if current is None:
-            return False
-        local = bool(place.readers) and urls.is_loopback(current)
-        url = job.destination(place.name, current, move, stays=local and not job.switch_loopback)
-        before, after = current, current if url is None else url
-        moved = url is not None or move.get("to") == current
-        if url is None:
-            return False
-        # A loopback URL means something else on each host.
-        if url and not urls.is_loopback(url):
-            job.require_path(place.name, url)
+        nonlocal before
+        before = place.read(found) or ""
         place.write(found, url)
-        annotations = found["metadata"].setdefault("annotations", {})
-        if job.rollback:
-            del annotations[_MOVE]
-        else:
-            annotations[_MOVE] = json.dumps({"from": current, "to": url})
+        move = {"from": before, "to": url, "migration": records.chosen[0].number}
+        found["metadata"].setdefault("annotations", {})[MOVE] = json.dumps(move)
         if Workload(place.name) in place.readers:
-            _template_annotations(found)[_STARTED_WITH] = url
+            template_annotations(found)[STARTED_WITH] = url
         return True
 
     if job.cluster.edit(place.path, change, job.report.check_mode):
-        job.report.change(place.name, before, after)
-    return after, moved
+        job.report.change(place.name, before, url)
 
 
-def _template_annotations(found: dict[str, Any]) -> dict[str, str]:
-    annotations: dict[str, str] = found["spec"]["template"].setdefault("metadata", {}).setdefault("annotations", {})
-    return annotations
+def _take_back(job: Job, records: Records, place: UrlHolder, previous: str) -> str:
+    """Says where the place is afterwards."""
+    obstacle = _obstacle(job, place, previous, patient=False)
+    if obstacle:
+        return f"{place.name} names {job.url}, as there is no way back: {obstacle}"
+    _write(job, records, place, previous)
+    for workload in place.readers:
+        restart(job, workload, previous, moved=False)
+    return f"{place.name} names {previous} again."
 
 
-def _restart(job: Job, workload: Workload, url: str, moved: bool) -> bool:
-    """Returns whether there is a rollout of ours to wait for, perhaps from a run that was cut."""
-    ours = False
-
-    def stamp(found: dict[str, Any]) -> bool:
-        nonlocal ours
-        annotations = _template_annotations(found)
-        ours = moved or _STARTED_WITH in annotations
-        if not ours or annotations.get(_STARTED_WITH) == url:
-            return False
-        annotations[_STARTED_WITH] = url
-        return True
-
-    if job.cluster.edit(workload.path, stamp, job.report.check_mode):
-        job.report.change(workload.name, "running", f"restarted with {url}")
-    return ours
-
-
-def _progress(found: dict[str, Any]) -> tuple[int, bool]:
-    """How many pods are new, and whether all are new and available."""
-    status = found.get("status", {})
-    if status.get("observedGeneration", 0) < found["metadata"]["generation"]:
-        return 0, False
-    if found["kind"] == "DaemonSet":
-        wanted, fields = status["desiredNumberScheduled"], ["updatedNumberScheduled", "numberAvailable"]
-    else:
-        wanted, fields = found["spec"]["replicas"], ["updatedReplicas", "availableReplicas", "replicas"]
-    return status.get(fields[0], 0), all(status.get(field, 0) == wanted for field in fields)
-
-
-def _await_rollout(job: Job, workload: Workload) -> None:
-    """The timeout starts again with each new pod, so it need not grow with the cluster."""
-    updated = 0
-
-    def advance() -> bool:
-        nonlocal updated
-        found = job.cluster.get(workload.path)
-        if found is None:
-            return True
-        if found["spec"].get("updateStrategy", {}).get("type") == "OnDelete":
-            job.report.warnings.append(f"{workload.name} updates only on delete. Delete its pods one at a time.")
-            return True
-        count, done = _progress(found)
-        if not done and count <= updated:
-            raise _StalledError(f"The rollout of {workload.name} stands still after {count} new pods.")
-        updated = count
-        return done
-
-    try:
-        while not wait(advance, job.timeout):
-            pass
-    except _StalledError as error:
-        if not job.rollback:
-            raise NodeError(f"{error} See why its pods are not ready, then run again.") from None
-        # A node that is down must not keep the rest on the path that is being left.
-        job.report.warnings.append(f"{error} The rollback goes on; see why its pods are not ready.")
+def _restart_router(job: Job) -> None:
+    """Its kubeconfig is a file on each node, which the node has switched and tried."""
+    if job.plan is None:
+        if job.cluster.get(ROUTER.path):
+            job.report.warnings.append(f"{ROUTER.name} reads its kubeconfig only when it starts. Restart it.")
+        return
+    started_with = " ".join(job.plan["router_urls"])
+    if started_with and restart(job, ROUTER, started_with, moved=True):
+        await_rollout(job, ROUTER)
