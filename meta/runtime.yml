@@ -2,6 +2,7 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   firewall:
+    - aliases
     - dnsmasq_overrides
     - firewall_rules
     - frr_peers
@@ -9,11 +10,14 @@ action_groups:
     - haproxy_frontends
     - info
     - openbgp_peers
+    - port_forwards
     - transaction
     - unbound_overrides
     - virtual_ips
 plugin_routing:
   modules:
+    aliases:
+      action_plugin: pfkube.edge.transaction
     dnsmasq_overrides:
       action_plugin: pfkube.edge.transaction
     firewall_rules:
@@ -27,6 +31,8 @@ plugin_routing:
     info:
       action_plugin: pfkube.edge.transaction
     openbgp_peers:
+      action_plugin: pfkube.edge.transaction
+    port_forwards:
       action_plugin: pfkube.edge.transaction
     transaction:
       action_plugin: pfkube.edge.transaction

@@ -12,6 +12,7 @@ from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import ex
 from ansible_collections.pfkube.edge.plugins.module_utils._run.report import failure
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.service_status import with_status_written
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import enabled_features
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.transaction import transaction_options
 
@@ -56,7 +57,8 @@ def sync(target, objects=None, *, check=False, fails=False, task_vars=None, **op
         try:
             play = Play(given.get, given)
             arguments = transaction_options(play, enabled_features(play, None))
-            result = {**execute(arguments, None, check, True, play.warnings.append), "warnings": play.warnings}
+            result = with_status_written(execute(arguments, None, check, True, play.warnings.append), play, check)
+            result["warnings"] = play.warnings
         except EdgeError as error:
             result = failure(error)
     return _checked(result, fails)

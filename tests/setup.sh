@@ -12,6 +12,7 @@ missing_debian_packages() {
 		ls $file >/dev/null 2>&1 || printf ' %s' "$package"
 	done <<-LIST
 		bird2 /usr/sbin/bird
+		conntrack /usr/sbin/conntrack
 		default-jre-headless /usr/bin/java
 		dnsmasq-base /usr/sbin/dnsmasq
 		frr /usr/lib/frr/bgpd
@@ -19,6 +20,7 @@ missing_debian_packages() {
 		haproxy /usr/sbin/haproxy
 		iproute2 /sbin/ip
 		keepalived /usr/sbin/keepalived
+		nftables /usr/sbin/nft
 		openbgpd /usr/sbin/bgpctl
 		openssl /usr/bin/openssl
 		php-cli /usr/bin/php

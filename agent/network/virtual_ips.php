@@ -12,8 +12,8 @@ class PfkubeVirtualIps extends PfkubeFilter {
 
     function needs() {
         return array_merge(parent::needs(), [
-            'does_vip_exist', 'get_carp_status', 'interface_carp_configure', 'interface_ipalias_configure',
-            'interface_vip_bring_down', 'is_ipaddrv6', 'set_single_sysctl',
+            'does_vip_exist', 'get_carp_status', 'get_interface_ip', 'get_interface_ipv6', 'interface_carp_configure',
+            'interface_ipalias_configure', 'interface_vip_bring_down', 'is_ipaddrv6', 'set_single_sysctl',
         ]);
     }
 
@@ -48,6 +48,17 @@ class PfkubeVirtualIps extends PfkubeFilter {
 
     private static function is_enabled($place) {
         return $place['interface'] === 'lo0' || pfkube_get("interfaces/{$place['interface']}/enable") !== null;
+    }
+
+    // The addresses that the config does not hold, such as that of a WAN on DHCP.
+    function details() {
+        $found = [];
+        foreach (pfkube_rows(pfkube_get('interfaces')) as $key => $interface) {
+            [$four, $six] = [$interface['ipaddr'] ?? '', $interface['ipaddrv6'] ?? ''];
+            if ($four && strpos($four, '.') === false) $found["{$key}_ipv4"] = get_interface_ip($key);
+            if ($six && strpos($six, ':') === false) $found["{$key}_ipv6"] = get_interface_ipv6($key);
+        }
+        return array_filter($found) ? ['addresses' => $found] : [];
     }
 
     function drift() {
@@ -93,7 +104,7 @@ class PfkubeVirtualIps extends PfkubeFilter {
             $raised[] = $vip;
         }
         foreach ($raised as $vip) $this->confirm($vip);
-        if (!in_array('filter', $this->order['apply'], true)) parent::apply();
+        parent::apply();
     }
 
     private function raise_carp($vip) {

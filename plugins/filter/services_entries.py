@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: services_entries
-short_description: Turn Services and declarations into HAProxy frontends and backends
+short_description: Turn Services and declarations into load balancers, frontends and backends
 version_added: 0.2.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
@@ -42,8 +42,8 @@ EXAMPLES = r"""
 RETURN = r"""
 _value:
   description: One part of O(pfkube.edge.transaction#module:config), without scope and state. It has
-    C(haproxy_settings), C(haproxy_backends), C(haproxy_frontends), C(skipped), C(keep_only), C(flap_limit) and
-    C(flap_window).
+    C(haproxy_settings), C(haproxy_backends), C(haproxy_frontends), C(load_balancers), C(load_balancer_settings),
+    C(skipped), C(keep_only), C(flap_limit) and C(flap_window).
   type: dict
 """
 

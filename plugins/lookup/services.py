@@ -98,6 +98,19 @@ _list:
     load_balancer_class:
       description: C(spec.loadBalancerClass), or empty.
       type: str
+    load_balancer_ip:
+      description: C(spec.loadBalancerIP) as it is written, or empty. It is a request, and not checked.
+      type: str
+    ip_family_policy:
+      description: V(SingleStack), V(PreferDualStack) or V(RequireDualStack).
+      type: str
+    ip_modes:
+      description: The values of C(ipMode) in the status, V(Proxy) or V(VIP). Empty before Kubernetes 1.30.
+      type: list
+      elements: str
+    session_affinity:
+      description: V(None) or V(ClientIP).
+      type: str
 """
 
 from ..plugin_utils._ansible.lookup import RecordLookup

@@ -12,7 +12,7 @@ author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - A new rule goes below the other rules of its interface. One that is moved in the GUI keeps its place and tracker.
   - Rules without a marker are never changed or taken over, and separators stay above the same rules.
-  - The filter's reload is queued, as in the GUI. It keeps existing connections; a load error appears as a GUI notice.
+  - The filter is reloaded, which keeps existing connections. If pf does not load the rules, the change is undone.
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership

@@ -52,6 +52,14 @@ options:
         description: As O(pfkube.edge.virtual_ips#module:config).
         type: list
         elements: dict
+      aliases:
+        description: As O(pfkube.edge.aliases#module:config).
+        type: list
+        elements: dict
+      port_forwards:
+        description: As O(pfkube.edge.port_forwards#module:config).
+        type: list
+        elements: dict
       firewall_rules:
         description: As O(pfkube.edge.firewall_rules#module:config).
         type: list
@@ -91,6 +99,16 @@ options:
             host that it lists as C(partly_served) go, and those for its C(aliases), if another object keeps that host
             off. One that C(only_redirects) does not count.
           - C(unread) says why the list may be incomplete. The hosts of objects that it lacks then stay off too.
+        type: dict
+      load_balancers:
+        description:
+          - What LoadBalancer Services ask for, from the filter C(services_entries). It needs O(state=overridden).
+          - Each gets addresses from the pools, and the virtual IPs, proxies, forwards, aliases and pass rules that
+            serve it. With O(config_from), its status is written too.
+        type: list
+        elements: dict
+      load_balancer_settings:
+        description: The C(pools) and the C(nodes) for O(config[].load_balancers), from the same filter.
         type: dict
       haproxy_settings:
         description: With C(enable) true, enables HAProxy. It is never disabled.
@@ -229,6 +247,13 @@ services:
 sessions:
   description: This owner's BGP sessions, if the task concerns BGP and the daemon runs.
   returned: success
+  type: list
+  elements: dict
+load_balancers:
+  description:
+    - For each Service of the pools, its C(source), its C(addresses), and as C(is_shown) whether its status had them.
+    - One that has lost its addresses has those under C(released).
+  returned: when there are any
   type: list
   elements: dict
 saved:

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from tests.lab import clients, image, network, override_page, pki
-from tests.lab.host import LabError, wait_for
+from tests.lab.host import LabError, system_program, wait_for
 from tests.lab.machine import Machine
 from tests.lab.webserver import PORT, WebServer
 
@@ -19,7 +19,7 @@ FAULTS = (
     *("html_reply", "fatal_error", "stray_output"),
     *("gateway_timeout", "cut_before_write", "cut_after_write", "die_after_write", "write_fails", "write_rolls_back"),
     *("haproxy_start_fails", "frr_reload_fails", "openbgpd_reload_fails", "dnsmasq_start_fails"),
-    "vip_stays_down",
+    *("vip_stays_down", "filter_load_fails"),
 )
 CONFIG_CHECKS = {
     # Without the state file, of which it would say which servers were down.
@@ -208,6 +208,16 @@ class Firewall:
             packages["package"] = [*others, *entries]
 
         self.configure(change)
+
+    def start_filter(self):
+        """From now on the firewall routes, and nftables stands in for pf: what no rule passes is blocked."""
+        system_program("nft")
+        system_program("conntrack")
+        self.write("/var/lab/filter_started", "")
+        settings = "echo 1 >ipv4/ip_forward; echo 1 >ipv6/conf/all/forwarding; echo 0 | tee ipv4/conf/*/send_redirects"
+        self.run(["sh", "-ec", f"cd /proc/sys/net; {settings}"], check=True)
+        self.php("filter_configure();")
+        self.reset_counts()
 
     # High availability
 

@@ -80,7 +80,10 @@ def _copy_tree(source, target):
 
 def install_system(machine, profile, number):
     facts = PROFILES[profile]
+    # It leads into the host's own folder, and the firewall has programs of its own there.
+    machine.path("/sbin").unlink()
     _copy_tree(HERE / "system", machine.path("/"))
+    machine.path("/sbin/pfctl").chmod(0o755)
     _copy_tree(_unbound_keys(), machine.path("/var/lab/unbound-keys"))
     for folder in FOLDERS:
         machine.path(folder).mkdir(parents=True, exist_ok=True)

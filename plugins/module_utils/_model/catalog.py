@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from .._schema.draft import Draft
 from .._schema.fields import Field
+from .composite import Composite
 from .kind import PACKAGES, Alternatives, Kind, Paths, Service, TransactionStep
 from .marker import Marker
 from .pairing import Pairing
@@ -15,7 +16,7 @@ from .pairing import Pairing
 if TYPE_CHECKING:
     from .request import Plan
 
-_Named = TypeVar("_Named", Kind, Service, Alternatives, TransactionStep)
+_Named = TypeVar("_Named", Kind, Service, Alternatives, TransactionStep, Composite)
 
 
 class Catalog:
@@ -35,15 +36,18 @@ class Catalog:
         pairing: Pairing | None = None,
         adoption: Field | None = None,
         adoption_differences: Callable[[Plan], list[str]] = lambda plan: [],
+        composites: Sequence[Composite] = (),
     ) -> None:
         self.kinds, self.alternatives, self.steps = _by_name(kinds), _by_name(alternatives), _by_name(steps)
         self.services = _by_name(kind.service for kind in kinds)
+        self.composites = _by_name(composites)
         self.ha_role, self.adoption, self.adoption_differences = ha_role, adoption, adoption_differences
         self.pairing = pairing or Pairing()
         if self.pairing.backlog_path:
             reads = {**(reads or {}), self.pairing.backlog_path: None}
         # Every run reads all of them: an owner's binding to its cluster may be in an entry of any kind.
-        self.paths = _join_paths(list(self.services.values()), {PACKAGES: ("name", "version"), **(reads or {})})
+        shared = [{PACKAGES: ("name", "version"), **(reads or {})}, *(composite.reads for composite in composites)]
+        self.paths = _join_paths(list(self.services.values()), shared)
 
     def markers(self, draft: Draft) -> Iterator[tuple[Kind, Marker]]:
         """That of each entry that has one, whatever its owner."""
@@ -66,7 +70,7 @@ def _by_name(descriptions: Iterable[_Named]) -> dict[str, _Named]:
     return found
 
 
-def _join_paths(services: Sequence[Service], shared_reads: Paths) -> Paths:
+def _join_paths(services: Sequence[Service], shared_reads: Sequence[Paths]) -> Paths:
     """A claim settles which fields of a path leave the firewall. Without one, those that any reader names do."""
     claimed: dict[str, Sequence[str] | None] = {}
     for service in services:
@@ -75,7 +79,7 @@ def _join_paths(services: Sequence[Service], shared_reads: Paths) -> Paths:
                 raise ValueError(f"{service.name} claims {path} with other fields than an earlier service.")
     joined = dict(claimed)
     switches = dict.fromkeys(service.sync_switch for service in services if service.sync_switch)
-    for reads in (shared_reads, switches, *(service.reads for service in services)):
+    for reads in (*shared_reads, switches, *(service.reads for service in services)):
         for path, fields in reads.items():
             known = joined.setdefault(path, fields)
             if path in claimed:

@@ -10,6 +10,7 @@ from typing import Any
 from .._schema.draft import Draft
 from .._schema.fields import Values
 from .catalog import Catalog
+from .composite import Composed
 from .kind import Alternatives, Apply, Entry, Kind, Refusals, Service, TransactionStep
 from .pairing import CatchUp
 
@@ -61,6 +62,7 @@ class TransactionPart:
     state: str
     lists: Sequence[tuple[Kind | Alternatives, Sequence[Any]]] = ()
     steps: Sequence[tuple[TransactionStep, Values]] = ()
+    composed: Sequence[Composed] = ()
     skipped: Sequence[Skip] = ()
     # By option, the values that an entry must have in order to be kept for a pending or faulty object.
     keep_only: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -138,6 +140,8 @@ class Plan:
     services: set[str] = field(default_factory=set)
     applies: dict[str, Apply] = field(default_factory=dict)
     gathered: dict[str, list[Values]] = field(default_factory=dict)
+    # By composite list, what became of its items.
+    outcomes: dict[str, list[Values]] = field(default_factory=dict)
 
     @property
     def changed(self) -> bool:

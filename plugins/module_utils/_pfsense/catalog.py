@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from .._model.catalog import Catalog
+from .balancer.load_balancers import LOAD_BALANCERS
 from .bgp.choice import BGP_PEERS, BGP_SETTINGS
 from .bgp.frr_peers import FRR_PEERS
 from .bgp.openbgp_peers import OPENBGP_PEERS
@@ -19,7 +20,9 @@ from .haproxy.service import HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .kpc.differences import differences
 from .kpc.entries import ADOPT_KPC
 from .network import ha
+from .network.aliases import FIREWALL_ALIASES
 from .network.firewall_rules import FIREWALL_RULES
+from .network.port_forwards import PORT_FORWARDS
 from .network.system import SYSTEM_PATHS
 from .network.virtual_ips import VIRTUAL_IPS
 from .pairing import PAIRING
@@ -28,6 +31,8 @@ CATALOG = Catalog(
     # Each before the kinds that refer to it. Names come last, when what they point to works.
     kinds=(
         VIRTUAL_IPS,
+        FIREWALL_ALIASES,
+        PORT_FORWARDS,
         FIREWALL_RULES,
         FRR_PEERS,
         OPENBGP_PEERS,
@@ -39,6 +44,7 @@ CATALOG = Catalog(
     ),
     alternatives=(DNS_OVERRIDES, BGP_PEERS),
     steps=(BGP_SETTINGS, HAPROXY_SETTINGS, HAPROXY_REQUIRES, HAPROXY_SERVED_HOSTS, APISERVER_GUARD),
+    composites=(LOAD_BALANCERS,),
     reads={**SYSTEM_PATHS, **ha.HA_PATHS},
     ha_role=ha.role,
     pairing=PAIRING,

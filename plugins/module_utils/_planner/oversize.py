@@ -55,7 +55,8 @@ class Oversize:
     def _left_out_of(self, part: TransactionPart) -> TransactionPart:
         if part.state in ("deleted", "gathered"):
             return part
-        skipped = self._sources.intersection(_source(item) for _kind, config in part.lists for item in config)
+        configs = [*(config for _kind, config in part.lists), *(composed.items for composed in part.composed)]
+        skipped = self._sources.intersection(_source(item) for config in configs for item in config)
         return replace(
             part,
             lists=[(kind, [item for item in config if _source(item) not in skipped]) for kind, config in part.lists],

@@ -7,21 +7,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from .._model.kind import Service, StepContext
-from .._model.request import STRICT_CAUSES, Binding, Plan, Request
+from .._model.request import STRICT_CAUSES, Binding, Plan, Request, Skip
 from .._schema.draft import Draft, Snapshot
 from .._schema.errors import EdgeError
 from .deletions import Hold, Tally, holds
+from .expansion import expand, refusals
 from .guards import bound_cluster, guard_running, guard_services, guard_strict, guard_unapplied_edits
 from .lists import draft_lists
 from .replay import finish_catch_up, replay
 from .work import lists_of, managed_services, steps_of
 
 
-def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
-    plan, tallies = _draft_entries(snapshot, request, now, {})
+def make_plan(snapshot: Snapshot, given: Request, now: float) -> Plan:
+    plan, request, tallies = _draft_expanded(snapshot, given, now, {})
     # Only all the lists of a scope together show which objects have gone.
     if held := holds(plan, tallies, request):
-        plan, _tallies = _draft_entries(snapshot, request, now, held)
+        plan, request, _tallies = _draft_expanded(snapshot, given, now, held)
         waiting = {skip.scope for skip in plan.skipped if skip.cause == "waiting"}
         plan.failures = [hold.message for scope, hold in held.items() if scope in waiting]
     try:
@@ -48,21 +49,38 @@ def make_plan(snapshot: Snapshot, request: Request, now: float) -> Plan:
     elif request.only_services is None:
         plan.warnings[:0] = _uninstall_warnings(plan.draft, request)
     finish_catch_up(plan, request, now)
+    plan.outcomes = {
+        name: composite.outcome(plan.draft, request) for name, composite in request.catalog.composites.items()
+    }
     return plan
 
 
-def _draft_entries(
-    snapshot: Snapshot, request: Request, now: float, held: Mapping[str, Hold]
-) -> tuple[Plan, list[Tally]]:
-    plan = Plan(Draft(snapshot))
-    caught_up = replay(plan, request)
+def _draft_expanded(
+    snapshot: Snapshot, given: Request, now: float, held: Mapping[str, Hold]
+) -> tuple[Plan, Request, list[Tally]]:
+    """The entries of one item stand or fall together. Each round leaves out more, so this ends."""
+    refused: dict[str, Skip] = {}
+    while True:
+        plan = Plan(Draft(snapshot))
+        # First, as what the other node of a pair has given out is taken.
+        plan.services = replay(plan, given)
+        request, expansions = expand(given, plan.draft, held, refused)
+        tallies = _draft_entries(plan, request, now, held)
+        found = refusals(plan, expansions)
+        if found.keys() <= refused.keys():
+            plan.warnings += [warning for expansion in expansions for warning in expansion.review(plan.draft)]
+            return plan, request, tallies
+        refused = {**found, **refused}
+
+
+def _draft_entries(plan: Plan, request: Request, now: float, held: Mapping[str, Hold]) -> list[Tally]:
     lists = lists_of(request, plan.draft)
-    plan.services = managed_services(lists, request, plan.draft) | caught_up
+    plan.services |= managed_services(lists, request, plan.draft)
     guard_services(plan, request)
     binding = bound_cluster(plan, request) if request.writing_parts else Binding()
     plan.skipped += [replace(skip, scope=part.scope) for part in request.writing_parts for skip in part.skipped]
     _run_steps(plan, request, after_entries=False)
-    return plan, draft_lists(plan, lists, request, binding, now, held)
+    return draft_lists(plan, lists, request, binding, now, held)
 
 
 def _run_steps(plan: Plan, request: Request, after_entries: bool) -> None:

@@ -45,6 +45,7 @@ def possible_services(request: Request) -> set[str]:
     if request.remove_scopes:
         return set(request.catalog.services)
     named = [wanted for part in request.parts for wanted, _config in part.lists]
+    named += [kind for part in request.parts for one in part.composed for kind in one.composite.kinds]
     described = [wanted.service if isinstance(wanted, Kind) else wanted for wanted in named]
     described += [step.service for part in request.parts for step, _values in part.steps]
     return {service.name for one in described for service in _possible_services(one)}

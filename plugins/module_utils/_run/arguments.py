@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._model.catalog import Catalog
+from .._model.composite import Composed, Composite
 from .._model.kind import Alternatives, Kind
 from .._model.marker import OWNER
 from .._model.request import STATES, Damping, Request, Skip, TransactionPart
@@ -69,6 +70,8 @@ def part_options(catalog: Catalog) -> Table:
         Field("state", choice(*STATES)),
         *(Field(name, _ENTRIES) for name in _lists(catalog)),
         *(Field(name, MAPPING) for name in catalog.steps),
+        *(Field(name, _ENTRIES) for name in catalog.composites),
+        *(Field(composite.settings_name, MAPPING) for composite in catalog.composites.values()),
         Field("skipped", list_of_rows(_SKIPPED)),
         Field("keep_only", MAPPING),
         *([catalog.adoption] if catalog.adoption else []),
@@ -136,11 +139,21 @@ def _part(options: Mapping[str, Any], catalog: Catalog) -> TransactionPart:
         state=options["state"],
         lists=[(wanted, options[name]) for name, wanted in _lists(catalog).items() if name in options],
         steps=steps,
+        composed=[_composed(composite, options) for name, composite in catalog.composites.items() if name in options],
         skipped=[Skip(**_SKIPPED.complete(skip)) for skip in options.get("skipped", [])],
         keep_only={option: parse_list(allowed) for option, allowed in options.get("keep_only", {}).items()},
         adoption=options.get(catalog.adoption.option) if catalog.adoption and options["state"] != "gathered" else None,
         damping=Damping(options.get("flap_limit", 0), options.get("flap_window", Damping.seconds)),
     )
+
+
+def _composed(composite: Composite, options: Mapping[str, Any]) -> Composed:
+    try:
+        return Composed(
+            composite, composite.settings.parse(options.get(composite.settings_name, {})), options[composite.name]
+        )
+    except Refusal as error:
+        raise Refusal(f"{composite.settings_name}: {error}") from None
 
 
 def targets_from(

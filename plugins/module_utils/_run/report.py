@@ -35,6 +35,7 @@ def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> Result
         "sessions": [session for found in details.values() for session in found.get("sessions", [])],
         "saved": bool(plan.draft.edits()) and not request.check_mode,
         "checked_by_daemons": live,
+        **{name: outcome for name, outcome in plan.outcomes.items() if outcome},
         "summary": _summary(plan, counts, request, live),
     }
 

@@ -1876,23 +1876,119 @@ class PfkubeHaproxy extends PfkubeService {
 PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();
 """
 
+REQUIRES["network/aliases.php"] = [
+    "network/nat.php",
+]
+CODE["network/aliases.php"] = r"""
+class PfkubeAliases extends PfkubeNat {
+    private $found;
+    function title() { return 'Firewall (aliases)'; }
+    function needs() { return array_merge(parent::needs(), ['is_validaliasname']); }
+    function load() {
+        $this->found = self::names();
+        return parent::load();
+    }
+    private static function names() { return array_column(pfkube_rows(pfkube_get('aliases/alias')), 'name'); }
+    function check() {
+        $reserved = array_merge($GLOBALS['pf_reserved_keywords'] ?? [], $GLOBALS['reserved_table_names'] ?? [],
+            array_column(pfkube_rows(pfkube_get('ifgroups/ifgroupentry')), 'ifname'));
+        $reserved = array_map('strtolower', array_merge(array_keys($reserved), array_filter($reserved, 'is_string')));
+        $reasons = [];
+        foreach (array_diff(self::names(), $this->found) as $name) {
+            if (is_validaliasname($name) && !in_array(strtolower($name), $reserved, true)) continue;
+            $reasons[$name] = 'pfSense keeps that name for a protocol, a port, an interface group or a word of pf; '
+                . 'choose another';
+        }
+        if ($reasons) throw new PfkubeRefusal('aliases', 'invalid', $reasons);
+    }
+}
+PfkubeAgent::$services['aliases'] = new PfkubeAliases();
+"""
+
 REQUIRES["network/filter.php"] = [
     "core/transaction.php",
 ]
 CODE["network/filter.php"] = r"""
 class PfkubeFilter extends PfkubeService {
     function title() { return 'Firewall (rules)'; }
-    function load() { return pfkube_include('filter.inc'); }
-    function needs() { return ['filter_configure', 'is_subsystem_dirty']; }
+    function needs() { return ['alias_make_table', 'filter_configure_sync', 'is_subsystem_dirty']; }
     function state() { return 'running'; }
     function drift() { return []; }
     function check() {}
+    function load() {
+        array_map('pfkube_include', ['shaper.inc', 'ipsec.inc', 'vpn.inc']);
+        return pfkube_include('filter.inc');
+    }
     function unapplied_edits() {
         return (bool) array_filter(['filter', 'aliases', 'natconf', 'shaper'], 'is_subsystem_dirty');
     }
-    function apply() { filter_configure(); }
+    function apply() {
+        $family = array_filter(array_map(function ($name) { return PfkubeAgent::$services[$name]; },
+            $this->order['apply']), function ($service) { return $service instanceof PfkubeFilter; });
+        if ($this !== end($family)) return;
+        $this->reload();
+        foreach ($family as $service) $service->after_reload();
+    }
+    function after_reload() {}
+    private function reload() {
+        alias_make_table();
+        if (filter_configure_sync(false) === 0) return;
+        if (pfkube_get('system/disablefilter') !== null) {
+            $this->warnings[] = 'Packet filtering is off under System > Advanced > Firewall & NAT, so no rule or '
+                . 'port forward has any effect.';
+            return;
+        }
+        $said = explode("\n", trim(pfkube_read('/var/run/filter_reload_status')));
+        throw new PfkubeFailure('pf did not load the rules, and keeps the earlier ones: ' . end($said)
+            . "\nSee Status > Filter Reload.");
+    }
 }
 PfkubeAgent::$services['filter'] = new PfkubeFilter();
+"""
+
+REQUIRES["network/nat.php"] = [
+    "network/filter.php",
+]
+CODE["network/nat.php"] = r"""
+class PfkubeNat extends PfkubeFilter {
+    function title() { return 'Firewall (NAT)'; }
+    function journal() {
+        $stale = array_merge($this->unfinished() ?? [], $this->job['stale'] ?? []);
+        return array_values(array_unique($stale, SORT_REGULAR));
+    }
+    function after_reload() {
+        $stale = [];
+        foreach ($this->unfinished() ?? [] as $target) $stale[inet_pton($target[0])][] = array_slice($target, 1);
+        if (!$stale) return;
+        $failed = 0;
+        foreach (self::states_to($stale) as $id) {
+            if (pfkube_exec(['/sbin/pfctl', '-k', 'id', '-k', $id])[0] !== 0) $failed++;
+        }
+        if ($failed) {
+            $this->warnings[] = "{$failed} UDP states to a removed target could not be cleared, so their clients may "
+                . 'get no answer. Clear them under Diagnostics > States.';
+        }
+    }
+    private static function states_to($stale) {
+        $ids = [];
+        $is_stale = false;
+        $listing = popen('/sbin/pfctl -vvss 2>/dev/null', 'r');
+        while (($line = fgets($listing)) !== false) {
+            if ($line[0] !== ' ') {
+                $is_stale = preg_match('/^\S+ udp (?|(\S+) .*<- |.* -> (\S+))/', $line, $target)
+                    && preg_match('/^(?|(.*)\[(\d+)\]|(.*):(\d+))$/', $target[1], $parts)
+                    && array_filter($stale[(string) @inet_pton($parts[1])] ?? [], function ($ports) use ($parts) {
+                        return $ports[0] <= $parts[2] && $parts[2] <= $ports[1];
+                    });
+            } elseif ($is_stale && preg_match('/ id: ([0-9a-f]+) creatorid: ([0-9a-f]+)/', $line, $found)) {
+                $ids[] = "{$found[1]}/{$found[2]}";
+            }
+        }
+        pclose($listing);
+        return $ids;
+    }
+}
+PfkubeAgent::$services['nat'] = new PfkubeNat();
 """
 
 REQUIRES["network/virtual_ips.php"] = [
@@ -1905,8 +2001,8 @@ class PfkubeVirtualIps extends PfkubeFilter {
     function unapplied_edits() { return is_subsystem_dirty('vip') || parent::unapplied_edits(); }
     function needs() {
         return array_merge(parent::needs(), [
-            'does_vip_exist', 'get_carp_status', 'interface_carp_configure', 'interface_ipalias_configure',
-            'interface_vip_bring_down', 'is_ipaddrv6', 'set_single_sysctl',
+            'does_vip_exist', 'get_carp_status', 'get_interface_ip', 'get_interface_ipv6', 'interface_carp_configure',
+            'interface_ipalias_configure', 'interface_vip_bring_down', 'is_ipaddrv6', 'set_single_sysctl',
         ]);
     }
     function load() {
@@ -1936,6 +2032,15 @@ class PfkubeVirtualIps extends PfkubeFilter {
     }
     private static function is_enabled($place) {
         return $place['interface'] === 'lo0' || pfkube_get("interfaces/{$place['interface']}/enable") !== null;
+    }
+    function details() {
+        $found = [];
+        foreach (pfkube_rows(pfkube_get('interfaces')) as $key => $interface) {
+            [$four, $six] = [$interface['ipaddr'] ?? '', $interface['ipaddrv6'] ?? ''];
+            if ($four && strpos($four, '.') === false) $found["{$key}_ipv4"] = get_interface_ip($key);
+            if ($six && strpos($six, ':') === false) $found["{$key}_ipv6"] = get_interface_ipv6($key);
+        }
+        return array_filter($found) ? ['addresses' => $found] : [];
     }
     function drift() {
         $missing = [];
@@ -1975,7 +2080,7 @@ class PfkubeVirtualIps extends PfkubeFilter {
             $raised[] = $vip;
         }
         foreach ($raised as $vip) $this->confirm($vip);
-        if (!in_array('filter', $this->order['apply'], true)) parent::apply();
+        parent::apply();
     }
     private function raise_carp($vip) {
         pfkube_pretending('virtualip/vip', [$vip], function () use ($vip) { interface_carp_configure($vip); });

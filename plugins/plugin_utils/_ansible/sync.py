@@ -14,6 +14,7 @@ from ...module_utils._model.request import STRICT_CAUSES
 from ...module_utils._run.execute import execute
 from ...module_utils._schema.fields import Values
 from .._gather.play import Play
+from .._gather.service_status import with_status_written
 from .._gather.settings import ignored_variables
 from .._variables.sync import SWITCHES
 from .action import VariablesAction, warn
@@ -35,6 +36,7 @@ class SyncAction(VariablesAction):
                 return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
             check_mode, diff = self._task.check_mode, self._task.diff
             result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, play.warnings.append))
+            result = with_status_written(result, play, check_mode)
         finally:
             for warning in play.warnings:
                 warn(warning)

@@ -23,6 +23,8 @@ KEYS = {
         "tls-ports",
         "proxy-protocol",
         "transparent",
+        "check-port",
+        "check-interval",
     ),
     f"service.{_DOMAIN}": ("pool", "addresses", "share", "mode"),
     _DOMAIN: ("type", "paused"),

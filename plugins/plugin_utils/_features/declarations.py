@@ -89,11 +89,12 @@ def _servers(resource: Resource, endpoints: ServiceServers) -> tuple[Values, Pen
         if service:
             port = endpoints.port(service, server["servicePort"])
             try:
-                found = instead = endpoints.servers(service, port, via_nodes=service["type"] != "LoadBalancer")
+                found = instead = endpoints.servers(service, port, endpoints.only_by_nodes(service))
             except Pending as error:
                 found, instead, pending = [], [], error
                 awaited.append(service["name"])
-            if needs_fallback(service) and (alone or not service["source_ranges"]):
+            is_direct = not endpoints.only_by_nodes(service)
+            if is_direct and needs_fallback(service) and (alone or not service["source_ranges"]):
                 instead = endpoints.node_ports(service, port)
                 fallback = restriction(service)
         is_whole = is_whole and bool(instead)

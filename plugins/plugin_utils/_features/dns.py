@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 from ...module_utils._pfsense.dns.hosts import KEEP_DOMAINS
-from ...module_utils._pfsense.dns.policy import FOLLOW, POLICY, unroutable
+from ...module_utils._pfsense.dns.policy import BALANCER, FOLLOW, POLICY, unroutable
 from ...module_utils._pfsense.dns.reserved import require_harmless
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._schema.fields import Values
@@ -30,6 +30,7 @@ from .exposed import Destination, routing_selections, selection
 from .feature import Feature, Needs, Read, Records, Resolve
 from .ingress import proxied_hosts
 from .limits import MAX_NAMES, MAX_TARGET_NAMES
+from .pooled_names import balancer_of, pooled_name_needs
 from .served import served_needs
 from .skips import Skips, oldest_first
 from .traefik_controller import controller_needs
@@ -111,7 +112,7 @@ class _Names:
                     key = tuple(map(id, targets))
                     if key not in answers:
                         answers[key] = self._own_answer(item, targets)
-                    answer = self._answer(name, record, answers[key])
+                    answer = self._answer(name, record, answers[key], self._balancer(item, targets))
                     yield {"name": name, **answer, **_pinned(targets), "source": record["source"]}
                 except Refusal as error:
                     self.skips.add(record, error.cause, error, name)
@@ -134,17 +135,26 @@ class _Names:
             raise Unneeded("it is a wildcard; set pfsense_dns_wildcards to publish it")
         require_harmless(name, self.settings["domains"])
 
-    def _answer(self, name: str, record: Record, own: Values | Refusal) -> Values:
+    def _answer(self, name: str, record: Record, own: Values | Refusal, balancer: str = "") -> Values:
         """Only the plan shows whether a route is granted, so a proxied name leaves the choice to the planner."""
         proxied = name in self.proxied
         if not proxied and record["source"] in self.unsettled:
             raise Pending(_UNSETTLED)
         policy = {**self.policy, "proxied": True} if proxied else self.policy
+        if balancer:
+            policy = {**policy, BALANCER: {"service": balancer, "is_its_own": balancer == record["source"]}}
         if not isinstance(own, Refusal):
             return {POLICY: {**policy, **own}} if FOLLOW in own else {**own, POLICY: policy}
-        if not proxied:
+        if not proxied and not balancer:
             raise type(own)(str(own))
         return {POLICY: {**policy, "otherwise": {"cause": own.cause, "reason": str(own)}}}
+
+    def _balancer(self, item: Named, targets: list[Destination]) -> str:
+        if not self.settings["pooled_classes"] or (self.settings["proxied_only"] and item.is_routable):
+            return ""
+        if any(self.objects.annotations(target.annotations).either("target") for target in targets):
+            return ""
+        return balancer_of(item.record, targets, self.records, self.settings)
 
     def _own_answer(self, item: Named, targets: list[Destination]) -> Values | Refusal:
         """For a name that no frontend routes: its addresses, or the names to follow, or why it has neither."""
@@ -222,7 +232,7 @@ def _selections(settings: Values) -> dict[str, Selection]:
 
 
 def _related(records: Records, settings: Values) -> Needs:
-    needs: dict[str, Read | Resolve] = dict(controller_needs(records, settings))
+    needs: dict[str, Read | Resolve] = {**controller_needs(records, settings), **pooled_name_needs(settings)}
     if proxy := settings["proxy"]:
         needs |= {f"proxy_{source}": Read(source, chosen) for source, chosen in routing_selections(proxy).items()}
         needs |= served_needs(proxy)

@@ -201,7 +201,7 @@ class _Routes:
         if not self.settings["controller_service"]:
             return
         namespace, name = self.settings["controller_service"].split("/")
-        source, endpoints = f"Service/{namespace}/{name}", ServiceServers(self.records)
+        source, endpoints = f"Service/{namespace}/{name}", ServiceServers(self.records, self.settings)
         ports = {self.backend: self.settings["controller_port"], self.tls_backend: self.settings["controller_tls_port"]}
         for backend in filter(None, ports):
             try:
@@ -229,7 +229,7 @@ def _without_active_status(frontend: Values) -> Values:
 
 def _related(records: Records, settings: Values) -> Needs:
     namespace, _slash, name = settings["controller_service"].partition("/")
-    return {**served_needs(settings), **backend_needs(records, {(namespace, name)} if name else set())}
+    return {**served_needs(settings), **backend_needs(records, settings, {(namespace, name)} if name else set())}
 
 
 def _build(records: Records, settings: Values) -> Values:

@@ -67,6 +67,18 @@ def excess(record: Mapping[str, Any]) -> str:
     return next((_too_many(*size) for size in _sizes(record) if size[1] > size[2]), "")
 
 
+def excess_of_pooled(service: Mapping[str, Any], nodes: int) -> str:
+    """The same for a Service that gets its address from a pool."""
+    ports, ranges = len(service["ports"]), len(service["source_ranges"])
+    sizes = [
+        ("ports to balance", ports, MAX_PORTS),
+        ("source ranges", ranges, MAX_SOURCE_RANGES),
+        (f"source rules ({ports:,} ports times {ranges:,} ranges)", ports * ranges, MAX_SOURCE_RULES),
+        (f"servers ({ports:,} ports times {nodes:,} nodes)", ports * nodes, MAX_SERVERS),
+    ]
+    return next((_too_many(*size) for size in sizes if size[1] > size[2]), "")
+
+
 def excess_of_entries(part: Values) -> dict[str, str]:
     """The same by source, for sizes that rest on more than the object: on nodes, frontends and resolved names."""
     found = {}

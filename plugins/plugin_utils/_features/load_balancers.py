@@ -4,22 +4,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+from ...module_utils._pfsense.haproxy.backends import IDLE_TIMEOUT_MS
 from ...module_utils._schema.errors import Denied, Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.tree import rows
 from ...module_utils._schema.values import (
     PORT,
+    WORDS,
     Type,
     address_or_none,
     choice,
+    number,
     parse_bool,
     parse_list,
     parse_network,
     shown,
 )
 from .._kube.sources.service import KubeService
-from .service_backends import IDLE_TIMEOUT_MS, ServiceServers, unique_name
+from .service_backends import ServiceServers, unique_name
 from .skips import Skips, oldest_first
 
 _PREFIX = "haproxy-service.pfsense.org/"
@@ -28,6 +32,42 @@ _FLAG = Type({}, parse_bool)
 
 def _place(address: str) -> str:
     return address_or_none(address) or address.lower()
+
+
+def annotation(service: KubeService, key: str, type: Type) -> Any:
+    """None if it is missing or blank."""
+    written = service["annotations"].get(key, "").strip()
+    try:
+        return type.parse(written) if written else None
+    except Refusal as error:
+        raise Refusal(f"annotation {key}: {error}") from None
+
+
+def source_ranges(service: KubeService) -> list[str]:
+    try:
+        return [parse_network(network) for network in service["source_ranges"]]
+    except Refusal as error:
+        raise Denied(f"it is closed, as one of its source ranges is not valid: {error}") from None
+
+
+def backend_annotations(service: KubeService) -> Values:
+    """The options that a Service chooses for the backends of its proxies."""
+    options = {"proxy_protocol": annotation(service, f"{_PREFIX}proxy-protocol", choice("v1", "v2"))}
+    if seconds := annotation(service, f"{_PREFIX}check-interval", number(1, 3600)):
+        options["check_interval_ms"] = seconds * 1000
+    if port := annotation(service, f"{_PREFIX}check-port", WORDS):
+        options |= {"check": "tcp", "check_path": None, "check_port": _check_port(service, port)}
+    return options
+
+
+def _check_port(service: KubeService, written: str) -> int:
+    """A port of the Service stands for its node port. Any other number is a port of the nodes."""
+    for port in service["ports"]:
+        if written in (port["name"], str(port["port"])) and port["protocol"] == "TCP" and port["node_port"]:
+            return port["node_port"]
+    if not written.isdecimal():
+        raise Refusal(f"annotation {_PREFIX}check-port: the Service has no TCP node port {shown(written)}; correct it")
+    return int(annotation(service, f"{_PREFIX}check-port", PORT))
 
 
 def balanced(services: Iterable[KubeService], skips: Skips) -> Iterator[KubeService]:
@@ -69,9 +109,9 @@ class LoadBalancers:
                 try:
                     wanted, _colon, outside = (part.strip() for part in listener.partition(":"))
                     port = self.endpoints.port(service, wanted)
-                    number = PORT.parse(outside or port["port"])
-                    name = unique_name(self.settings["owner"], service["namespace"], service["name"], str(number))
-                    frontend = self._frontend(service, name, number, {port["name"], str(port["port"])})
+                    outer = PORT.parse(outside or port["port"])
+                    name = unique_name(self.settings["owner"], service["namespace"], service["name"], str(outer))
+                    frontend = self._frontend(service, name, outer, {port["name"], str(port["port"])})
                     # Its source ranges hold even if the backend turns out to be faulty.
                     yield "haproxy_frontends", frontend
                     yield "haproxy_backends", self._backend(service, frontend, port["port"])
@@ -85,13 +125,6 @@ class LoadBalancers:
                     service, "ignored", f"port {port['port']} is {port['protocol']}, and HAProxy balances only TCP"
                 )
         return [str(port["port"]) for port in service["ports"] if port["protocol"] == "TCP"]
-
-    def _annotation(self, service: KubeService, key: str, type: Type) -> object:
-        written = service["annotations"].get(_PREFIX + key, "").strip()
-        try:
-            return type.parse(written) if written else None
-        except Refusal as error:
-            raise Refusal(f"annotation {_PREFIX}{key}: {error}") from None
 
     def _frontend(self, service: KubeService, name: str, port: int, port_names: set[str]) -> Values:
         annotations = service["annotations"]
@@ -117,11 +150,8 @@ class LoadBalancers:
         tls = bool(port_names.intersection(tls_ports) if tls_ports else certificate)
         if tls and certificate not in self.settings["allowed_certificates"]:
             raise Denied(f"the certificate {shown(certificate)} is not in pfsense_services_allowed_certificates")
-        try:
-            sources = [parse_network(network) for network in service["source_ranges"]]
-        except Refusal as error:
-            raise Denied(f"it is closed, as one of its source ranges is not valid: {error}") from None
-        if not self.settings["transparent_interface"] and self._annotation(service, "transparent", _FLAG):
+        sources = source_ranges(service)
+        if not self.settings["transparent_interface"] and annotation(service, f"{_PREFIX}transparent", _FLAG):
             raise Denied("it asks for transparent mode; set pfsense_services_transparent_interface to allow that")
         return {
             "name": name,
@@ -137,20 +167,23 @@ class LoadBalancers:
         }
 
     def _backend(self, service: KubeService, frontend: Values, port: int) -> Values:
-        targets = self._annotation(service, "targets", choice("nodes", "status"))
+        targets = annotation(service, f"{_PREFIX}targets", choice("nodes", "status"))
         if targets == "status" and service["type"] != "LoadBalancer":
             raise Refusal(f"only a LoadBalancer has status addresses; remove {_PREFIX}targets")
+        chosen = backend_annotations(service)
+        if targets == "status" and "check_port" in chosen:
+            raise Refusal(f"{_PREFIX}check-port is a port of the nodes; remove it, or {_PREFIX}targets")
         backend = {
             "name": frontend["name"],
-            **self.endpoints.backend(service, port, self.skips, targets == "nodes"),
-            "proxy_protocol": self._annotation(service, "proxy-protocol", choice("v1", "v2")),
+            **self.endpoints.backend(service, port, self.skips, targets == "nodes" or "check_port" in chosen),
+            **chosen,
             "source": service["source"],
         }
         if "fallback" in backend:
             backend["fallback"]["frontend_checks_sources"] = True
             if targets == "status":
                 del backend["fallback"]["options"]
-        if not self._annotation(service, "transparent", _FLAG):
+        if not annotation(service, f"{_PREFIX}transparent", _FLAG):
             return backend
         # With no source ranges, the clients are taken to be the neighbours of the addresses that it listens on.
         clients = frontend["allowed_sources"] or [listener["address"] for listener in frontend["listen"]]

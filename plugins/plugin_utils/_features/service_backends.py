@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from ...module_utils._model.marker import digest
+from ...module_utils._pfsense.haproxy.backends import IDLE_TIMEOUT_MS
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import is_unroutable, parse_network, shown
@@ -17,13 +18,22 @@ from .._kube.sources.service import KubeService, ServicePort
 from .feature import FORBIDDEN, Needs, Read, Records
 from .skips import Skips
 
-# pfSense's own 30 seconds would end an idle WebSocket or database connection.
-IDLE_TIMEOUT_MS = 3_600_000
+BACKEND_OPTIONS: Values = {
+    "balance": "leastconn",
+    "redispatch": True,
+    "connect_timeout_ms": 5000,
+    "server_timeout_ms": IDLE_TIMEOUT_MS,
+}
 
 
 def unique_name(*parts: str) -> str:
     """Readable, and never the same for other parts: `a-b`, `c` differs from `a`, `b-c`."""
     return "-".join([*(part[:40] for part in parts), digest(*parts)])
+
+
+def is_pooled(service: KubeService, settings: Values) -> bool:
+    """Whether the firewall is this Service's load balancer, so that its status leads back there."""
+    return service["type"] == "LoadBalancer" and service["load_balancer_class"] in settings["pooled_classes"]
 
 
 def _status_addresses(service: KubeService) -> list[str]:
@@ -44,26 +54,33 @@ def restriction(service: KubeService) -> Values:
     return {"service": service["source"], "source_ranges": ranges}
 
 
-def _node_checks(service: KubeService) -> Values:
+def node_checks(service: KubeService) -> Values:
     if service["external_traffic_policy"] != "Local" or not service["health_check_node_port"]:
         return {}
     return {"check": "http", "check_path": "/healthz", "check_port": service["health_check_node_port"]}
 
 
 def backend_needs(
-    records: Records, named: set[tuple[str, str]], balanced: Iterable[KubeService] = (), node_selector: str = ""
+    records: Records,
+    settings: Values,
+    named: set[tuple[str, str]],
+    balanced: Iterable[KubeService] = (),
+    node_selector: str = "",
 ) -> Needs:
     """For backends of the `balanced` Services, and of others that are `named` by namespace and name."""
     needs = {"all_services": Read("services")} if named else {}
     found = [one for one in records.get("all_services", []) if (one["namespace"], one["name"]) in named]
-    if any(map(_may_use_nodes, [*found, *balanced])):
+    if any(_may_use_nodes(service) or is_pooled(service, settings) for service in (*found, *balanced)):
         # A LoadBalancer needs no right to list the nodes.
         needs["nodes"] = Read("nodes", Selection(label_selector=node_selector), may_be_forbidden=True)
     return needs
 
 
 def _may_use_nodes(service: KubeService) -> bool:
-    asks_for_nodes = service["annotations"].get("haproxy-service.pfsense.org/targets", "").strip().lower() == "nodes"
+    chosen = {
+        key: service["annotations"].get(f"haproxy-service.pfsense.org/{key}", "") for key in ("targets", "check-port")
+    }
+    asks_for_nodes = chosen["targets"].strip().lower() == "nodes" or bool(chosen["check-port"].strip())
     has_node_port = any(port["node_port"] for port in service["ports"])
     return has_node_port and (service["type"] == "NodePort" or asks_for_nodes or needs_fallback(service))
 
@@ -71,8 +88,8 @@ def _may_use_nodes(service: KubeService) -> bool:
 class ServiceServers:
     """Works on the records that `backend_needs` asks for."""
 
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, settings: Values) -> None:
+        self._records, self._settings = records, settings
         self._nodes_forbidden: str = records.get(FORBIDDEN, {}).get("nodes", "")
         self._services: dict[tuple[str, str], KubeService] = {
             (found["namespace"], found["name"]): found for found in records.get("all_services", [])
@@ -106,26 +123,24 @@ class ServiceServers:
             raise Unneeded(f"port {found[0]['port']} is {found[0]['protocol']}, and HAProxy balances only TCP")
         return tcp[0]
 
+    def only_by_nodes(self, service: KubeService) -> bool:
+        return service["type"] != "LoadBalancer" or is_pooled(service, self._settings)
+
     def backend(self, service: KubeService, wanted_port: object, skips: Skips, via_nodes: bool = False) -> Values:
         """The options of a backend for one port. The planner chooses between its `servers` and its `fallback`."""
         port = self.port(service, wanted_port)
-        via_nodes = via_nodes or service["type"] != "LoadBalancer"
-        options: Values = {
-            "balance": "leastconn",
-            "redispatch": True,
-            "connect_timeout_ms": 5000,
-            "server_timeout_ms": IDLE_TIMEOUT_MS,
-        }
+        via_nodes = via_nodes or self.only_by_nodes(service)
+        options = dict(BACKEND_OPTIONS)
         try:
             options["servers"] = self.servers(service, port, via_nodes)
         except Pending as error:
             skips.add(service, error.cause, error)
             options["keep_servers"] = True
         if via_nodes:
-            return {**options, **_node_checks(service)}
+            return {**options, **node_checks(service)}
         if not needs_fallback(service):
             return options
-        nodes = {"servers": self.node_ports(service, port), **_node_checks(service)}
+        nodes = {"servers": self.node_ports(service, port), **node_checks(service)}
         awaited = [] if "servers" in options else [service["name"]]
         return {**options, "fallback": {"options": nodes, "awaited": awaited, **restriction(service)}}
 

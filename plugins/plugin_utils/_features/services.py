@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The role pfsense_services: declared frontends and backends, and load balancers for annotated Services."""
+"""The role pfsense_services: declared frontends and backends, and load balancers for Services."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from .declarations import declaration_selections, declared_entries, declared_ser
 from .exposed import selection
 from .feature import Feature, Needs, Records
 from .load_balancers import LoadBalancers, balanced
+from .pooled_services import PooledServices, pool_needs
 from .service_backends import ServiceServers, backend_needs
 from .skips import Skips
 
@@ -26,12 +27,13 @@ def _services(records: Records, settings: Values) -> list[KubeService]:
 
 
 def _related(records: Records, settings: Values) -> Needs:
-    services = balanced(_services(records, settings), Skips())
-    return backend_needs(records, declared_services(records, settings), services, settings["node_selector"])
+    services, named = _services(records, settings), declared_services(records, settings)
+    needs = backend_needs(records, settings, named, balanced(services, Skips()), settings["node_selector"])
+    return {**needs, **pool_needs(services, settings)}
 
 
 def _build(records: Records, settings: Values) -> Values:
-    skips, endpoints = Skips(), ServiceServers(records)
+    skips, endpoints = Skips(), ServiceServers(records, settings)
     backends, frontends = declared_entries(records, settings, endpoints, skips)
     lists = {"haproxy_backends": backends, "haproxy_frontends": frontends}
     balancers = LoadBalancers(settings, endpoints, skips)
@@ -40,6 +42,7 @@ def _build(records: Records, settings: Values) -> Values:
     return {
         "haproxy_settings": {"enable": settings["haproxy_enable"]},
         **lists,
+        **PooledServices(records, settings, endpoints, skips).lists(_services(records, settings)),
         "skipped": skips,
         "keep_only": {"listen": balancers.limits()},
         **damping_options(settings),

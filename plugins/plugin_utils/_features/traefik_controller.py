@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ...module_utils._schema.fields import Values
 from .._kube.selection import Selection
+from .._kube.sources.service import KubeService
 from .exposed import Destination, Exposed
 from .feature import FORBIDDEN, Needs, Read, Records
 
@@ -35,9 +36,13 @@ def at_the_controller(route: Exposed, records: Records, settings: Values) -> Exp
     return replace(route, targets=targets, hosts=dict.fromkeys(route.hosts, targets))
 
 
-def _controller(records: Records, settings: Values) -> Destination:
+def controller_service(records: Records, settings: Values) -> KubeService | None:
     found = {f"{service['namespace']}/{service['name']}": service for service in records[_NEED]}
-    service = next((found[name] for name in _candidates(settings) if name in found), None)
+    return next((found[name] for name in _candidates(settings) if name in found), None)
+
+
+def _controller(records: Records, settings: Values) -> Destination:
+    service = controller_service(records, settings)
     if _NEED in records.get(FORBIDDEN, {}):
         lack = (
             "this account may not list Services, among which is Traefik's; allow that, or give it a target annotation"

@@ -13,6 +13,7 @@ from .._features.catalog import FEATURES
 from .._features.dns import DNS
 from .._features.feature import Feature
 from .._features.ingress import INGRESS
+from .._features.services import SERVICES
 from .._kubespray.groups import unread_group_vars
 from .._variables.sync import SHARED, SWITCHES, TRANSACTION
 from .apiserver_cluster import apiserver_settings
@@ -26,10 +27,12 @@ def _one_variable(play: Play, feature: Feature, option: str) -> Any:
 
 
 def _dns_settings(play: Play, own: Values) -> Values:
-    for_traefik = "traefik_routes" in own["sources"]
+    has_pools = bool(pooled_classes(play))
+    needs_controller = has_pools or "traefik_routes" in own["sources"]
     return {
         "proxy": settings_of(play, INGRESS) if own["frontends"] else {},
-        "controller_service": _one_variable(play, INGRESS, "controller_service") if for_traefik else "",
+        "controller_service": _one_variable(play, INGRESS, "controller_service") if needs_controller else "",
+        "controller_classes": _one_variable(play, INGRESS, "classes") if has_pools else [],
     }
 
 
@@ -54,10 +57,22 @@ _FURTHER: dict[str, Callable[[Play, Values], Values]] = {
 }
 
 
+def pooled_classes(play: Play) -> list[str]:
+    """Those of the Services that get their address from the firewall. The empty one stands for none."""
+    if not _one_variable(play, SERVICES, "pools"):
+        return []
+    return [_one_variable(play, SERVICES, "class"), *([""] if _one_variable(play, SERVICES, "default_class") else [])]
+
+
 def settings_of(play: Play, feature: Feature) -> Values:
     own = play.variables_of(feature)
     further = _FURTHER[feature.name](play, own) if feature.name in _FURTHER else {}
-    return {**own, "owner": play.owner, "haproxy_enable": play.shared["haproxy_enable"], **further}
+    shared = {
+        "owner": play.owner,
+        "haproxy_enable": play.shared["haproxy_enable"],
+        "pooled_classes": pooled_classes(play),
+    }
+    return {**own, **shared, **further}
 
 
 def enabled_features(play: Play, only: str | None) -> list[Feature]:

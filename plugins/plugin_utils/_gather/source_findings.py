@@ -12,15 +12,19 @@ from .._features.catalog import FEATURES
 from .._features.feature import Feature
 from .._kube.reader import Forbidden
 from .._kube.selection import Selection
+from .._kube.sources.endpoint_slice import ENDPOINT_SLICES
 from .._kube.sources.registry import SOURCES
 from .._kube.sources.source import Source
 from .._variables.sync import SWITCHES
 from .play import Play
+from .settings import pooled_classes
 
 
 def source_findings(play: Play) -> list[Finding]:
     try:
-        return [one for source in SOURCES.values() if not source.needs_trust for one in _findings(play, source)]
+        unused = () if pooled_classes(play) else (ENDPOINT_SLICES,)
+        sources = (source for source in SOURCES.values() if not source.needs_trust and source not in unused)
+        return [one for source in sources for one in _findings(play, source)]
     except EdgeError as error:
         return [from_error("variables", error)]
 

@@ -3,8 +3,9 @@
 
 from __future__ import annotations
 
-from ...module_utils._schema.fields import Table
-from ...module_utils._schema.values import WORDS, choice, list_of, matching
+from ...module_utils._pfsense.balancer.pools import POOL
+from ...module_utils._schema.fields import Table, list_of_rows
+from ...module_utils._schema.values import BOOL, WORDS, choice, list_of, matching
 from .damping import damping_fields
 from .table import Variable
 from .value_types import ENTRIES, NAMES, TEXTS
@@ -39,10 +40,25 @@ VARIABLES = Table(
     Variable("field_selector", WORDS, default="", description="A field selector for those Services."),
     Variable("node_selector", WORDS, default="", description="A label selector for the nodes that serve node ports."),
     Variable(
+        "pools",
+        list_of_rows(POOL),
+        default=[],
+        description="The addresses that LoadBalancer Services get. Each pool has C(name), C(interface) and "
+        "C(addresses), which lists addresses, ranges such as V(192.0.2.200-192.0.2.220), networks, or the interface's "
+        "name for its own address. It may have C(namespaces), C(automatic) (true if unset) and C(pass_rule).",
+    ),
+    Variable(
+        "class",
+        WORDS,
+        default="pfsense.org/edge",
+        description="The C(loadBalancerClass) of the Services that get an address from the pools.",
+    ),
+    Variable("default_class", BOOL, default=False, description="Whether LoadBalancers with no class get one too."),
+    Variable(
         "addresses",
         TEXTS,
         default=[],
-        description="Where load balancers listen by default, as IP addresses or interfaces.",
+        description="Where annotated Services listen by default, as IP addresses or interfaces.",
     ),
     Variable(
         "allowed_addresses",
@@ -54,7 +70,7 @@ VARIABLES = Table(
         "allowed_ports",
         list_of(matching(r"\d{1,5}(-\d{1,5})?", "a port or a range such as 5000-5099")),
         default=[],
-        description="The ports, or ranges such as V(5000-5099), on which load balancers may listen. If empty, none.",
+        description="The ports, or ranges such as V(5000-5099), for annotated Services. If empty, none.",
     ),
     Variable("allowed_certificates", TEXTS, default=[], description="The certificates that an annotation may choose."),
     Variable(

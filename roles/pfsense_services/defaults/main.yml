@@ -10,6 +10,9 @@ pfsense_services_namespaces: []
 pfsense_services_label_selector: ''
 pfsense_services_field_selector: ''
 pfsense_services_node_selector: ''
+pfsense_services_pools: []
+pfsense_services_class: pfsense.org/edge
+pfsense_services_default_class: false
 pfsense_services_addresses: []
 pfsense_services_allowed_addresses: []
 pfsense_services_allowed_ports: []

@@ -38,8 +38,23 @@ argument_specs:
       pfsense_services_node_selector:
         description: A label selector for the nodes that serve node ports.
         type: str
+      pfsense_services_pools:
+        description: The addresses that LoadBalancer Services get. Each pool has C(name), C(interface)
+          and C(addresses), which lists addresses, ranges such as V(192.0.2.200-192.0.2.220), networks,
+          or the interface's name for its own address. It may have C(namespaces), C(automatic) (true if
+          unset) and C(pass_rule).
+        type: list
+        elements: raw
+      pfsense_services_class:
+        description: The C(loadBalancerClass) of the Services that get an address from the pools.
+        type: str
+        default: pfsense.org/edge
+      pfsense_services_default_class:
+        description: Whether LoadBalancers with no class get one too. A boolean.
+        type: raw
+        default: false
       pfsense_services_addresses:
-        description: Where load balancers listen by default, as IP addresses or interfaces.
+        description: Where annotated Services listen by default, as IP addresses or interfaces.
         type: list
         elements: str
       pfsense_services_allowed_addresses:
@@ -47,8 +62,7 @@ argument_specs:
         type: list
         elements: str
       pfsense_services_allowed_ports:
-        description: The ports, or ranges such as V(5000-5099), on which load balancers may listen. If
-          empty, none.
+        description: The ports, or ranges such as V(5000-5099), for annotated Services. If empty, none.
         type: list
         elements: str
       pfsense_services_allowed_certificates:

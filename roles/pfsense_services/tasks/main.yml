@@ -23,6 +23,8 @@
           - haproxy_settings: "{{ __pfsense_entries.haproxy_settings }}"
             haproxy_backends: "{{ __pfsense_entries.haproxy_backends }}"
             haproxy_frontends: "{{ __pfsense_entries.haproxy_frontends }}"
+            load_balancers: "{{ __pfsense_entries.load_balancers }}"
+            load_balancer_settings: "{{ __pfsense_entries.load_balancer_settings }}"
             skipped: "{{ __pfsense_entries.skipped }}"
             keep_only: "{{ __pfsense_entries.keep_only }}"
             flap_limit: "{{ __pfsense_entries.flap_limit }}"

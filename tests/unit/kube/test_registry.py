@@ -17,7 +17,7 @@ from tests.unit.kube.toy_source import KINDS, KITES
 
 @pytest.mark.parametrize(("role", "needs_trust"), [("ClusterRole", False), ("Role", True)])
 def test_the_shipped_roles_grant_what_the_sources_read_and_no_more(role, needs_trust):
-    manifests = yaml.safe_load_all((ROOT / "deploy/rbac.yml").read_text())
+    manifests = [one for file in ROOT.glob("deploy/rbac*.yml") for one in yaml.safe_load_all(file.read_text())]
     granted = {
         (group, plural, verb)
         for manifest in manifests
@@ -34,8 +34,8 @@ def test_the_shipped_roles_grant_what_the_sources_read_and_no_more(role, needs_t
         for kind in (*source.kinds, *source.related_kinds)
         for verb in ("list", "watch")
     }
-    cluster_identity = set() if needs_trust else {("", "namespaces", "get")}
-    assert granted == needed | cluster_identity
+    identity_and_status = set() if needs_trust else {("", "namespaces", "get"), ("", "services/status", "patch")}
+    assert granted == needed | identity_and_status
 
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")

@@ -94,12 +94,12 @@ def test_a_name_is_registered_once():
 
 
 def test_a_new_kind_can_claim_what_others_read_and_no_private_key_is_fetched():
-    assert {"nordr", "description"} <= set(CATALOG.paths["nat/rule"])
+    assert {"nobinat", "description"} <= set(CATALOG.paths["nat/onetoone"])
     assert set(CATALOG.paths["cert"]) == {"refid", "descr"}
-    forwards = toy_kind("port_forwards", paths={"nat/rule": None})
+    mappings = toy_kind("one_to_one", paths={"nat/onetoone": None})
     certificates = toy_kind("certificates", paths={"cert": ("refid", "descr", "crt")})
-    paths = Catalog([*CATALOG.kinds.values(), forwards, certificates], reads=SYSTEM_PATHS).paths
-    assert (paths["nat/rule"], paths["cert"]) == (None, ("refid", "descr", "crt"))
+    paths = Catalog([*CATALOG.kinds.values(), mappings, certificates], reads=SYSTEM_PATHS).paths
+    assert (paths["nat/onetoone"], paths["cert"]) == (None, ("refid", "descr", "crt"))
 
 
 @pytest.mark.parametrize("folder", ["_planner", "_run", "_targets"])

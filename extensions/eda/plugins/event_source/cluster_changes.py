@@ -41,7 +41,9 @@ options:
     description: What to watch.
     type: list
     elements: str
-    choices: [ingresses, services, nodes, gateway_routes, declarations, dns_endpoints, gateways, traefik_routes]
+    choices:
+      [ingresses, services, nodes, gateway_routes, declarations, dns_endpoints, gateways, traefik_routes,
+       endpoint_slices]
     default: [ingresses, services, nodes, gateway_routes, declarations]
   namespaces:
     description: Where to watch Ingresses, Services and routes. None means everywhere.

@@ -18,7 +18,7 @@ from ..._schema.fields import Field, Table, Values, stored
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, is_unroutable, list_of
 from .families import join_families
-from .policy import FOLLOW, LOST_ROUTE, POLICY, POLICY_FIELD, Routed, lost_route, refusal_from
+from .policy import BALANCER, FOLLOW, LOST_ROUTE, POLICY, POLICY_FIELD, Balanced, Routed, lost_route, refusal_from
 from .reserved import Reserved, lineage, require_harmless
 from .targets import follow_targets
 
@@ -112,6 +112,7 @@ class HostValidator(Validator):
         # Saved names for which a live firewall has since got a record or a zone elsewhere, each with the reason.
         self.lost: dict[str, str] = draft.status(self.service).details.get("lost") or {}
         self._routed: Routed | None = None
+        self._balanced: Balanced | None = None
 
     @cached_property
     def _reserved_by_zone(self) -> dict[str, list[str]]:
@@ -139,6 +140,10 @@ class HostValidator(Validator):
         if policy.get("proxied") and self._routed and (answer := self._routed.answer(name)):
             routed = self._with_addresses({"name": name, **answer})
             return {**routed, PINNED.option: routed.get("addresses", []), POLICY: {}}
+        if BALANCER in policy:
+            self._balanced = self._balanced or Balanced(self.draft, policy["owner"])
+            if addresses := self._balanced.addresses(policy[BALANCER], values.get("addresses", [])):
+                return {**values, "addresses": addresses, PINNED.option: addresses}
         if "otherwise" in policy:
             raise lost_route() if self._points_to_frontend(name, policy) else refusal_from(policy["otherwise"])
         if FOLLOW in policy and policy.get("proxied") and self._points_to_frontend(name, policy):

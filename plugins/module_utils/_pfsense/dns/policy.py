@@ -7,10 +7,11 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Aborted, Pending, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, suggest
 from ..._schema.values import ADDRESSES, BOOL, HOST, MAPPING, WORDS, Type, choice, list_of
+from ..balancer.holdings import addresses_of, holdings
 from ..haproxy.routes import HAPROXY_ROUTES
 from ..haproxy.service import Layout, is_shared
 
-POLICY, FOLLOW = "policy", "follow"
+POLICY, FOLLOW, BALANCER = "policy", "follow", "balancer"
 # Set by the validator: the saved name points to a frontend on which it no longer has a route.
 LOST_ROUTE = "lost_route"
 _ACME_PATH = "/.well-known/acme-challenge"
@@ -27,6 +28,7 @@ _FOLLOW = Table(
     Field("namespaces", list_of(WORDS)),
     identity=["names"],
 )
+_BALANCER = Table(Field("service", WORDS), Field("is_its_own", BOOL), identity=["service"])
 _POLICY = Table(
     Field("owner", WORDS),
     Field("domains", list_of(WORDS)),
@@ -39,6 +41,8 @@ _POLICY = Table(
     Field("otherwise", Type({}, _OTHERWISE.parse)),
     # For a name whose target or status has only names.
     Field(FOLLOW, Type({}, _FOLLOW.parse)),
+    # For a name that leads to a Service of the pools. What that holds on the firewall outranks any status.
+    Field(BALANCER, Type({}, _BALANCER.parse)),
     identity=["owner"],
 )
 POLICY_FIELD = Field(POLICY, Type(MAPPING.spec, _POLICY.parse), private=True)
@@ -57,6 +61,23 @@ def unroutable(address: str) -> str:
         f"its address {address} is loopback, link-local, multicast or unspecified, so no client reaches the cluster "
         "there; have the controller publish a real address, or give one in the annotation dns.pfsense.org/target"
     )
+
+
+class Balanced:
+    """The addresses of an owner's Services, once this run's load balancers are planned."""
+
+    def __init__(self, draft: Draft, owner: str) -> None:
+        self._draft, self._before, self._after = draft, holdings(draft.original(), owner), holdings(draft, owner)
+
+    def addresses(self, balancer: Values, in_status: list[str]) -> list[str]:
+        """Empty if the status must decide."""
+        service = balancer["service"]
+        if service in self._after:
+            return addresses_of(self._after[service], self._draft)
+        # The address that it had can pass to another tenant, so no record may stay.
+        if service in self._before or (balancer.get("is_its_own") and not in_status):
+            raise Unneeded(f"{service} has no address from a pool")
+        return []
 
 
 class Routed:

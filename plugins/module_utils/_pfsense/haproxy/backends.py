@@ -39,6 +39,8 @@ from .pass_through import PassThrough
 from .service import BACKENDS, FRONTENDS, HAPROXY, backends_of
 
 MILLISECONDS = number(1, 2**31 - 1)
+# For what a cluster publishes. pfSense's own 30 seconds would end an idle WebSocket or database connection.
+IDLE_TIMEOUT_MS = 3_600_000
 
 _LINES = PassThrough("advanced_backend", "\n")
 _SERVER_WORDS = PassThrough("advanced", " ")

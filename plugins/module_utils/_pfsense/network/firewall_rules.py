@@ -4,175 +4,76 @@
 from __future__ import annotations
 
 import hashlib
-import ipaddress
-import re
 from dataclasses import replace
-from typing import Any
 
 from ..._model.kind import Apply, Entry, Kind, Service, Validator
-from ..._model.marker import Marker, join_marker, split_marker
-from ..._model.storage import ListStorage, text_slot
+from ..._model.marker import Marker
+from ..._model.storage import ListStorage
 from ..._model.switch import Switch
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.fields import Field, Table, Values, set_key, stored
-from ..._schema.tree import Tree, dig, text
-from ..._schema.values import BOOL, NAME, PORT, WORDS, Type, choice, matching, parse_network, parse_text, shown
+from ..._schema.tree import Tree, text
+from ..._schema.values import choice
 from .firewall_rules_order import SEPARATORS, rearrange
 from .firewall_rules_reach import RULES
-from .system import ALIASES, interface_key
+from .rule_fields import (
+    DESCRIPTION,
+    DESTINATION_ADDRESS,
+    DESTINATION_PORT,
+    INTERFACE,
+    NAME_FIELD,
+    SLOT,
+    SOURCE_ADDRESS,
+    WITH_PORTS,
+    families,
+    name_of,
+    presence,
+    words,
+)
 
-_SLOT = text_slot("descr")
-_WITH_PORTS = ("tcp", "udp", "tcp/udp")
 # Above pfSense's built-in trackers, and below the Unix times that the GUI gives out.
 _TRACKERS = range(1_100_000_000, 1_300_000_000)
 
 
-def _words(tree: Tree) -> tuple[str, str]:
-    """A rule has no name of its own, so its description is `[marker] name text`."""
-    name, _space, description = split_marker(text(tree, "descr"))[1].partition(" ")
-    return name, description.strip()
-
-
-def _put_words(tree: Tree, name: str, description: str | None) -> None:
-    tree["descr"] = join_marker(_SLOT.marker(tree), f"{name} {description or ''}".strip())
-
-
-def _require_alias(name: str, draft: Draft, for_ports: bool, forms: str) -> str:
-    # pfSense would leave out a rule whose alias it cannot resolve, and say nothing.
-    types = [text(alias, "type") for alias in draft.rows(ALIASES) if alias.get("name") == name]
-    if not types or ("port" in types[0]) != for_ports:
-        kind = "a port" if for_ports else "an address"
-        raise Refusal(f"{shown(name)} is not {kind} alias of the firewall; add it there, or write {forms}")
-    return name
-
-
-def _side(tree: Tree, side: str) -> Tree:
-    return dict(tree[side]) if isinstance(tree.get(side), dict) else {}
-
-
-def _address_field(side: str) -> Field:
-    def read(tree: Tree, draft: Draft) -> str:
-        network = text(tree, f"{side}/network")
-        if network:
-            network = "self" if network == "(self)" else re.sub(r"ip net$", " address", f"{network} net")
-        negation = "not " * (dig(tree, f"{side}/not") is not None)
-        return negation + (network or text(tree, f"{side}/address") or "any")
-
-    def write(tree: Tree, value: str | None, draft: Draft) -> None:
-        port = {key: found for key, found in _side(tree, side).items() if key == "port"}
-        tree[side] = {**_stored_address(value or "any", draft), **port}
-
-    return Field(f"{side}_address", WORDS, (side,), read, write, default="any")
-
-
-def _stored_address(value: str, draft: Draft) -> Tree:
-    first, _space, rest = value.partition(" ")
-    if first == "not" and rest not in ("", "any"):
-        return {**_stored_address(rest, draft), "not": ""}
-    if value in ("any", "self"):
-        return {"any": ""} if value == "any" else {"network": "(self)"}
-    if rest in ("net", "address"):
-        return {"network": interface_key(first, draft) + "ip" * (rest == "address")}
-    if not re.search(r"[.:/]", value):
-        return {"address": _require_alias(value, draft, False, "any, self, 'lan net', 'lan address' or 192.0.2.0/24")}
-    network = ipaddress.ip_network(parse_network(value))
-    return {"address": str(network if network.num_addresses > 1 else network[0])}
-
-
-def _parse_port(value: Any) -> str:
-    found = re.fullmatch(r"(\d+)(?:[-:](\d+))?", parse_text(value))
-    if not found:
-        return parse_text(value)
-    first, last = PORT.parse(found[1]), PORT.parse(found[2] or found[1])
-    if first > last:
-        raise Refusal(f"{shown(value)} runs backwards; write {last}-{first}")
-    return str(first) if first == last else f"{first}-{last}"
-
-
-def _write_port(tree: Tree, port: str | None, draft: Draft) -> None:
-    if port and not re.fullmatch(r"\d+(-\d+)?", port):
-        _require_alias(port, draft, True, "443 or 30000-32767")
-    tree["destination"] = _side(tree, "destination")
-    set_key(tree["destination"], "port", port)
-
-
-def _presence(option: str) -> Field:
-    def write(tree: Tree, on: bool | None, draft: Draft) -> None:
-        tree.pop(option, None)
-        tree.update({option: ""} if on else {})
-
-    return Field(option, BOOL, (option,), lambda tree, draft: option in tree, write)
-
-
 OPTIONS = Table(
-    Field(
-        "name",
-        NAME,
-        ("descr",),
-        lambda tree, draft: _words(tree)[0],
-        lambda tree, name, draft: _put_words(tree, name, _words(tree)[1]),
-    ),
-    Field(
-        "description",
-        matching(r"[^\\\x00-\x1f\x7f]*", "one line without a backslash"),
-        ("descr",),
-        lambda tree, draft: _words(tree)[1],
-        lambda tree, description, draft: _put_words(tree, _words(tree)[0], description),
-    ),
-    Field(
-        "interface",
-        WORDS,
-        ("interface",),
-        lambda tree, draft: text(tree, "interface"),
-        lambda tree, name, draft: tree.update(interface=interface_key(name, draft)),
-        needed=True,
-    ),
+    NAME_FIELD,
+    DESCRIPTION,
+    INTERFACE,
     # An option, so that a rule which was turned into a block in the GUI shows as changed.
     stored("action", "type", choice("pass"), default="pass"),
     stored("ip_version", "ipprotocol", choice(ipv4="inet", ipv6="inet6", both="inet46")),
     Field(
         "protocol",
-        choice(*_WITH_PORTS, "icmp", "any"),
+        choice(*WITH_PORTS, "icmp", "any"),
         ("protocol",),
         lambda tree, draft: text(tree, "protocol") or "any",
         lambda tree, protocol, draft: set_key(tree, "protocol", protocol != "any" and protocol),
         default="tcp",
     ),
-    _address_field("source"),
-    # No default: a forgotten destination must not open everything.
-    replace(_address_field("destination"), default=None, needed=True),
-    Field(
-        "destination_port",
-        Type({"type": "str"}, _parse_port),
-        ("destination",),
-        lambda tree, draft: text(tree, "destination/port"),
-        _write_port,
-    ),
-    _presence("log"),
-    _presence("disabled"),
+    SOURCE_ADDRESS,
+    DESTINATION_ADDRESS,
+    DESTINATION_PORT,
+    presence("log"),
+    presence("disabled"),
     identity=["name"],
     on="yes",
     reserved=["type", "tracker", "floating", "created", "updated", "statetype"],
 )
 
 
-def _identity(values: Values) -> str:
-    return str(values.get("name", ""))
-
-
-def _families(tree: Tree) -> set[str]:
-    literals = (text(tree, f"{side}/address") for side in ("source", "destination"))
-    return {"inet6" if ":" in literal else "inet" for literal in literals if re.search(r"[.:]", literal)}
+def _is_entry(tree: Tree) -> bool:
+    """A rule that the GUI links to a port forward gets a copy of its description, marker and all."""
+    return bool(SLOT.marker(tree)) and not tree.get("associated-rule-id")
 
 
 def _finish(tree: Tree, before: Tree) -> None:
     tree.setdefault("statetype", "keep state")
-    tree.setdefault("ipprotocol", min(_families(tree), default="inet"))
+    tree.setdefault("ipprotocol", min(families(tree), default="inet"))
 
 
-_SWITCH = Switch("pass rule", "disabled", False, True, "disabled", lambda tree: "disabled" in tree, _SLOT.marker)
-_LIST = ListStorage(RULES, OPTIONS, _SLOT, _identity, _finish, lambda tree: not _SLOT.marker(tree), _SWITCH)
+_SWITCH = Switch("pass rule", "disabled", False, True, "disabled", lambda tree: "disabled" in tree, SLOT.marker)
+_LIST = ListStorage(RULES, OPTIONS, SLOT, name_of, _finish, lambda tree: not _is_entry(tree), _SWITCH)
 
 
 class _Storage:
@@ -186,7 +87,7 @@ class _Storage:
         return replace(entry, stored=(old.stored[0] if old else None, entry.stored))
 
     def save(self, draft: Draft, entries: list[Entry], owner: str, scope: str) -> None:
-        successors: dict[int, Tree | None] = {id(tree): None for tree in draft.rows(RULES) if _SLOT.marker(tree)}
+        successors: dict[int, Tree | None] = {id(tree): None for tree in draft.rows(RULES) if _is_entry(tree)}
         taken = {text(tree, "tracker") for tree in draft.rows(RULES)}
         added = []
         for entry in entries:
@@ -210,17 +111,17 @@ def _new_tracker(seed: str, taken: set[str]) -> str:
 class _Validator(Validator):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
-        self.saved = {_words(tree)[0]: tree for tree in reversed(draft.rows(RULES)) if _SLOT.marker(tree)}
+        self.saved = {words(tree)[0]: tree for tree in reversed(draft.rows(RULES)) if _is_entry(tree)}
 
     def prepare(self, values: Values) -> Values:
-        name = _identity(values)
+        name = name_of(values)
         return _SWITCH.respect(name, values, self.saved.get(name, {}), self.warnings)
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         values, tree = entry.values, entry.stored[1]
-        if "destination_port" in values and values["protocol"] not in _WITH_PORTS:
+        if "destination_port" in values and values["protocol"] not in WITH_PORTS:
             raise Refusal(f"protocol {values['protocol']} has no ports; remove destination_port, or use tcp or udp")
-        if _families(tree) - {tree["ipprotocol"]}:
+        if families(tree) - {tree["ipprotocol"]}:
             raise Refusal("its addresses and its ip_version are not all of one family; write one rule for each")
 
 
@@ -236,7 +137,7 @@ FILTER = Service(
     paths={RULES: None, SEPARATORS: None},
     agent="network/filter.php",
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(RULES)],
-    apply=lambda draft, owner: Apply("queued for a reload"),
+    apply=lambda draft, owner: Apply("reloaded"),
     review=lambda draft, owner: [],
     sync_switch="hasync/synchronizerules",
 )
@@ -247,7 +148,7 @@ FIREWALL_RULES = Kind(
     service=FILTER,
     options=OPTIONS,
     storage=_Storage(),
-    identity=_identity,
+    identity=name_of,
     brief=_brief,
     validator=_Validator,
 )

@@ -30,10 +30,10 @@ def rearrange(draft: Draft, successors: Mapping[int, Tree | None], added: list[T
     draft.put(RULES, [*staying, *moved, *added])
     tabs = draft.get(SEPARATORS)
     if isinstance(tabs, dict):
-        draft.put(SEPARATORS, {tab: _shifted(found, stays.get(tab, [])) for tab, found in tabs.items()})
+        draft.put(SEPARATORS, {tab: shifted(found, stays.get(tab, [])) for tab, found in tabs.items()})
 
 
-def _shifted(separators: object, stays: list[bool]) -> object:
+def shifted(separators: object, stays: list[bool]) -> object:
     """Row frK is above the tab's rule K, so it moves up by one for each rule above it that has left."""
     if not isinstance(separators, dict):
         return separators

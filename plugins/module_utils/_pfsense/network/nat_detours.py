@@ -13,7 +13,7 @@ from .sockets import EVERYWHERE, Socket, addresses_at, members, overlap, port_ra
 from .subnets import fixed_addresses
 from .system import VIPS, interfaces
 
-FORWARDS, ONE_TO_ONE = "nat/rule", "nat/onetoone"
+FORWARDS, ONE_TO_ONE, OUTBOUND = "nat/rule", "nat/onetoone", "nat/outbound/rule"
 NAT_PATHS = {
     FORWARDS: ("descr", "disabled", "nordr", "interface", "ipprotocol", "protocol", "destination"),
     ONE_TO_ONE: ("descr", "disabled", "nobinat", "interface", "external", "source"),
@@ -28,9 +28,9 @@ def detours(name: str, sockets: Sequence[Socket], draft: Draft) -> Iterator[str]
     """A warning for each of a frontend's sockets that a rule takes."""
     for address, port in sockets:
         # pf takes the first rule that matches, and port forwards come first.
-        forwards = (("port forward", rule) for rule in draft.rows(FORWARDS) if _forwards(rule, address, port, draft))
+        taking = (("port forward", rule) for rule in draft.rows(FORWARDS) if forwards(rule, address, port, draft))
         mappings = (("1:1 NAT rule", rule) for rule in draft.rows(ONE_TO_ONE) if _maps(rule, address, draft))
-        noun, rule = next(forwards, None) or next(mappings, ("", {}))
+        noun, rule = next(taking, None) or next(mappings, ("", {}))
         if rule and "nordr" not in rule and "nobinat" not in rule:
             label = f"the {noun} '{text(rule, 'descr')}'" if text(rule, "descr") else f"a {noun}"
             yield (
@@ -39,8 +39,8 @@ def detours(name: str, sockets: Sequence[Socket], draft: Draft) -> Iterator[str]
             )
 
 
-def _forwards(rule: Tree, address: str, port: int, draft: Draft) -> bool:
-    if "disabled" in rule or text(rule, "protocol").lower() not in ("", "any", "tcp", "tcp/udp"):
+def forwards(rule: Tree, address: str, port: int, draft: Draft, protocol: str = "tcp") -> bool:
+    if "disabled" in rule or text(rule, "protocol").lower() not in ("", "any", protocol, "tcp/udp"):
         return False
     if (text(rule, "ipprotocol") or "inet") not in ("inet46", "inet6" if ":" in address else "inet"):
         return False
@@ -50,8 +50,8 @@ def _forwards(rule: Tree, address: str, port: int, draft: Draft) -> bool:
     named = text(rule, "destination/network") or text(rule, "destination/address")
     negated = dig(rule, "destination/not") is not None
     if named not in ("", "(self)") and not negated:
-        return _includes(named, address, draft)
-    if negated and (named == "(self)" or _includes(named, address, draft)):
+        return includes(named, address, draft)
+    if negated and (named == "(self)" or includes(named, address, draft)):
         return False
     # A rule for any destination meets only the clients of its own interface.
     interface = text(rule, "interface")
@@ -62,14 +62,14 @@ def _forwards(rule: Tree, address: str, port: int, draft: Draft) -> bool:
 def _maps(rule: Tree, address: str, draft: Draft) -> bool:
     # The external range is as large as the internal one.
     _inside, slash, bits = text(rule, "source/address").partition("/")
-    return "disabled" not in rule and _includes(text(rule, "external") + slash + bits, address, draft)
+    return "disabled" not in rule and includes(text(rule, "external") + slash + bits, address, draft)
 
 
-def _includes(named: str, address: str, draft: Draft) -> bool:
+def includes(named: str, address: str, draft: Draft) -> bool:
     """`named` is an address, a network, an alias, a VIP, an interface's subnet (`wan`) or its address (`wanip`)."""
     if named in interfaces(draft):
         networks = [str(own.network) for own in fixed_addresses(interfaces(draft)[named])]
-        return any(_includes(place, address, draft) for place in (f"{named}ip", *networks))
+        return any(includes(place, address, draft) for place in (f"{named}ip", *networks))
     if named.startswith("_vip") or named.removesuffix("ip") in interfaces(draft):
         return any(overlap(address, own) for own in addresses_at(named.removesuffix("ip"), draft))
     meant = [address]

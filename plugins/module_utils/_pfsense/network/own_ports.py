@@ -46,6 +46,7 @@ class OwnPort:
     # How to free it, where there is a way.
     remedy: str = ""
     addresses: Sequence[str] = EVERYWHERE
+    also_udp: bool = False
 
     def covers(self, address: str) -> bool:
         return any(overlap(address, own) for own in self.addresses)
@@ -92,14 +93,14 @@ def _resolvers(draft: Draft) -> Iterator[OwnPort]:
     if draft.has("unbound/enable"):
         addresses = _chosen("unbound/active_interface", draft)
         remedy = "leave that address out of the interfaces under Services > DNS Resolver"
-        yield OwnPort(_port(draft.text("unbound/port"), 53), "DNS Resolver", remedy, addresses)
+        yield OwnPort(_port(draft.text("unbound/port"), 53), "DNS Resolver", remedy, addresses, also_udp=True)
         if draft.has("unbound/enablessl"):
             yield OwnPort(_port(draft.text("unbound/tlsport"), 853), "DNS over TLS service", remedy, addresses)
         yield OwnPort(953, "DNS Resolver, which is controlled through it", addresses=["127.0.0.1"])
     if draft.has("dnsmasq/enable"):
         bound = _chosen("dnsmasq/interface", draft) if draft.has("dnsmasq/strictbind") else EVERYWHERE
         remedy = "bind it strictly to other interfaces under Services > DNS Forwarder"
-        yield OwnPort(_port(draft.text("dnsmasq/port"), 53), "DNS Forwarder", remedy, bound)
+        yield OwnPort(_port(draft.text("dnsmasq/port"), 53), "DNS Forwarder", remedy, bound, also_udp=True)
 
 
 def _openvpn(draft: Draft) -> Iterator[OwnPort]:

@@ -14,6 +14,7 @@ from ..._schema.errors import Conflict, Refusal
 from ..._schema.fields import Field, Table, Values, stored
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import ADDRESS, WORDS, address_or_none, choice, matching, number
+from ..balancer.wishes import is_pooled
 from ..haproxy.service import FRONTEND_SLOT, FRONTENDS, is_active
 from . import ha
 from .firewall_rules_reach import obstacle
@@ -210,7 +211,9 @@ def _unreachable(draft: Draft, owner: str) -> list[str]:
     warnings = []
     for frontend in filter(is_active, draft.rows(FRONTENDS)):
         marker = FRONTEND_SLOT.marker(frontend)
-        for row in rows(frontend, "a_extaddr/item") if marker and marker.is_of(owner) else []:
+        # The pools say this for their own.
+        is_own = marker and marker.is_of(owner) and not is_pooled(text(frontend, "name"), marker)
+        for row in rows(frontend, "a_extaddr/item") if is_own else []:
             address, port = listen_address(row), text(row, "extaddr_port")
             key = _root_interface(vips.get(address, {}), draft)
             reason = key in interfaces(draft) and port.isdecimal() and obstacle(draft, key, address, int(port))

@@ -11,7 +11,7 @@ from ..._schema.draft import Draft
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import address_or_none
 from ..haproxy.service import FRONTENDS, SECTION
-from .nat_detours import FORWARDS, ONE_TO_ONE
+from .nat_detours import FORWARDS, ONE_TO_ONE, OUTBOUND
 from .own_ports import OPENVPN_SERVERS
 from .subnets import attached, fixed_addresses
 from .system import VIPS, interfaces
@@ -20,7 +20,7 @@ _GATEWAYS, _HAPROXY_CARP = "gateways/gateway_item", f"{SECTION}/carpdev"
 # By list: what an entry is called, and the fields in which it may name a VIP, by address or as _vip<uniqid>.
 _REFERRERS = {
     FORWARDS: ("port forward", ("destination/address", "destination/network")),
-    "nat/outbound/rule": ("outbound NAT rule", ("target", "targetip")),
+    OUTBOUND: ("outbound NAT rule", ("target", "targetip")),
     ONE_TO_ONE: ("1:1 NAT rule", ("external",)),
     OPENVPN_SERVERS: ("OpenVPN server", ("interface", "ipaddr")),
     "openvpn/openvpn-client": ("OpenVPN client", ("interface", "ipaddr")),

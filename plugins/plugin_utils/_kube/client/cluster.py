@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....module_utils._model.marker import UNKNOWN_CLUSTER
@@ -80,6 +80,9 @@ class ClusterReader(Reader):
                 if error.status != 410:
                     raise
         raise self._incomplete(action, f"the list expired {LIST_ATTEMPTS} times before its last page (410)")
+
+    def patch(self, path: str, steps: Sequence[Raw], action: str) -> None:
+        self._transport.patch(path, steps, action)
 
     def events(self, path: str, label_selector: str, since: str, seconds: int) -> Iterator[tuple[str, Raw]]:
         """What happens to a listing's objects after the resource version `since`."""

@@ -7,7 +7,7 @@ import json
 import re
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -74,6 +74,21 @@ class Transport:
                 "Check that the address is the API server's, and that no login page or proxy is in between.",
             )
         return body
+
+    def patch(self, path: str, steps: Sequence[Raw], action: str) -> None:
+        """Sends a JSON patch. It is repeated only when the server is too busy to take it."""
+        headers = self._headers.copy()
+        headers["Content-Type"] = "application/json-patch+json"
+        for attempt in range(1, ATTEMPTS + 1):
+            with self._explaining_failures(action):
+                response = self._pool.request(
+                    "PATCH", self.url + path, body=json.dumps(steps), headers=headers, redirect=False
+                )
+            if response.status != 429:
+                break
+            time.sleep(attempt)
+        if response.status != 200:
+            raise self._refusal(response.status, _decoded(response.data), action)
 
     def is_ready(self) -> bool:
         """True also if the server will not say, as behind a proxy that hides the path."""

@@ -8,6 +8,7 @@ from typing import Any
 from ..kinds import ApiKind
 from .declaration import DECLARATIONS
 from .dns_endpoint import DNS_ENDPOINTS
+from .endpoint_slice import ENDPOINT_SLICES
 from .gateway import GATEWAY_ROUTES
 from .gateway_object import GATEWAYS
 from .ingress import INGRESSES
@@ -25,6 +26,7 @@ _REGISTERED: list[Source[Any]] = [
     DNS_ENDPOINTS,
     GATEWAYS,
     TRAEFIK_ROUTES,
+    ENDPOINT_SLICES,
 ]
 SOURCES = {source.name: source for source in _REGISTERED}
 

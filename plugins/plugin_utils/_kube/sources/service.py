@@ -35,6 +35,10 @@ class KubeService(Record):
     health_check_node_port: int | None
     source_ranges: list[str]
     load_balancer_class: str
+    load_balancer_ip: str
+    ip_family_policy: str
+    ip_modes: list[str]
+    session_affinity: str
 
 
 def services(reader: Reader, selection: Selection) -> list[KubeService]:
@@ -64,6 +68,12 @@ def _record(raw: Raw) -> KubeService:
         "health_check_node_port": spec["healthCheckNodePort"].port(),
         "source_ranges": _source_ranges(spec, base["annotations"]),
         "load_balancer_class": spec["loadBalancerClass"].text(),
+        "load_balancer_ip": spec["loadBalancerIP"].text().strip(),
+        "ip_family_policy": spec["ipFamilyPolicy"].text() or "SingleStack",
+        "ip_modes": sorted(
+            {entry["ipMode"].text() for entry in root["status"]["loadBalancer"]["ingress"].each()} - {""}
+        ),
+        "session_affinity": spec["sessionAffinity"].text() or "None",
     }
 
 

@@ -31,6 +31,10 @@ function lab_interface_address($key, $field, $family) {
 	if ($key === 'lo0') {
 		$address = $family === 4 ? '127.0.0.1' : '::1';
 	}
+	if ($address === 'dhcp') {
+		// No DHCP server runs. The interface keeps the address that the machine was started with.
+		$address = strtok(current(preg_grep('/\./', lab_device_addresses(get_real_interface($key)))), '/');
+	}
 	return is_ipaddr($address) === $family ? $address : null;
 }
 
@@ -104,14 +108,26 @@ function interface_vip_bring_down($vip) {
 	}
 }
 
+/* Each with its prefix length. As on pfSense, no program is run for this. */
+function lab_device_addresses($device) {
+	$found = [];
+	foreach (net_get_interfaces()[$device]['unicast'] ?? [] as $held) {
+		if (isset($held['address'], $held['netmask'])) {
+			$bits = array_sum(array_map(fn($byte) => substr_count(decbin($byte), '1'), unpack('C*', inet_pton($held['netmask']))));
+			$found[] = "{$held['address']}/$bits";
+		}
+	}
+	return $found;
+}
+
 /* Where the address is, on the entry's interface or as a CARP backup, in the words of `ip address`. */
 function lab_vip_holdings($vip) {
 	$holdings = [];
-	foreach (json_decode(shell_exec('ip -json address show'), true) as $device) {
-		$is_its_own = in_array($device['ifname'], ['lo', get_real_interface($vip['interface'])], true);
-		foreach ($is_its_own ? $device['addr_info'] : [] as $held) {
-			if (inet_pton($held['local']) === @inet_pton($vip['subnet'])) {
-				$holdings[] = "{$held['local']}/{$held['prefixlen']} dev {$device['ifname']}";
+	$start = @inet_ntop(inet_pton($vip['subnet'])) . '/';
+	foreach (array_unique(['lo', get_real_interface($vip['interface'])]) as $device) {
+		foreach (lab_device_addresses($device) as $held) {
+			if (str_starts_with($held, $start)) {
+				$holdings[] = "$held dev $device";
 			}
 		}
 	}
