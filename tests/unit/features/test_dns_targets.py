@@ -54,6 +54,13 @@ def manual(backup, addresses, kind="unbound_overrides", **rest):
         ([pointing("a", "unknown")], {}, {"a": "pending"}),
         ([pointing("a", "a", THEIRS)], {}, {"a": "invalid"}),
         ([pointing("a", "b"), pointing("b", "a", THEIRS), ingress("c")], {"c": AT}, {"a": "invalid", "b": "invalid"}),
+        ([pointing("home", "home", THEIRS), pointing("a", "home", THEIRS)], {"a": AT}, {"home": "invalid"}),
+        ([pointing("home", "home"), pointing("a", "home")], {}, {"home": "invalid", "a": "pending"}),
+        (
+            [pointing("x", "y"), pointing("y", "x"), pointing("a", "x lb"), pointing("b", "a"), named("lb", LB)],
+            {"a": LB, "b": LB, "lb": LB},
+            {"x": "invalid", "y": "invalid"},
+        ),
         ([pointing("a", "lb", THEIRS, "lb.example.com"), named("lb", LB)], {"lb": LB}, {}),
         ([pointing("a", "wpad"), named("wpad", LB)], {}, {"a": "pending", "wpad": "denied"}),
         ([pointing("wpad", "lb"), named("lb", LB)], {"lb": LB}, {"wpad": "denied"}),
@@ -87,8 +94,8 @@ def test_a_target_is_followed_through_the_names_of_the_run(backup, objects, expe
 
 
 def test_a_chain_has_at_most_sixteen_links(backup):
-    chain = [pointing(f"n{number}", f"n{number - 1}") for number in range(1, 18)]
-    assert causes(publish(backup, [*chain, ingress("n0")])) == {"n17": "invalid"}
+    chain = [pointing(f"n{number}", f"n{number - 1}") for number in range(1, 19)]
+    assert causes(publish(backup, [*chain, ingress("n0")])) == {"n17": "invalid", "n18": "invalid"}
     assert names(backup) == {f"n{number}": AT for number in range(17)}
 
 

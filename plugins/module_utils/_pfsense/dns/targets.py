@@ -187,8 +187,15 @@ def _not_followed(target: _Target) -> str:
 
 
 def _endless(followers: dict[int, _Follower]) -> set[int]:
+    """Those in a loop, or too far down a chain. To one that only points at a loop, its names are just skipped."""
+    looped = _unending(set(followers), followers)
+    for _link in range(MAX_LINKS):
+        looped &= {id(target.claim) for one in looped for target in followers[one].targets}
+    return looped | _unending(set(followers) - looped, followers)
+
+
+def _unending(left: set[int], followers: dict[int, _Follower]) -> set[int]:
     """Those that are left after peeling off, link by link, the followers that wait for no other."""
-    left = set(followers)
     for _link in range(MAX_LINKS):
         left = {one for one in left if any(id(target.claim) in left for target in followers[one].targets)}
     return left
