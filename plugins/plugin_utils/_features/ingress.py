@@ -17,7 +17,8 @@ from .._kube.sources.record import Record
 from .._kube.sources.traefik import TCP_ROUTE
 from .._variables.damping import damping_options
 from .._variables.ingress import VARIABLES
-from .exposed import exposed, routing_selections
+from .client_rules import ClientRules
+from .exposed import exposed, routing_selections, selected
 from .feature import Feature, Needs, Records
 from .frontend_templates import templated_frontends
 from .paths import WHOLE_HOST
@@ -60,6 +61,7 @@ class _Routes:
         }
         self.templates: list[Values] = []
         self.served = served_hosts(records, settings)
+        self.client_rules = ClientRules(selected(records, settings))
 
     def entries(self) -> Iterator[Values]:
         wishes = list(self._wishes())
@@ -76,7 +78,7 @@ class _Routes:
                 place = {"frontend": frontend, "needs_frontend": needs.get(frontend), **wish.options}
                 for rule in wish.rules:
                     limits = private.options(frontend, rule)
-                    if rule.has_exceptions and limits:
+                    if rule.exceptions and limits:
                         self._refuse_exceptions(wish.record, frontend, rule, limits["never_widen"][0])
                         continue
                     if rule.alias_of and limits:
@@ -85,8 +87,8 @@ class _Routes:
 
     def _refuse_exceptions(self, record: Record, frontend: str, rule: Rule, private: str) -> None:
         reason = (
-            f"the proxy cannot leave out a part of {shown(rule.path.text)}, and that part would reach {private}, "
-            f"which is kept off {frontend}; name the paths to route"
+            f"the proxy cannot test {', '.join(rule.exceptions)}, so other requests for {shown(rule.path.text)} would "
+            f"reach {private}, which is kept off {frontend}; give the rule only hosts and the paths to route"
         )
         self.skips.add(record, "conflict", reason, rule.host)
 
@@ -105,12 +107,14 @@ class _Routes:
             awaited = [host.replace("*", "**") for host in item.awaited if self._is_allowed_host(host)]
             for host in (*awaited, *(rule.host for rule in wish.rules)):
                 self.served.put_on(record["source"], host, wish.frontends)
-            for rule in filter(self._hides_the_client, rules):
-                self.served.put_on(record["source"], rule.host, [])
+            for rule in rules:
+                if self._hides_the_client(record, rule):
+                    self.served.put_on(record["source"], rule.host, [])
             yield wish
 
-    def _hides_the_client(self, rule: Rule) -> bool:
-        return rule.needs_client_address and not self.settings["proxy_protocol"]
+    def _hides_the_client(self, record: Record, rule: Rule) -> str:
+        """The object that tests the client, and would not see it through this route."""
+        return "" if self.settings["proxy_protocol"] else self.client_rules.reached_by(record, rule)
 
     def _grant(self, wish: _Wish) -> bool:
         """Fills in what the object's annotations ask for, if the operator allows it."""
@@ -184,8 +188,9 @@ class _Routes:
                 self.skips[-1]["setting"] = setting
             elif rule.host != ANY_HOST and not self._is_allowed_host(name):
                 self.skips.add(record, "ignored", "it does not match pfsense_ingress_allowed_hosts", name)
-            elif self._hides_the_client(rule):
-                reason = "a rule tests ClientIP, and behind the proxy every client has the firewall's address"
+            elif tester := self._hides_the_client(record, rule):
+                whose = "a rule" if rule.needs_client_address else f"{rule.path.text} leads to a rule of {tester} that"
+                reason = f"{whose} tests ClientIP, and behind the proxy every client has the firewall's address"
                 self.skips.add(record, "denied", f"{reason}; set pfsense_ingress_proxy_protocol to route it", name)
             else:
                 yield rule

@@ -35,8 +35,8 @@ class Rule:
     is_default_backend: bool = False
     # The controller serves all that these hosts have under this name too.
     alias_of: tuple[str, ...] = ()
-    # The object leaves out some paths under this one, which the proxy cannot.
-    has_exceptions: bool = False
+    # The matchers by which the object leaves out some requests for this path, which the proxy cannot.
+    exceptions: tuple[str, ...] = ()
     # The controller serves it only to some clients.
     needs_client_address: bool = False
 
@@ -105,7 +105,7 @@ def _of_traefik_route(route: TraefikRoute, skips: Skips) -> Iterator[Rule]:
             match["host"] or ANY_HOST,
             path,
             conditions,
-            has_exceptions=bool(path.text) and any(name.startswith("!Path") for name in match["conditions"]),
+            exceptions=tuple(name for name in match["conditions"] if path.text and not name.startswith("Path")),
             needs_client_address=tests_the_client(match["conditions"]),
         )
 

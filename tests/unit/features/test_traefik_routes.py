@@ -145,7 +145,9 @@ WHOLE, HOOKS = [(APP, "Prefix", "/")], [(APP, "Prefix", "/hooks")]
     ("rule", "alone", "beside_a_private_object"),
     [
         ("PathPrefix(`/`)", WHOLE, WHOLE),
-        ("PathPrefix(`/hooks`) && Method(`POST`)", HOOKS, HOOKS),
+        ("PathPrefix(`/hooks`) && Method(`POST`)", HOOKS, []),
+        ("PathPrefix(`/hooks`) && Header(`X-Key`, `k`)", HOOKS, []),
+        ("PathPrefix(`/hooks`) && PathRegexp(`[.]js$`)", HOOKS, HOOKS),
         ("Path(`/hooks`)", [(APP, "Exact", "/hooks")], [(APP, "Exact", "/hooks")]),
         ("PathRegexp(`^/hooks/[a-z]+$`)", WHOLE, HOOKS),
         ("Path(`/hooks/{name}`)", WHOLE, HOOKS),
@@ -178,6 +180,32 @@ def test_a_rule_for_some_clients_is_routed_only_where_traefik_sees_the_client(ed
     assert paths(edge) == WHOLE
     result = publish(edge, objects)
     assert (paths(edge), skips(result), list(names(edge))) == (HOOKS, [(SOURCE, APP, "denied")], [APP])
+
+
+@pytest.mark.parametrize(
+    ("guarded", "other", "expected"),
+    [
+        (HOST, HOST, []),
+        (f"{HOST} && PathPrefix(`/admin`)", HOST, []),
+        (f"{HOST} && Path(`/hooks/admin`)", f"{HOST} && PathPrefix(`/hooks/`)", []),
+        (f"{HOST} && PathRegexp(`^/hooks/admin/.+`)", f"{HOST} && PathRegexp(`^/hooks/.+`)", []),
+        (f"{HOST} && PathPrefix(`/admin`)", f"{HOST} && PathPrefix(`/hooks`)", HOOKS),
+        ("Host(`office.example.com`)", HOST, WHOLE),
+    ],
+)
+def test_a_rule_for_some_clients_is_not_reached_through_a_wider_one(edge, guarded, other, expected):
+    for_some, public = f"{guarded} && ClientIP(`192.0.2.0/24`)", ingress_route("app", other, annotations=ON_WAN)
+    in_one = ingress_route("app", for_some, other, annotations=ON_WAN)
+    for objects in ([in_one], [ingress_route("lan", for_some), public]):
+        publish(edge, [K3S, *objects], ingress_proxy_protocol="v2")
+        publish(edge, [K3S, *objects], allow_mass_delete=True)
+        assert paths(edge) == expected
+
+
+def test_a_strangers_rule_for_some_clients_does_not_close_a_host(edge):
+    stranger = ingress_route("lan", f"{HOST} && ClientIP(`192.0.2.0/24`)", namespace="wild")
+    publish(edge, [K3S, stranger, ingress_route("app", annotations=ON_WAN)])
+    assert paths(edge) == WHOLE
 
 
 def test_an_expression_for_hosts_narrows_others_only_where_its_object_is_not(edge):
