@@ -32,6 +32,8 @@ def read_claims(saved: SavedList, config: Sequence[Any], validator: Validator) -
             claims.append(Claim(kind.identity({**given, "source": source}), given, source, pinned))
         except Refusal as error:
             name = (options or {}).get(kind.options.identity[0])
+            if options and kind.label and isinstance(name, str):
+                name = kind.label(options)
             faults.append(saved.refuse(error, source, f"number {position}" if name is None else shown(name)[1:-1]))
     return claims, faults
 
