@@ -253,7 +253,7 @@ load_balancers:
   description:
     - For each Service of the pools, its C(source), its C(addresses), and as C(is_shown) whether its status had them.
     - One that has lost its addresses has those under C(released).
-  returned: when there are any
+  returned: when there are any, unless an HA primary is down, or is CARP backup to a secondary that is not in step
   type: list
   elements: dict
 saved:

@@ -129,7 +129,7 @@ class Apply:
 
 @dataclass(frozen=True)
 class CopiedItems:
-    """The items of a list that only pfSense may bring to an HA secondary, and that other entries there need."""
+    """The items of a list that pfSense brings to an HA secondary, and that other entries there need."""
 
     noun: str
     path: str
@@ -159,6 +159,8 @@ class Service:
     # The path of the switch that makes pfSense copy its settings to an HA secondary, if there is one.
     sync_switch: str = ""
     only_copied: CopiedItems | None = None
+    # Where pfSense does copy these, the secondary's entries of other services must wait for them too.
+    copied_first: CopiedItems | None = None
     # Before an apply: raises EdgeError if that would put live edits to something else, which wait in the GUI.
     guard_other_edits: Callable[[Draft], None] = lambda draft: None
     # By path, counts what pfSense and the agent make of the value there, for the estimate of PHP's memory.

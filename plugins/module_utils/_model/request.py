@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._schema.draft import Draft
+from .._schema.draft import Draft, Partner
 from .._schema.fields import Values
 from .catalog import Catalog
 from .composite import Composed
@@ -89,6 +89,7 @@ class Request:
     secondary_changed: bool = False
     # For a node of an HA pair that is run along with the other.
     catch_up: CatchUp | None = None
+    partner: Partner | None = None
     take_over: frozenset[str] = frozenset()
     check_mode: bool = False
     # Entries that a daemon's check refused earlier in this run.

@@ -32,9 +32,10 @@ def some(names: Collection[str]) -> str:
 
 def lacking(source: Draft, other: Draft, items: CopiedItems, catalog: Catalog, owner: str) -> Copies:
     """The owner's items that pfSense would bring from the one config to the other."""
-    synced = Draft(other.snapshot)
+    # `other` may be a plan's draft, whose own edits are no difference.
+    synced = Draft(replace(other.snapshot, values={**other.snapshot.values, items.path: other.rows(items.path)}))
     synced.put(items.path, source.rows(items.path))
-    kinds = (kind for kind in catalog.kinds.values() if kind.service.only_copied is items)
+    kinds = (kind for kind in catalog.kinds.values() if items in (kind.service.only_copied, kind.service.copied_first))
     entries = (entry for kind in kinds for entry in kind.storage.load(source))
     own = {items.key(entry.stored) for entry in entries if entry.marker and entry.marker.is_of(owner)}
     return Copies(items, {key: tree for key, tree in items.added(synced).items() if key in own})

@@ -130,7 +130,7 @@ class _Rounds:
         if self._snapshot is None or not needed <= self._services:
             self._services |= needed
             services = [service for name, service in self.request.catalog.services.items() if name in self._services]
-            self._snapshot = self._target.read(services, self.request.owner)
+            self._snapshot = replace(self._target.read(services, self.request.owner), partner=self.request.partner)
             self._may_be_stale = self._origin.may_predate(self._snapshot, time.monotonic())
         return self._snapshot
 

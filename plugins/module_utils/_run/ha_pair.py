@@ -10,9 +10,9 @@ from .._model.backlog import Missed, newest
 from .._model.pairing import CatchUp
 from .._model.request import Plan
 from .._model.target import PairedTarget, Target
-from .._planner.replay import catch_up_services
+from .._planner.replay import backlog_of, catch_up_services
 from .._planner.versions import differences, entries_of, portable_services, version_of
-from .._schema.draft import Draft
+from .._schema.draft import Draft, Partner
 from .._schema.errors import EdgeError, LoginRefused, ReplyLost, Unreachable
 from . import engine
 from .copying import Copying, lacking, warn_of_sync
@@ -55,17 +55,21 @@ class _Pair:
         # What has been done on the secondary, and why no more is.
         self._results: list[Result] = []
         self._error = secondary.error
+        # The primary's config as this run leaves it, for as long as that node is up.
+        self._lead: Draft | None = None
 
     def run(self) -> Result:
         if self._primary.error:
             return self._without_primary(self._primary.error, [])
+        found = None if self._error else Draft(self._secondary.snapshot)
+        partner = Partner(is_primary=False, config=found)
         try:
-            preview = engine.preview(self._primary.target, self._task.origin, catch_up=self._catch_up)
+            preview = engine.preview(self._primary.target, self._task.origin, catch_up=self._catch_up, partner=partner)
         except EdgeError as error:
             if self._has_lost(self._primary, error):
                 return self._without_primary(error, [])
             raise
-        found = None if self._error else Draft(self._secondary.snapshot)
+        self._lead = preview.draft
         will_save = bool(preview.draft.edits() or (self._primary.backlog and found))
         warn_of_sync(self._task, preview.draft, found, self._secondary.backlog, will_save)
         services, copies = self._share_out(preview, found)
@@ -77,18 +81,28 @@ class _Pair:
                 self._primary.target,
                 secondary_changed=any(one["changed"] for one in self._results),
                 catch_up=self._catch_up_of_primary(services, is_secondary_done=not copies),
+                partner=partner,
             )
         except EdgeError as error:
             if self._has_lost(self._primary, error):
                 return self._without_primary(error, written)
             return self._failed_on_primary(error)
+        self._lead = plan.draft
         self._confirm_secondary(plan)
         if copies:
             self._write_secondary(services, copies)
-        self._look_again(services)
+            result = self._clear_primarys_backlog(plan, result)
+        if any(one["saved"] for one in (result, *self._results)):
+            self._look_again(services)
+        if self._error and self._primary.snapshot.facts.get("carp") == "BACKUP":
+            result = self._unconfirmed(result)
         context = "On the secondary: " if self._request.check_mode else _ONLY_PRIMARY
         failed = failure(self._error, context, "secondary") if self._error else None
         return both_results(result, together(self._results), failed)
+
+    def _unconfirmed(self, result: Result) -> Result:
+        """Without the outcomes. The cluster would be told them, and the missing node may not bear them out."""
+        return {key: value for key, value in result.items() if key not in self._catalog.composites}
 
     def _has_lost(self, node: Node, error: EdgeError) -> bool:
         return isinstance(error, (Unreachable, ReplyLost)) and node.has_gone_down()
@@ -101,11 +115,10 @@ class _Pair:
         concerned |= catch_up_services(replace(self._request, catch_up=self._catch_up))
         services, copies = set(), []
         for name, service in self._catalog.services.items():
-            items = service.only_copied
             if name in copied:
-                if items and found and name in concerned:
+                if (items := service.only_copied or service.copied_first) and found and name in concerned:
                     copies.append(lacking(preview.draft, found, items, self._catalog, self._request.owner))
-            elif items:
+            elif items := service.only_copied:
                 if name in preview.services:
                     remedy = "Turn that on under System > High Availability."
                     self._task.warn(f"Only pfSense can copy {items.noun}s to the secondary. {remedy}")
@@ -124,38 +137,63 @@ class _Pair:
         is_ahead = bool(self._secondary.backlog) and not copies
         catch_up = replace(self._catch_up, note=self._portable if is_ahead else frozenset())
         try:
-            plan = self._run_on_secondary(target, services, catch_up)
+            plan, result = self._run_on_secondary(self._task, target, services, catch_up)
         except EdgeError as error:
             self._error = error
             self._has_lost(self._secondary, error)
             return []
+        self._results.append(result)
         return differences(plan.draft.original(), plan.draft, self._catalog, services & self._portable, engine.now())
 
-    def _run_on_secondary(self, target: Target, services: frozenset[str], catch_up: CatchUp) -> Plan:
-        plan, result = self._task.run(target, _PREFIX, only_services=services, allow_secondary=True, catch_up=catch_up)
-        self._results.append(result)
-        return plan
+    def _run_on_secondary(
+        self, task: Task, target: Target, services: frozenset[str], catch_up: CatchUp
+    ) -> tuple[Plan, Result]:
+        partner = Partner(is_primary=True, config=self._lead)
+        return task.run(
+            target, _PREFIX, only_services=services, allow_secondary=True, catch_up=catch_up, partner=partner
+        )
 
     def _look_again(self, services: frozenset[str]) -> None:
-        """A sync that waited for our write saves the config that it loaded before. Any owner may have set one off."""
-        if self._error or not services or not any(result["saved"] for result in self._results):
+        """A sync that waited for our write saves the config that it loaded before. Any owner may have set one off.
+
+        The primary may also have planned anew, or its sync may have freed an entry that was in use.
+        """
+        if self._error or not services:
             return
         quiet = replace(self._task, warn=lambda warning: None)
         try:
-            plan, result = quiet.run(
-                self._secondary.target, _PREFIX, only_services=services, allow_secondary=True, catch_up=self._catch_up
-            )
+            plan, result = self._run_on_secondary(quiet, self._secondary.target, services, self._catch_up)
         except EdgeError as error:
             self._error = error
         else:
             self._results += [result] if plan.changed else []
 
     def _catch_up_of_primary(self, services: frozenset[str], is_secondary_done: bool) -> CatchUp:
-        if self._secondary.error:
-            return replace(self._catch_up, note=services & self._portable)
         if self._primary.backlog and is_secondary_done and not self._error:
             return replace(self._catch_up, is_settled=self._primary.backlog.__contains__)
+        # A backlog that stays must not fall behind its own node.
+        if self._secondary.error or self._primary.backlog:
+            return replace(self._catch_up, note=services & self._portable)
         return self._catch_up
+
+    def _clear_primarys_backlog(self, plan: Plan, result: Result) -> Result:
+        """For a secondary that was written after the primary."""
+        if self._error or not self._primary.backlog:
+            return result
+        had, has = (backlog_of(draft, self._catalog) for draft in (plan.draft.original(), plan.draft))
+        # What another run has added meanwhile stays.
+        settled = [*self._primary.backlog, *(change for change in has if change not in had)]
+        catch_up = CatchUp(is_settled=settled.__contains__)
+        try:
+            cleared, done = self._task.run(self._primary.target, parts=(), remove_scopes=frozenset(), catch_up=catch_up)
+        except EdgeError as error:
+            self._task.warn(f"The primary keeps its backlog until the next run. {error}")
+            return result
+        return {
+            **result,
+            **{key: result[key] or done[key] for key in ("changed", "saved")},
+            "summary": [*result["summary"], *(f"* {setting}" for setting in cleared.settings)],
+        }
 
     def _confirm_secondary(self, plan: Plan) -> None:
         copying = Copying(self._task, self._primary, self._secondary, plan, self._timeout)
@@ -185,12 +223,13 @@ class _Pair:
 
     def _without_primary(self, outage: EdgeError, written: Sequence[Missed]) -> Result:
         """The secondary gets all that we can write, and keeps it in its backlog."""
+        self._lead = None
         services = frozenset(name for name, service in self._catalog.services.items() if not service.only_copied)
         if not self._secondary.error:
             try:
                 catch_up = replace(self._catch_up, note=self._portable, add=written)
-                self._run_on_secondary(self._secondary.target, services, catch_up)
-                return secondary_alone(together(self._results), outage, self._request.check_mode)
+                self._results.append(self._run_on_secondary(self._task, self._secondary.target, services, catch_up)[1])
+                return self._unconfirmed(secondary_alone(together(self._results), outage, self._request.check_mode))
             except EdgeError as error:
                 self._error = error
         other = failure(self._error or outage, node="secondary")

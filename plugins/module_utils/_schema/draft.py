@@ -27,6 +27,15 @@ class Status:
 
 
 @dataclass(frozen=True)
+class Partner:
+    """The other node of an HA pair."""
+
+    is_primary: bool
+    # A primary's is the config as this run leaves it. None if the node is down.
+    config: Draft | None
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """Parts of the config by path. No path lies inside another."""
 
@@ -37,6 +46,7 @@ class Snapshot:
     facts: Mapping[str, str] = field(default_factory=dict)
     # For at least so many seconds before the read, nobody had saved the config.
     age: float = 0
+    partner: Partner | None = None
 
 
 @dataclass(frozen=True)

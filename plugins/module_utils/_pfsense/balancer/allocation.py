@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from ..._model.kind import are_neighbours, namespace_of
-from ..._schema.errors import Conflict, Denied, Refusal
+from ..._schema.errors import Conflict, Denied, Pending, Refusal
 from ..._schema.fields import suggest
 from ..._schema.values import shown
 from .holdings import Holding, Socket
@@ -39,6 +39,8 @@ class Firewall:
     vip_obstacle: Callable[[Pool, str], str]
     # By address, the places of the interfaces.
     own_places: Mapping[str, str]
+    # Whether it is an HA secondary whose primary is down.
+    lacks_primary: bool = False
 
 
 class Allocation:
@@ -80,6 +82,8 @@ class Allocation:
     def _serve(self, wish: Wish) -> None:
         try:
             grant = self._choose(wish)
+            if self._firewall.lacks_primary and not set(grant.places) <= set(self._places_of(wish)):
+                raise Pending("only the primary gives out addresses, and it is down; bring it back")
         except Refusal as error:
             kept = self._as_held(wish)
             said = f"{error}; meanwhile it keeps its address" if kept else str(error)
@@ -115,7 +119,9 @@ class Allocation:
         requested = [self._firewall.own_places.get(address, address) for address in wish.addresses]
         shared = [self._shared.get((wish.group, version), "") for version in wish.versions]
         showing = [self._firewall.own_places.get(address, address) for address in wish.shown]
-        liked = list(filter(None, [*shared, *self._places_of(wish), *showing]))
+        # The backlog of a stale secondary can leave it entries at an earlier address too.
+        held = sorted(self._places_of(wish), key=lambda place: place not in showing)
+        liked = list(filter(None, [*shared, *held, *showing]))
         errors = []
         pools = self._candidates(wish, requested)
         for pool in sorted(

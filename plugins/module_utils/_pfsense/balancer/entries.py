@@ -15,6 +15,7 @@ from ..haproxy.backends import IDLE_TIMEOUT_MS
 from ..network import ha
 from ..network.subnets import attached
 from ..network.system import ALIASES, VIPS, interfaces
+from ..network.virtual_ips import VIRTUAL_IP_SERVICE
 from ..network.virtual_ips_users import vip_address
 from .allocation import Grant
 from .pools import Pool, is_interfaces, version_of
@@ -35,10 +36,18 @@ def carp_parent(pool: Pool, address: str, draft: Draft) -> str:
 def vip_obstacle(pool: Pool, address: str, draft: Draft) -> str:
     if "enable" not in interfaces(draft)[pool.interface]:
         return f"the interface {pool.interface} of the pool {pool.name} is disabled; enable it"
-    if ha.role(draft) != "standalone" and not carp_parent(pool, address, draft):
+    role, partner = ha.role(draft), draft.snapshot.partner
+    if partner:
+        role = "secondary" if partner.is_primary else "primary"
+    if role != "standalone" and not carp_parent(pool, address, draft):
         return (
             f"this firewall is one of an HA pair, and {pool.interface} has no IPv{version_of(address)} CARP address "
             "with which the Service's could fail over; add one"
+        )
+    if role == "primary" and not (draft.text(ha.PEER) and draft.has(VIRTUAL_IP_SERVICE.sync_switch)):
+        return (
+            "this firewall is one of an HA pair, and its secondary would not get the Service's address; set up the "
+            "sync under System > High Availability, and tick Virtual IPs"
         )
     return ""
 

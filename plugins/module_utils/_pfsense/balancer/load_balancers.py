@@ -31,7 +31,8 @@ from ..network.virtual_ips_users import vip_address
 from .allocation import Allocation, Firewall, Grant, pool_that_allows
 from .entries import Entries, vip_obstacle
 from .free_ports import FreePorts
-from .holdings import address_at, addresses_of, holdings
+from .holdings import Holding, address_at, addresses_of, holdings
+from .pair import AsOnPrimary, lacks_primary, primary_of, verdicts
 from .pools import POOL, POOL_READS, KnownAddresses, Pool, is_interfaces, read_pools, version_of
 from .reach import blocked
 from .wishes import Port, Wish, entry_name, is_pooled, read_wish
@@ -55,21 +56,28 @@ class _Scope:
         self._part, self._found, self._settings = part, found, composed.settings
         self._draft, self._owner = found.draft, found.owner
         self._pools = read_pools(composed.settings.get("pools", []), self._draft)
-        self._held = holdings(self._draft, self._owner, part.scope)
+        self._primary = primary_of(self._draft)
+        self._held = holdings(self._primary or self._draft, self._owner, part.scope)
+        holders = set(self._held)
         faulty = {skip.source for skip in part.skipped if skip.cause == "invalid"}
         self._wishes = [wish for wish in _wishes(composed.items) if wish.source not in faulty]
-        keeping = {skip.source for skip in part.skipped if skip.cause in KEEPING_CAUSES} & self._held.keys()
+        if self._primary:
+            holders.update(holdings(self._draft, self._owner, part.scope))
+            unread = holders - {wish.source for wish in self._wishes} - {skip.source for skip in part.skipped}
+            self._part = part = replace(part, skipped=[*part.skipped, *verdicts(self._held, unread)])
+        keeping = {skip.source for skip in part.skipped if skip.cause in KEEPING_CAUSES} & holders
         keeping -= {wish.source for wish in self._wishes}
         # By Service that keeps what it has, its pool. None if the operator no longer allows that.
         self._keepers = {source: self._allowing(source) for source in sorted(keeping)}
         self._entries = Entries(self._draft, self._owner, part.scope, composed.settings.get("nodes", []))
 
     def _allowing(self, source: str) -> Pool | None:
-        return pool_that_allows(self._pools, source, sorted(self._held[source].places))
+        return pool_that_allows(self._pools, source, sorted(self._held.get(source, Holding()).places))
 
     def expand(self) -> Expansion:
         staying = {source for source, pool in self._keepers.items() if pool} | self._found.waiting
-        allocation = Allocation(self._pools, self._firewall(), self._held, self._wishes, staying)
+        given = self._pools, self._firewall(), self._held, self._wishes
+        allocation = AsOnPrimary(*given) if self._primary else Allocation(*given, staying)
         for grant in allocation.grants:
             self._entries.add(grant)
         self._add_vips(allocation.grants)
@@ -99,6 +107,7 @@ class _Scope:
             port_obstacle,
             lambda pool, address: vip_obstacle(pool, address, draft),
             own,
+            lacks_primary(draft),
         )
 
     def _stays(self, name: str, marker: Marker | None) -> bool:
@@ -198,7 +207,7 @@ class _Scope:
 
 def _cause(error: Refusal, is_holder: bool) -> str:
     """The allocation leaves a holder what it may keep. As an invalid object, it would hold on to the rest too."""
-    return "denied" if is_holder and error.cause in KEEPING_CAUSES else error.cause
+    return {"invalid": "denied", "pending": "held"}.get(error.cause, error.cause) if is_holder else error.cause
 
 
 def _listed(sources: Sequence[str]) -> str:

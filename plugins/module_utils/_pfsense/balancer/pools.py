@@ -158,7 +158,8 @@ class KnownAddresses:
     def __init__(self, draft: Draft, owner: str, scope: str, in_cluster: Iterable[tuple[str, str]]) -> None:
         self._single: dict[tuple[int, int], str] = {}
         self._ranges: list[tuple[Span, str]] = []
-        for written, user in (*_of_firewall(draft, owner, scope), *_of_dhcp(draft), *in_cluster):
+        known = (*_of_firewall(draft, owner, scope), *_of_dhcp(draft), *_of_partner(draft, owner, scope), *in_cluster)
+        for written, user in known:
             span = span_of(written)
             if span and span.first == span.last:
                 self._single.setdefault((span.version, span.first), user)
@@ -208,6 +209,12 @@ def _of_firewall(draft: Draft, owner: str, scope: str) -> Iterator[tuple[str, st
             user = f"the frontend {text(frontend, 'name')}"
             named += [(listener_address(row), user) for row in rows(frontend, "a_extaddr/item")]
     yield from ((address, user) for address, user in named if address not in ours and "/" not in address)
+
+
+def _of_partner(draft: Draft, owner: str, scope: str) -> Iterator[tuple[str, str]]:
+    partner = draft.snapshot.partner
+    for written, user in _of_firewall(partner.config, owner, scope) if partner and partner.config else ():
+        yield written, f"{user} on the other node of the HA pair"
 
 
 def _inner_size(rule: Tree, draft: Draft) -> str:

@@ -8,6 +8,7 @@ from ..._schema.errors import Aborted, Pending, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, suggest
 from ..._schema.values import ADDRESSES, BOOL, HOST, MAPPING, WORDS, Type, choice, list_of
 from ..balancer.holdings import addresses_of, holdings
+from ..balancer.pair import primary_of
 from ..haproxy.routes import HAPROXY_ROUTES
 from ..haproxy.service import Layout, is_shared
 
@@ -67,6 +68,7 @@ class Balanced:
     """The addresses of an owner's Services, once this run's load balancers are planned."""
 
     def __init__(self, draft: Draft, owner: str) -> None:
+        draft = primary_of(draft) or draft
         self._draft, self._before, self._after = draft, holdings(draft.original(), owner), holdings(draft, owner)
 
     def addresses(self, balancer: Values, in_status: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from ..._model.kind import Apply, Entry, Kind, Paths, Service, Validator
+from ..._model.kind import Apply, CopiedItems, Entry, Kind, Paths, Service, Validator
 from ..._model.marker import Marker
 from ..._model.storage import ListStorage
 from ..._schema.draft import Draft
@@ -140,6 +140,15 @@ def _brief(values: Values) -> str:
     return ", ".join(members[:3]) + (f" and {len(members) - 3} more" if members[3:] else "") or "no members"
 
 
+def _alias_name(tree: Tree) -> str:
+    return text(tree, "name")
+
+
+def _added(draft: Draft) -> dict[str, Tree]:
+    before = set(map(_alias_name, draft.original().rows(ALIASES)))
+    return {name: tree for tree in draft.rows(ALIASES) if (name := _alias_name(tree)) not in before}
+
+
 ALIAS_SERVICE = Service(
     name="aliases",
     title="Firewall (aliases)",
@@ -150,6 +159,7 @@ ALIAS_SERVICE = Service(
     review=lambda draft, owner: [],
     reads=_READS,
     sync_switch="hasync/synchronizealiases",
+    copied_first=CopiedItems("alias", ALIASES, _alias_name, _added),
 )
 
 FIREWALL_ALIASES = Kind(
