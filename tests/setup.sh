@@ -39,6 +39,7 @@ missing_conda_packages() {
 		kubernetes-client kubectl
 		kubernetes-server kube-apiserver
 		kubernetes-node kubeadm
+		traefik traefik
 	LIST
 }
 

@@ -1,6 +1,7 @@
 """The lab as fixtures. docs/lab.md describes them."""
 
 import contextlib
+import functools
 import os
 
 import pytest
@@ -11,6 +12,7 @@ from tests.lab.cluster import Cluster
 from tests.lab.firewall import Firewall
 from tests.lab.image import PROFILES
 from tests.lab.speaker import BgpSpeaker
+from tests.lab.traefik import GrpcApplication, Traefik, WebSocketApplication
 
 
 @pytest.hookimpl(wrapper=True)
@@ -89,3 +91,18 @@ def http_backend():
 @pytest.fixture
 def bgp_speaker():
     yield from _factory_of(BgpSpeaker)
+
+
+@pytest.fixture
+def traefik(cluster):
+    yield from _factory_of(functools.partial(Traefik, cluster))
+
+
+@pytest.fixture
+def websocket_application():
+    yield from _factory_of(WebSocketApplication)
+
+
+@pytest.fixture
+def grpc_application():
+    yield from _factory_of(GrpcApplication)
