@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import subprocess
 import time
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ import yaml
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.access import Access
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import open_reader
+from cryptography.hazmat.primitives import serialization
 
 from tests.lab.host import LabUnavailable, kube_program
 from tests.unit.kube.conftest import certified
@@ -102,6 +104,29 @@ def test_the_choice_among_credentials(read, tmp_path, user, header):
 def test_a_client_certificate_needs_no_plugin(read, pki):
     user = {"client-certificate": str(pki.client.cert), "client-key": str(pki.client.key), "exec": ABSENT_PLUGIN}
     assert read(user).client == "client"
+
+
+@pytest.mark.parametrize(("form", "label"), [("PKCS8", b"ED25519 PRIVATE KEY"), ("TraditionalOpenSSL", b"PRIVATE KEY")])
+def test_a_key_is_read_whatever_its_label_says(read, pki, form, label):
+    form = getattr(serialization.PrivateFormat, form)
+    key = pki.client.private.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption())
+    relabelled = base64.b64encode(re.sub(rb"(EC )?PRIVATE KEY", label, key)).decode()
+    assert read({"client-certificate": str(pki.client.cert), "client-key-data": relabelled}).client == "client"
+
+
+@pytest.mark.parametrize("key", ["server", "tls-server-name"])
+def test_a_servers_name_may_end_in_a_dot(read, api, key):
+    with proxy(http_connect, api.server_address) as between:
+        cluster = {"proxy-url": f"http://127.0.0.1:{between.server_address[1]}"}
+        cluster[key] = "https://api.example.com.:6443" if key == "server" else "api.example.com."
+        assert read(**cluster).path.endswith("kube-system")
+
+
+def test_a_plugin_may_answer_in_yaml(read, tmp_path):
+    reply = r"apiVersion: client.authentication.k8s.io/v1\nkind: ExecCredential\nstatus:\n  token: plain\n"
+    assert (
+        read(plugin(tmp_path, f"printf '{reply}'", interactiveMode="Never")).headers["Authorization"] == "Bearer plain"
+    )
 
 
 def test_a_plugin_is_found_on_our_path_and_runs_with_its_own(read, tmp_path):

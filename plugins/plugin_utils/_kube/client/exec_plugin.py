@@ -12,6 +12,7 @@ import subprocess
 from collections.abc import Mapping
 
 from ....module_utils._schema.errors import EdgeError
+from ..documents import parse
 from ..kinds import Raw
 from ..place import Place
 from .server import read_file
@@ -87,8 +88,8 @@ def _last_words(stderr: bytes, given: list[str]) -> str:
 
 def _credentials(output: bytes, what: str) -> Raw:
     try:
-        status = Place(json.loads(output))["status"]
-    except (ValueError, RecursionError):
+        status = Place(parse(output.decode(), what)[0])["status"]
+    except (EdgeError, ValueError, IndexError):
         status = Place(None)
     token, cert, key = (status[name].text() for name in ("token", "clientCertificateData", "clientKeyData"))
     found = {"token": token} if token else {}

@@ -13,6 +13,8 @@ from ....module_utils._schema.text import decode
 from .server import ApiServer
 
 _CERTIFICATE = re.compile(r"-----BEGIN ((?:X509 )?CERTIFICATE)-----[^-]*-----END \1-----")
+_KEY_LABEL = re.compile(rb"(?:(?<=-----BEGIN )|(?<=-----END ))(?:\w+ )?PRIVATE KEY")
+_KEY_LABELS = (b"PRIVATE KEY", b"RSA PRIVATE KEY", b"EC PRIVATE KEY")
 
 
 def server_context(server: ApiServer) -> ssl.SSLContext:
@@ -56,14 +58,16 @@ def _load_authorities(context: ssl.SSLContext, server: ApiServer) -> None:
 
 
 def _load_client_certificate(context: ssl.SSLContext, server: ApiServer) -> None:
-    # Python loads a key only from a file. This one is private and lasts for a moment.
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(server.client_cert + b"\n" + server.client_key)
-        file.flush()
-        try:
+    pair = server.client_cert + b"\n" + server.client_key
+    # kubectl tries each format on a key, whatever its label says. OpenSSL goes by the label.
+    for pem in (pair, *(_KEY_LABEL.sub(label, pair) for label in _KEY_LABELS)):
+        # Python loads a key only from a file. This one is private and lasts for a moment.
+        with tempfile.NamedTemporaryFile() as file, suppress(ssl.SSLError):
+            file.write(pem)
+            file.flush()
             context.load_cert_chain(file.name, password="")
-        except ssl.SSLError:
-            raise EdgeError(
-                f"The client certificate and key from {server.origin} cannot be used.",
-                "They must be a matching PEM pair without a passphrase.",
-            ) from None
+            return
+    raise EdgeError(
+        f"The client certificate and key from {server.origin} cannot be used.",
+        "They must be a matching PEM pair without a passphrase.",
+    )

@@ -154,8 +154,9 @@ class Transport:
             settings.proxy_ssl_context = proxy_context(server)
         options: Raw = {"timeout": float(self._timeout)}
         if server.url.lower().startswith("https:"):
-            settings.verify_ssl, settings.tls_server_name = server.verify, server.server_name
-            name = server.server_name or urlsplit(server.url).hostname
+            # A certificate lists its names without a final dot.
+            settings.verify_ssl, settings.tls_server_name = server.verify, server.server_name.rstrip(".")
+            name = (server.server_name or urlsplit(server.url).hostname or "").rstrip(".")
             settings.assert_hostname = name if server.verify else False
             # The client takes a key only as a file that stays, and its older versions add CAs of their own.
             options |= {"ssl_context": server_context(server), "ca_certs": None}
