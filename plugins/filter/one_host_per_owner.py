@@ -11,10 +11,12 @@ author: The pfkube.edge maintainers
 description:
   - In a kubespray inventory every node has the cluster's variables, and one sync is enough.
   - For each C(pfsense_owner) and firewall, this gives the host that has the most C(pfsense_*) variables.
-  - If no host has an owner, it gives the first host.
+  - If no host has an owner, it gives the first host. It fails if that is an etcd or bastion host beside a cluster
+    that has one.
   - The implicit localhost counts only if no other host has an owner.
   - An etcd or bastion host outside C(k8s_cluster) does not count if its owner needs a variable that it lacks.
-  - It fails if a chosen host lacks C(pfsense_*) variables that the owner's best host in the whole inventory has.
+  - It fails if a chosen host lacks C(pfsense_*) variables that the owner's best host in the whole inventory has,
+    or is such an etcd or bastion host and has other values.
 positional: hosts
 options:
   _input:
@@ -69,6 +71,12 @@ def one_host_per_owner(hostvars: HostVars, hosts: Sequence[str]) -> list[str]:
                 rivals = [host for host in rivals if not target or _target(hostvars[host]) == target]
                 chosen.append(_best(hostvars, found))
                 _require_settings(hostvars, chosen[-1], _best(hostvars, [chosen[-1], *rivals]), owner)
+    left_out = [host for host in inventory if owners[host]]
+    if not chosen and left_out and _is_kubesprays_other_host(hostvars[hosts[0]]):
+        raise AnsibleFilterError(
+            f"The host {hosts[0]} is outside k8s_cluster, and has no pfsense_owner. "
+            f"Add {_best(hostvars, left_out)}, which has one, to --limit or pfsense_hosts."
+        )
     return chosen or list(hosts[:1])
 
 
@@ -80,16 +88,25 @@ def _text(variables: Mapping[str, Any], name: str) -> str:
     """A host beside a kubespray cluster has the variables of `all`, which may refer to those of k8s_cluster."""
     if not _is_beside_cluster(variables):
         return str(variables.get(name) or "")
+    return str(_value(variables, name) or "")
+
+
+def _value(variables: Mapping[str, Any], name: str) -> Any:
+    """None if it cannot be evaluated for this host."""
     try:
-        return str(Host("", variables).get(name) or "")
+        return Host("", variables).get(name)
     except EdgeError:
-        return ""
+        return None
 
 
 def _is_beside_cluster(variables: Mapping[str, Any]) -> bool:
-    own = set(variables.get("group_names", ()))
     # Only the implicit localhost has no group.
-    return "k8s_cluster" not in own and (not own or bool(own & {"etcd", "bastion"}))
+    return not variables.get("group_names") or _is_kubesprays_other_host(variables)
+
+
+def _is_kubesprays_other_host(variables: Mapping[str, Any]) -> bool:
+    own = set(variables.get("group_names", ()))
+    return "k8s_cluster" not in own and bool(own & {"etcd", "bastion"})
 
 
 def _settings(variables: Mapping[str, Any]) -> set[str]:
@@ -98,11 +115,11 @@ def _settings(variables: Mapping[str, Any]) -> set[str]:
 
 
 def _best(hostvars: HostVars, hosts: Sequence[str]) -> str:
-    def rank(host: str) -> tuple[int, bool]:
+    def rank(host: str) -> tuple[int, bool, bool]:
         variables = hostvars[host]
         # Of equals, a control-plane host also has the cluster's kubespray variables.
-        in_cluster = bool({"kube_control_plane", "kube-master"}.intersection(variables.get("group_names", ())))
-        return len(_settings(variables)), in_cluster
+        own = set(variables.get("group_names", ()))
+        return len(_settings(variables)), bool(own & {"kube_control_plane", "kube-master"}), "k8s_cluster" in own
 
     return max(hosts, key=rank)
 
@@ -113,6 +130,15 @@ def _require_settings(hostvars: HostVars, host: str, best: str, owner: str) -> N
         raise AnsibleFilterError(
             f"Owner {owner} would run on the host {host}, which lacks {', '.join(missing)}, and so lose what these "
             f"variables set. Add {best}, which has them, to --limit or pfsense_hosts, or move them to group_vars/all."
+        )
+    if host == best or not _is_kubesprays_other_host(hostvars[host]):
+        return
+    # group_vars/k8s_cluster may override what group_vars/all gives this host.
+    names = sorted(_settings(hostvars[best]))
+    if other := [name for name in names if _value(hostvars[host], name) != _value(hostvars[best], name)]:
+        raise AnsibleFilterError(
+            f"Owner {owner} would run on the host {host}, which has other values of {', '.join(other)} than its "
+            f"cluster. Add {best} to --limit or pfsense_hosts."
         )
 
 

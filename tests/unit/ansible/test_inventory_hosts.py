@@ -28,6 +28,23 @@ def test_a_limit_may_not_drop_the_owners_variables():
     assert [one_host_per_owner(hosts, limit) for limit in limits] == [["cp2"], ["other"], ["cp1", "other"]]
 
 
+@pytest.mark.parametrize("group", ["etcd", "bastion"])
+def test_a_host_beside_the_cluster_may_not_run_with_other_values_than_the_clusters(group):
+    of_all = {"pfsense_owner": "prod", "pfsense_dns_domains": ["example.com"], "group_names": [group]}
+    node = {**of_all, "group_names": ["k8s_cluster"]}
+    assert one_host_per_owner(hostvars(beside=of_all, w1=node), ["beside"]) == ["beside"]
+    hosts = hostvars(beside=of_all, w1={**node, "pfsense_dns_domains": ["example.org"]})
+    with pytest.raises(AnsibleFilterError, match=r"beside, which has other values of pfsense_dns_domains .* Add w1"):
+        one_host_per_owner(hosts, ["beside"])
+    assert one_host_per_owner(hosts, ["beside", "w1"]) == ["w1"]
+
+
+def test_a_limit_that_leaves_no_host_with_the_owner_names_one_that_has_it():
+    hosts = hostvars(etcd1={"group_names": ["etcd"]}, cp1={"pfsense_owner": "prod", "group_names": ["k8s_cluster"]})
+    with pytest.raises(AnsibleFilterError, match=r"Add cp1, .* to --limit"):
+        one_host_per_owner(hosts, ["etcd1"])
+
+
 def test_the_implicit_localhost_is_a_cluster_only_by_itself():
     local = {"pfsense_owner": "localhost"}
     assert one_host_per_owner(hostvars(blue={"pfsense_owner": "blue"}, localhost=local), ["blue", "localhost"]) == [
