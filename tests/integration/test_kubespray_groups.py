@@ -82,18 +82,31 @@ def test_a_migration_refuses_a_limit_although_the_other_hosts_have_joined_groups
     assert "worker2" in played.text.partition("FAILED")[2] and "--limit" in played.text
 
 
-def test_the_wrapper_stops_every_host_if_the_endpoint_cannot_be_built(run, tmp_path):
+@pytest.fixture
+def wrapper(run, tmp_path):
+    """Runs the wrapper from a folder with its ansible.cfg, and one task for kubespray."""
     stand_in = tmp_path / "ansible_collections/kubernetes_sigs/kubespray/playbooks/cluster.yml"
     stand_in.parent.mkdir(parents=True)
-    stand_in.write_text(
-        json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"debug": {"msg": "installing"}}]}])
-    )
+    shutil.copy(EXAMPLE / "ansible.cfg", tmp_path)
     environment = {"PATH": path_of("2.18"), "ANSIBLE_COLLECTIONS_PATH": f"{COLLECTIONS}:{tmp_path}"}
-    # With these tags left out, a run that went on would still contact no node.
-    arguments = (
-        "-e",
-        "pfsense_apiserver_interface=absent",
-        "--skip-tags=endpoint_address,endpoint_name,endpoint_verify",
-    )
-    played = run(EXAMPLE / "cluster.yml", *arguments, fails=True, **environment)
+
+    def wrapper(task, *arguments, **options):
+        stand_in.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [task]}]))
+        # With these tags left out, no node is contacted.
+        offline = "--skip-tags=endpoint_address,endpoint_name,endpoint_verify"
+        return run(EXAMPLE / "cluster.yml", offline, *arguments, cwd=tmp_path, **options, **environment)
+
+    return wrapper
+
+
+def test_the_wrapper_stops_every_host_if_the_endpoint_cannot_be_built(wrapper):
+    played = wrapper({"debug": {"msg": "installing"}}, "-e", "pfsense_apiserver_interface=absent", fails=True)
     assert "absent" in played.text and "was not built" in played.text and "installing" not in played.text
+
+
+def test_under_a_limit_the_wrapper_gives_kubespray_the_other_nodes_and_their_facts(wrapper, run, tmp_path):
+    gather = {"set_fact": {"ansible_default_ipv4": {"address": "{{ ip }}"}, "cacheable": True}}
+    run([gather], hosts="kube_control_plane:kube_node", cwd=tmp_path, PATH=path_of("2.18"))
+    addresses = "groups.k8s_cluster | map('extract', hostvars, ['ansible_default_ipv4', 'address']) | sort | join(' ')"
+    played = wrapper({"debug": {"msg": f"{{{{ {addresses} }}}}"}}, "--limit", "worker2")
+    assert SERVERS in played.text and " ".join(f"192.0.2.{n}" for n in (11, 12, 13, 21, 22)) in played.text
