@@ -224,6 +224,10 @@ class _Conversion:
         )
         if len(chosen) > 1:
             self.notes.append("The DNS plugins had different dnsBackends. All names now go to each of them.")
+        elif others:
+            self.notes.append(
+                "kpc wrote to both resolvers. If the firewall runs only one, set pfsense_dns_resolver to that one."
+            )
 
     def _resolvers(self, plugin: str) -> tuple[str, ...]:
         backends = self.plugins[plugin].pop("dnsBackends", {})

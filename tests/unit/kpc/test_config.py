@@ -150,6 +150,12 @@ LAN = {"lan": {"hostname": "edge.example.com"}}
         ),
         ({**PROXY, ALIASES: {**ON, "frontends": {"wan": LAN["lan"]}}}, "dns_enabled", True, "wan, which is no default"),
         ({"haproxy-ingress-proxy": {"enabled": True, "defaultBackend": "a"}}, "ingress_frontends", [], "no defaultFro"),
+        (
+            {"pfsense-dns-services": {**ON, "dnsBackends": {"unbound": ON, "dnsmasq": ON}}},
+            "dns_resolver",
+            "both",
+            "runs only one",
+        ),
         ({"metallb": {"enabled": True, "bgp-implementation": None}}, "bgp_enabled", None, "made no peers"),
         ({"metallb": {"enabled": True, "bgp-implementation": "frr"}}, "bgp_enabled", True, "pfsense_bgp_peer_group"),
         (
