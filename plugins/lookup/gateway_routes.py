@@ -122,6 +122,10 @@ _list:
         Why some parent is undecided, or empty. Its status may be missing, stale or unknown, or the parent missing or
         malformed. The attachments may then be incomplete, so keep what was published before.
       type: str
+    undecided:
+      description: The C(gateway) and C(gateway_class) of each parent that is undecided. What is not known is empty.
+      type: list
+      elements: dict
     refused:
       description: Why no parent takes the route, or empty. Set only if there is no attachment and nothing is pending.
       type: str

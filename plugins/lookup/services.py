@@ -83,6 +83,9 @@ _list:
         node_port:
           description: The port on the nodes, or null.
           type: int
+        app_protocol:
+          description: Its C(appProtocol) in lower case, or empty.
+          type: str
     external_traffic_policy:
       description: V(Cluster) or V(Local).
       type: str

@@ -58,6 +58,12 @@ options:
           check_tls:
             description: Whether health checks use TLS.
             type: bool
+          ca:
+            description:
+              - The name or id of a CA on the firewall, against which its certificate is verified. Without one, none is.
+              - It needs O(config[].servers[].tls) or O(config[].servers[].check_tls), and is gathered as
+                O(config[].servers[].extra). A name is checked only with C(sni) or C(verifyhost) among the raw words.
+            type: str
           options:
             description: Raw words for the end of its C(server) line.
             type: str

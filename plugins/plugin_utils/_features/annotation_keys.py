@@ -13,7 +13,14 @@ _DOMAIN = "pfsense.org"
 # By prefix. They include all of kubernetes-pfsense-controller's.
 KEYS = {
     f"dns.{_DOMAIN}": ("enabled", "hostname", "target", "ingress-hostname-source", "gateway-hostname-source"),
-    f"haproxy-ingress-proxy.{_DOMAIN}": ("enabled", "frontend", "backend", "certificate", "frontendDefinitionTemplate"),
+    f"haproxy-ingress-proxy.{_DOMAIN}": (
+        "enabled",
+        "frontend",
+        "backend",
+        "certificate",
+        "http2",
+        "frontendDefinitionTemplate",
+    ),
     f"haproxy-service.{_DOMAIN}": (
         "enabled",
         "addresses",

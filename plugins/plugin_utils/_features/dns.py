@@ -28,9 +28,9 @@ from .dns_annotations import OURS
 from .dns_objects import UNROUTED_SOURCES, DnsObjects, Named
 from .exposed import Destination, routing_selections, selection
 from .feature import Feature, Needs, Read, Records, Resolve
-from .ingress import proxied_hosts
 from .limits import MAX_NAMES, MAX_TARGET_NAMES
 from .pooled_names import balancer_of, pooled_name_needs
+from .routing import proxied_hosts
 from .served import served_needs
 from .skips import Skips, oldest_first
 from .traefik_controller import controller_needs

@@ -15,7 +15,7 @@ from .._kube.sources.gateway_object import GatewayObject, asks_for_names
 from .._kube.sources.record import Record
 from .._kube.sources.service import KubeService
 from .dns_annotations import OURS, DnsAnnotations
-from .exposed import Destination, Exposed, exposed, is_traefik_route, opts_out
+from .exposed import Destination, Exposed, chosen_gateway, exposed, is_chosen, is_traefik_route, opts_out
 from .feature import Records
 from .skips import Skips
 from .traefik_controller import at_the_controller
@@ -135,20 +135,20 @@ class DnsObjects:
         return hosts
 
     def _gateway_hosts(self, record: GatewayObject) -> Hosts:
-        names, classes = self.annotations(record["annotations"]).hostnames, self._settings["classes"]
+        names = self.annotations(record["annotations"]).hostnames
         if not asks_for_names(record):
             # A misspelt key may have been meant to give one.
             self._skips.is_usable(record)
             return {}
         if not self._is_enabled(record) or not names:
             return {}
-        targets = [target for gateway_class, target in _places(record) if not classes or gateway_class in classes]
+        targets = [target for *gateway, target in _places(record) if is_chosen(self._settings, *gateway)]
         if record["pending"] or record["refused"]:
             self._skips.add(
                 record, "pending" if record["pending"] else "invalid", record["pending"] or record["refused"]
             )
         elif not targets:
-            self._skips.add(record, "ignored", "it has no Gateway" + (" of a chosen class" if classes else ""))
+            self._skips.add(record, "ignored", f"it has no {chosen_gateway(self._settings)}")
         hosts = _accepted(names, self._our_targets(record, targets))
         if record["kind"] == "Gateway":
             # Its target is meant for its routes, and often is its own name.
@@ -167,13 +167,14 @@ def _plain(name: str) -> str:
     return name.lower().removesuffix(".")
 
 
-def _places(record: GatewayObject) -> Iterator[tuple[str, Destination]]:
-    """Where it is served, each with the Gateway's class."""
+def _places(record: GatewayObject) -> Iterator[tuple[str, str, Destination]]:
+    """Where it is served, each with the Gateway's name and class."""
     if record["kind"] == "Gateway":
-        yield record["gateway_class"], Destination(record["addresses"], record["hostnames"], record["annotations"])
+        target = Destination(record["addresses"], record["hostnames"], record["annotations"])
+        yield f"{record['namespace']}/{record['name']}", record["gateway_class"], target
     for one in record["attachments"]:
         target = Destination(one["addresses"], one["hostnames"], one["gateway_annotations"], one["listener_hostname"])
-        yield one["gateway_class"], target
+        yield one["gateway"], one["gateway_class"], target
 
 
 def _accepted(names: list[str], targets: list[Destination]) -> Hosts:

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeGuard, cast
 
@@ -11,7 +11,7 @@ from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool, parse_list
 from .._kube.selection import Selection
-from .._kube.sources.gateway import GatewayRoute
+from .._kube.sources.gateway import Attachment, GatewayRoute
 from .._kube.sources.ingress import Ingress
 from .._kube.sources.record import Record
 from .._kube.sources.traefik import HTTP_ROUTE, TCP_ROUTE, TraefikRoute
@@ -21,6 +21,8 @@ from .skips import Skips
 # The sources whose objects have hosts.
 ROUTING_SOURCES = ("ingresses", "gateway_routes", "traefik_routes")
 Routing = Ingress | GatewayRoute | TraefikRoute
+# Given a Gateway's namespace/name and class, of which either is empty if it is not known: whether it may count.
+GatewayTest = Callable[[str, str], bool]
 
 
 @dataclass
@@ -46,6 +48,8 @@ class Exposed:
     # Hosts that it does not keep off its frontends, though they have no route: those that a Gateway of a chosen class
     # has yet to decide on, or that only Traefik can match.
     awaited: list[str] = field(default_factory=list)
+    # For a Gateway route: those on the chosen Gateways.
+    attachments: list[Attachment] = field(default_factory=list)
 
 
 def selection(settings: Values, prefix: str = "") -> Selection:
@@ -61,7 +65,9 @@ def selected(records: Records, settings: Values) -> list[Routing]:
     return [record for source in routing_selections(settings) for record in records[source]]
 
 
-def exposed(records: Records, settings: Values, switch: str, skips: Skips) -> Iterator[Exposed]:
+def exposed(
+    records: Records, settings: Values, switch: str, skips: Skips, may_take: GatewayTest = lambda *gateway: True
+) -> Iterator[Exposed]:
     """The objects that a feature may publish. `switch` is the annotation that turns one on or off."""
     classes = settings["classes"]
     for record in selected(records, settings):
@@ -75,11 +81,10 @@ def exposed(records: Records, settings: Values, switch: str, skips: Skips) -> It
                 targets = [Destination(record["addresses"], record["hostnames"], record["annotations"])]
                 yield Exposed(record, targets, dict.fromkeys(record["hosts"], targets))
         elif is_traefik_route(record):
-            # A Traefik that has no class serves both the routes without one and those of the class traefik.
-            if _is_of_a_chosen_class(record, record["ingress_class"] or "traefik", classes, skips):
+            if _is_of_a_chosen_class(record, ingress_class(record), classes, skips):
                 yield _from_traefik_route(record, skips)
         else:
-            route = _from_route(cast(GatewayRoute, record), classes, skips)
+            route = _from_route(cast(GatewayRoute, record), settings, may_take, skips)
             if route.targets or route.awaited:
                 yield route
 
@@ -90,6 +95,26 @@ def is_ingress(record: Record) -> TypeGuard[Ingress]:
 
 def is_traefik_route(record: Record) -> TypeGuard[TraefikRoute]:
     return record["kind"] in (HTTP_ROUTE, TCP_ROUTE)
+
+
+def is_gateway_route(record: Record) -> TypeGuard[GatewayRoute]:
+    return "attachments" in record
+
+
+def ingress_class(record: Record) -> str:
+    """A Traefik that has no class serves both the routes without one and those of the class traefik."""
+    return str(cast(Values, record)["ingress_class"] or ("traefik" if is_traefik_route(record) else ""))
+
+
+def is_chosen(settings: Values, gateway: str, gateway_class: str) -> bool:
+    return gateway in (settings["gateways"] or [gateway]) and gateway_class in (settings["classes"] or [gateway_class])
+
+
+def chosen_gateway(settings: Values) -> str:
+    """What `is_chosen` asks for, in words."""
+    if settings["gateways"] or settings.get("controllers"):
+        return "Gateway that is chosen"
+    return "Gateway of a chosen class" if settings["classes"] else "Gateway"
 
 
 def _is_of_a_chosen_class(record: Record, own: str, classes: list[str], skips: Skips) -> bool:
@@ -121,9 +146,8 @@ def tests_the_client(conditions: list[str]) -> bool:
     return "ClientIP" in conditions or "!ClientIP" in conditions
 
 
-def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Exposed:
-    found = Exposed(route, [])
-    attachments = [one for one in route["attachments"] if not classes or one["gateway_class"] in classes]
+def on_gateways(route: GatewayRoute, attachments: list[Attachment]) -> Exposed:
+    found = Exposed(route, [], attachments=attachments)
     for attachment in attachments:
         target = Destination(
             attachment["addresses"],
@@ -136,14 +160,27 @@ def _from_route(route: GatewayRoute, classes: list[str], skips: Skips) -> Expose
             found.hosts.setdefault(host, []).append(target)
         for host in attachment["hosts"] or [""]:
             found.protocols.setdefault(host, set()).add(attachment["protocol"])
-    if route["pending"] and (not classes or set(classes) & set(route["requested_classes"])):
+    return found
+
+
+def _from_route(route: GatewayRoute, settings: Values, may_take: GatewayTest, skips: Skips) -> Exposed:
+    def may_count(gateway: str, gateway_class: str) -> bool:
+        return (not gateway or gateway in (settings["gateways"] or [gateway])) and may_take(gateway, gateway_class)
+
+    def counts(gateway: str, gateway_class: str) -> bool:
+        return is_chosen(settings, gateway, gateway_class) and may_take(gateway, gateway_class)
+
+    found = on_gateways(route, [one for one in route["attachments"] if counts(one["gateway"], one["gateway_class"])])
+    undecided = [(one["gateway"], one["gateway_class"]) for one in route["undecided"]]
+    pending = route["pending"] if any(may_count(*one) for one in undecided) else ""
+    if any(counts(*one) for one in undecided):
         found.awaited = sorted(set(route["requested_hosts"]) - set(route["hosts"]))
-    if route["pending"] or route["refused"]:
+    if pending or route["refused"]:
         # By name too, so that a host that is moving here from an Ingress stays in the meantime.
         for host in _awaited_hosts(route) or [""]:
-            skips.add(route, "pending" if route["pending"] else "invalid", route["pending"] or route["refused"], host)
-    elif not attachments:
-        skips.add(route, "ignored", "it is not attached to a Gateway" + (" of a chosen class" if classes else ""))
+            skips.add(route, "pending" if pending else "invalid", pending or route["refused"], host)
+    elif not found.attachments:
+        skips.add(route, "ignored", f"it is not attached to a {chosen_gateway(settings)}")
     return found
 
 

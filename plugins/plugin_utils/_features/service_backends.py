@@ -12,7 +12,7 @@ from ...module_utils._pfsense.haproxy.backends import IDLE_TIMEOUT_MS
 from ...module_utils._schema.errors import EdgeError, Pending, Refusal, Unneeded
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import is_unroutable, parse_network, shown
-from .._kube.selection import Selection
+from .._kube.selection import Selection, all_match, parse_labels
 from .._kube.sources.node import Node
 from .._kube.sources.service import KubeService, ServicePort
 from .feature import FORBIDDEN, Needs, Read, Records
@@ -60,6 +60,15 @@ def node_checks(service: KubeService) -> Values:
     return {"check": "http", "check_path": "/healthz", "check_port": service["health_check_node_port"]}
 
 
+def node_servers(nodes: list[Node], port: int, families: list[str]) -> list[Values]:
+    return [
+        {"name": node["name"][:190] + ("_ipv6" if ":" in address else ""), "address": address, "port": port}
+        for node in nodes
+        for address in (node["addresses"] if families else node["addresses"][:1])
+        if not families or ("IPv6" if ":" in address else "IPv4") in families
+    ]
+
+
 def backend_needs(
     records: Records,
     settings: Values,
@@ -97,10 +106,14 @@ class ServiceServers:
 
     @cached_property
     def nodes(self) -> list[Node]:
+        return self.chosen_nodes("")
+
+    def chosen_nodes(self, selector: str) -> list[Node]:
         """As for a cloud's load balancer, readiness does not count: the health checks decide."""
         if self._nodes_forbidden:
             raise EdgeError(self._nodes_forbidden)
-        staying = [node for node in self._records["nodes"] if not node["leaving"]]
+        terms = parse_labels(selector)
+        staying = [node for node in self._records["nodes"] if not node["leaving"] and all_match(terms, node["labels"])]
         # In a cluster of control-plane nodes alone, every node has the label that excludes it.
         return [node for node in staying if not node["excluded"]] or staying
 
@@ -168,17 +181,7 @@ class ServiceServers:
             ]
         if not port["node_port"]:
             raise Pending(f"port {port['port']} of {service['source']} has no node port, so any earlier servers stay")
-        families = service["ip_families"]
-        servers = [
-            {
-                "name": node["name"][:190] + ("_ipv6" if ":" in address else ""),
-                "address": address,
-                "port": port["node_port"],
-            }
-            for node in self.nodes
-            for address in (node["addresses"] if families else node["addresses"][:1])
-            if not families or ("IPv6" if ":" in address else "IPv4") in families
-        ]
+        servers = node_servers(self.nodes, port["node_port"], service["ip_families"])
         if not servers:
             raise Pending(f"no node has an address for {service['source']}, so any earlier servers stay")
         return servers

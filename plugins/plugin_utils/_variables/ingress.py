@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ...module_utils._schema.fields import Table
 from ...module_utils._schema.values import BOOL, NAME, WORDS, choice
+from .controllers import CONTROLLER, CONTROLLERS
 from .damping import damping_fields
 from .selection import selection_fields
 from .table import Variable
@@ -79,13 +80,25 @@ VARIABLES = Table(
         description="The ingress controller's Service, as C(namespace/name), from which to create the backend. "
         "The names of Traefik's routes get its addresses.",
     ),
-    Variable("controller_port", WORDS, default="80", description="That Service's HTTP port, by number or name."),
+    Variable(
+        "controller_port",
+        WORDS,
+        default="80",
+        description="That Service's HTTP port, by number or name. To a port for HTTPS, requests are encrypted again.",
+    ),
     Variable("controller_tls_port", WORDS, default="443", description="That Service's HTTPS port, by number or name."),
     Variable(
         "proxy_protocol",
         choice("v1", "v2"),
         default="",
         description="The PROXY protocol version that the created backends send. If empty, none.",
+    ),
+    Variable(
+        "controllers",
+        CONTROLLERS,
+        default=[],
+        description="Ingress controllers, each with its classes or Gateways, its way in and its frontends. The page "
+        f"C(docs/controllers.md) explains the keys: {', '.join(f'C({option})' for option in CONTROLLER.fields)}.",
     ),
     *damping_fields("backend"),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ...module_utils._schema.values import BOOL, WORDS, choice, list_of
 from .table import Variable
-from .value_types import NAMES, PATTERN, TEXTS
+from .value_types import NAMES, NAMESPACED, PATTERN, TEXTS
 
 
 def selection_fields(*sources: str, switch: str, off_until_listed: tuple[str, ...]) -> list[Variable]:
@@ -30,6 +30,12 @@ def selection_fields(*sources: str, switch: str, off_until_listed: tuple[str, ..
             TEXTS,
             default=[],
             description="The ingress classes and Gateway classes to publish. If empty, all.",
+        ),
+        Variable(
+            "gateways",
+            list_of(NAMESPACED),
+            default=[],
+            description="The Gateways whose routes to publish, each as C(namespace/name). If empty, all.",
         ),
         Variable("label_selector", WORDS, default="", description="A label selector for Ingresses and routes."),
         Variable("field_selector", WORDS, default="", description="A field selector for Ingresses and routes."),

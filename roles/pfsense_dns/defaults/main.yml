@@ -8,6 +8,7 @@ pfsense_dns_sources:
 pfsense_dns_default_enabled: true
 pfsense_dns_namespaces: []
 pfsense_dns_classes: []
+pfsense_dns_gateways: []
 pfsense_dns_label_selector: ''
 pfsense_dns_field_selector: ''
 pfsense_dns_allowed_hosts: ''

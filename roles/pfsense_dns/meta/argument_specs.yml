@@ -34,6 +34,10 @@ argument_specs:
         description: The ingress classes and Gateway classes to publish. If empty, all.
         type: list
         elements: str
+      pfsense_dns_gateways:
+        description: The Gateways whose routes to publish, each as C(namespace/name). If empty, all.
+        type: list
+        elements: str
       pfsense_dns_label_selector:
         description: A label selector for Ingresses and routes.
         type: str

@@ -13,6 +13,7 @@ pfsense_ingress_sources:
 pfsense_ingress_default_enabled: true
 pfsense_ingress_namespaces: []
 pfsense_ingress_classes: []
+pfsense_ingress_gateways: []
 pfsense_ingress_label_selector: ''
 pfsense_ingress_field_selector: ''
 pfsense_ingress_allowed_hosts: ''
@@ -24,5 +25,6 @@ pfsense_ingress_controller_service: ''
 pfsense_ingress_controller_port: '80'
 pfsense_ingress_controller_tls_port: '443'
 pfsense_ingress_proxy_protocol: ''
+pfsense_ingress_controllers: []
 pfsense_ingress_flap_limit: 3
 pfsense_ingress_flap_window: 600

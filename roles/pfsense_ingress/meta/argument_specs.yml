@@ -54,6 +54,10 @@ argument_specs:
         description: The ingress classes and Gateway classes to publish. If empty, all.
         type: list
         elements: str
+      pfsense_ingress_gateways:
+        description: The Gateways whose routes to publish, each as C(namespace/name). If empty, all.
+        type: list
+        elements: str
       pfsense_ingress_label_selector:
         description: A label selector for Ingresses and routes.
         type: str
@@ -85,7 +89,8 @@ argument_specs:
           backend. The names of Traefik's routes get its addresses.
         type: str
       pfsense_ingress_controller_port:
-        description: That Service's HTTP port, by number or name.
+        description: That Service's HTTP port, by number or name. To a port for HTTPS, requests are encrypted
+          again.
         type: str
         default: '80'
       pfsense_ingress_controller_tls_port:
@@ -96,6 +101,13 @@ argument_specs:
         description: The PROXY protocol version that the created backends send. If empty, none. One of
           V(v1), V(v2).
         type: str
+      pfsense_ingress_controllers:
+        description: 'Ingress controllers, each with its classes or Gateways, its way in and its frontends.
+          The page C(docs/controllers.md) explains the keys: C(name), C(classes), C(default), C(gateways),
+          C(gateway_classes), C(frontends), C(allowed_frontends), C(service), C(host_ports), C(node_selector),
+          C(port), C(tls_port), C(backend), C(tls_backend), C(tls), C(ca), C(server_name), C(proxy_protocol).'
+        type: list
+        elements: raw
       pfsense_ingress_flap_limit:
         description: How many address changes of one backend are applied within the window. V(0) applies
           all. A whole number.

@@ -110,7 +110,7 @@ def test_a_bad_host_does_not_become_a_catch_all(tmp_path, host):
     ("item", "expected"),
     [
         (service(), {"type": "ClusterIP", "external_traffic_policy": "Cluster", "health_check_node_port": None}),
-        (service(), {"ports": [{"name": "", "protocol": "TCP", "port": 80, "node_port": None}]}),
+        (service(), {"ports": [{"name": "", "protocol": "TCP", "port": 80, "node_port": None, "app_protocol": ""}]}),
         (service(clusterIP="None"), {"cluster_ips": [], "ip_families": []}),
         (service(clusterIPs=["2001:db8::1", "192.0.2.1"]), {"ip_families": ["IPv6", "IPv4"]}),
         (service(externalIPs=["192.0.2.10", "192.0.2.9"]), {"external_ips": ["192.0.2.9", "192.0.2.10"]}),

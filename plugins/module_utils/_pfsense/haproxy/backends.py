@@ -8,8 +8,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..._model.claims import Claim, Outlook
 from ..._model.followed import PINNED, in_rows
 from ..._model.kind import Entry, Kind, Validator
+from ..._model.request import Skip
 from ..._model.storage import ListStorage, MarkerSlot
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
@@ -33,9 +35,10 @@ from ..._schema.values import (
 )
 from ..kpc.entries import KPC_DECLARATIONS
 from ..network.subnets import hairpin, networks_at
-from ..network.system import interface_key
+from ..network.system import authority_id, interface_key
 from .fallback import FALLBACK, choose_servers
 from .pass_through import PassThrough
+from .purpose import PURPOSE, Purpose, lasting
 from .service import BACKENDS, FRONTENDS, HAPROXY, backends_of
 
 MILLISECONDS = number(1, 2**31 - 1)
@@ -74,6 +77,7 @@ SERVER = Table(
     stored("max_connections", "maxconn", number(1, 2**31 - 1)),
     stored("tls", "ssl", BOOL),
     stored("check_tls", "checkssl", BOOL),
+    Field("ca", WORDS),
     stored("options", "advanced", ASCII_LINE),
     identity=["name"],
     on="yes",
@@ -85,6 +89,7 @@ OPTIONS = Table(
     nested("servers", "ha_servers/item", SERVER),
     Field("keep_servers", BOOL),
     FALLBACK,
+    PURPOSE,
     PINNED,
     stored("balance", "balance", choice("roundrobin", "static-rr", "leastconn", "source", "uri")),
     stored("check", "check_type", choice("none", tcp="Basic", http="HTTP", tls_hello="SSL"), default="tcp"),
@@ -147,17 +152,42 @@ def _remembered(tree: Tree) -> dict[str, list[str]]:
 
 class _Validator(Validator):
     def prepare(self, values: Values) -> Values:
-        backend = choose_servers(values, OPTIONS, self.draft, self.warnings)
+        purpose = Purpose(values.get(PURPOSE.option, {}), self.draft.rows(FRONTENDS))
+        if not purpose.is_needed:
+            return values
+        purpose.require_possible(values, self.draft)
+        backend = purpose.fitted(choose_servers(values, OPTIONS, self.draft, self.warnings))
         clients = backend.pop("clients", [])
         if backend.pop("keep_servers", False):
-            saved = next((tree for tree in self.draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
-            backend["servers"] = OPTIONS.read(saved, self.draft).get("servers", [])
+            backend["servers"] = self._saved(backend).get("servers", [])
+        elif "servers" in backend:
+            backend["servers"] = list(map(self._verified, backend["servers"]))
+        if backend.pop(PURPOSE.option, None) is not None:
+            backend = lasting(backend, self._saved(backend), OPTIONS)
         if backend.get("transparent_interface"):
             servers = filter(address_or_none, (server.get("address", "") for server in backend.get("servers", [])))
             networks = [network for client in clients for network in networks_at(client, self.draft)]
             if networks and (reason := hairpin(self.draft, servers, networks)):
                 raise Refusal(f"transparent mode cannot work: {reason}; turn it off, or use the PROXY protocol")
         return backend
+
+    def complete(self, claims: list[Claim], outlook: Outlook) -> tuple[list[Claim], list[Skip]]:
+        """Only a backend that is not needed still has its purpose."""
+        return [claim for claim in claims if PURPOSE.option not in claim.given], []
+
+    def _saved(self, backend: Values) -> Values:
+        saved = next((tree for tree in self.draft.rows(BACKENDS) if tree.get("name") == backend["name"]), {})
+        return OPTIONS.read(saved, self.draft)
+
+    def _verified(self, server: Values) -> Values:
+        """As further fields, so that a CA which was chosen in the GUI stays where none is given."""
+        rest = {option: value for option, value in server.items() if option != "ca"}
+        if not server.get("ca"):
+            return rest
+        if not server.get("tls") and not server.get("check_tls"):
+            raise Refusal(f"the server {server['name']} has a ca, and no TLS to verify; give it tls or check_tls")
+        fields = {"sslserververify": "yes", "ssl-server-ca": authority_id(server["ca"], self.draft)}
+        return {**rest, "extra": {**server.get("extra", {}), **fields}}
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         for server in entry.values.get("servers", []):

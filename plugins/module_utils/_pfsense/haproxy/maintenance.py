@@ -11,10 +11,12 @@ _OUT = ("disabled", "inactive")
 
 
 def keep_disabled(backend: Values, saved: Tree, warnings: list[str]) -> Values:
-    """For the backends of Services and of the API endpoint. No run gives their servers a status, so the GUI did."""
+    """For the backends of Services, controllers and the API endpoint. Only the GUI gives their servers a status."""
     out = {text(row, "name"): row["status"] for row in rows(saved, "ha_servers/item") if row.get("status") in _OUT}
     marker = split_marker(from_base64(text(saved, "advanced_backend")))[0] if out else None
-    if not marker or not (marker.source.startswith("Service/") or marker.scope == "apiserver"):
+    if not marker or not (
+        marker.source.startswith(("Service/", "Gateway/", "Controller/")) or marker.scope == "apiserver"
+    ):
         return backend
     servers = backend.get("servers", [])
     held = [server["name"] for server in servers if server["name"] in out and "status" not in server]

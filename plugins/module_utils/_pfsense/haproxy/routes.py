@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +59,8 @@ OPTIONS = Table(
 )
 # The other options decide whether and how a route is stored.
 _STORED = ("host", "frontend", "path", "path_type", "backend", "certificate")
+# The key of `keep_only` for texts such as `lan-http traefik`, a frontend and a backend. A final * stands for any text.
+KEEP_PAIRS = "frontend_and_backend"
 
 
 def _label(values: Values) -> str:
@@ -176,6 +179,12 @@ class _Validator(Validator):
                 f"The frontend {name} is disabled, so its routes are saved and not served. "
                 "To serve them, enable it under Services > HAProxy."
             )
+
+    def may_keep(self, entry: Entry, option: str, allowed: Sequence[str]) -> bool:
+        if option != KEEP_PAIRS:
+            return super().may_keep(entry, option, allowed)
+        pair = f"{entry.values['frontend']} {entry.values['backend']}"
+        return pair in allowed or any(one.endswith("*") and pair.startswith(one[:-1]) for one in allowed)
 
     def admit(self, entry: Entry, old: Entry | None) -> None:
         values = entry.values

@@ -11,12 +11,14 @@ from ..._schema.tree import Tree, text
 from ..._schema.values import shown
 
 INTERFACES, CERTIFICATES, VIPS = "interfaces", "cert", "virtualip/vip"
+AUTHORITIES = "ca"
 HOSTNAME, DOMAIN = "system/hostname", "system/domain"
 IPV6_ALLOWED = "system/ipv6allow"
 ALIASES = "aliases/alias"
 SYSTEM_PATHS: Paths = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
     CERTIFICATES: ("refid", "descr"),
+    AUTHORITIES: ("refid", "descr"),
     ALIASES: ("name", "type", "address"),
     HOSTNAME: None,
     IPV6_ALLOWED: None,
@@ -41,14 +43,20 @@ def interface_key(name: str, draft: Draft) -> str:
 
 def certificate_id(name: str, draft: Draft) -> str:
     """The refid of a certificate given by its name or its refid."""
-    certificates = draft.rows(CERTIFICATES)
-    found = [text(entry, "refid") for entry in certificates if name in (entry.get("descr"), entry.get("refid"))]
+    return _refid(name, draft.rows(CERTIFICATES), "certificate")
+
+
+def authority_id(name: str, draft: Draft) -> str:
+    """The same, of a CA."""
+    return _refid(name, draft.rows(AUTHORITIES), "CA")
+
+
+def _refid(name: str, entries: list[Tree], noun: str) -> str:
+    found = [text(entry, "refid") for entry in entries if name in (entry.get("descr"), entry.get("refid"))]
     if not found:
-        raise Refusal(f"the firewall has no certificate named {shown(name)}; add it under System > Certificates")
+        raise Refusal(f"the firewall has no {noun} named {shown(name)}; add it under System > Certificates")
     if len(found) > 1:
-        raise Refusal(
-            f"{len(found)} certificates are named {shown(name)}; rename one, or give an id: {', '.join(found)}"
-        )
+        raise Refusal(f"{len(found)} {noun}s are named {shown(name)}; rename one, or give an id: {', '.join(found)}")
     return found[0]
 
 

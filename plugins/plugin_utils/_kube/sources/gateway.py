@@ -37,6 +37,13 @@ class Match(TypedDict):
     path_type: str
 
 
+class UndecidedParent(TypedDict):
+    """Each is empty if it is not known."""
+
+    gateway: str
+    gateway_class: str
+
+
 class GatewayRoute(Record):
     attachments: list[Attachment]
     matches: list[Match]
@@ -50,6 +57,7 @@ class GatewayRoute(Record):
     requested_classes: list[str]
     # Some parent is undecided, so `attachments` may be incomplete.
     pending: str
+    undecided: list[UndecidedParent]
     # Every parent has decided, and none takes the route.
     refused: str
 
@@ -92,11 +100,14 @@ def route_record(kind: ApiKind, raw: Raw, parents: Parents) -> GatewayRoute:
     rules = spec["rules"].each()
     matches = dict.fromkeys(_path(kind, match) for rule in rules or [Place({})] for match in _matches(rule))
     attachments: list[Attachment] = []
+    undecided: list[UndecidedParent] = []
     requested, classes, pending, refused = list(names), [], [], []
     # Without its own names, a malformed route would take on the listener's.
     for reference in [] if root.problems else references:
+        gateway, gateway_class = f"{reference.namespace}/{reference.name}" if reference.kind is GATEWAY else "", ""
         try:
             parent = parents.get(reference.kind, reference.namespace, reference.name)
+            gateway, gateway_class = parent.gateway, parent.gateway_class
             requested += [host for listener in _named(parent, reference) for host in _shared_hosts(listener, names)]
             classes.append(parent.gateway_class)
             _check_status(root, reference, base["namespace"])
@@ -108,6 +119,7 @@ def route_record(kind: ApiKind, raw: Raw, parents: Parents) -> GatewayRoute:
                 raise NotAttached(f"no listener of {reference} shares a host name with the route")
         except Undecided as reason:
             pending.append(str(reason))
+            undecided.append({"gateway": gateway, "gateway_class": gateway_class})
         except NotAttached as reason:
             refused.append(str(reason))
     attachments.sort(key=lambda found: (found["gateway"], found["listener"], found["port"], found["listener_hostname"]))
@@ -121,6 +133,7 @@ def route_record(kind: ApiKind, raw: Raw, parents: Parents) -> GatewayRoute:
         "requested_hosts": sorted_names(requested),
         "requested_classes": sorted_names(classes),
         "pending": "; ".join(sorted_names(pending)),
+        "undecided": undecided,
         "refused": "" if attachments or pending or root.problems else "; ".join(sorted_names(refused)),
     }
 

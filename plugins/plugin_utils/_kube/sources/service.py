@@ -20,6 +20,7 @@ class ServicePort(TypedDict):
     protocol: str
     port: int
     node_port: int | None
+    app_protocol: str
 
 
 class KubeService(Record):
@@ -87,6 +88,7 @@ def _port(entry: Place) -> ServicePort | None:
         "protocol": entry["protocol"].choice(("TCP", "UDP", "SCTP"), "TCP"),
         "port": port,
         "node_port": entry["nodePort"].port(),
+        "app_protocol": entry["appProtocol"].text().lower(),
     }
 
 
