@@ -159,3 +159,13 @@ def test_the_plan_says_what_an_option_does_to_the_members_that_inherit_it(tmp_pa
     result = module(path, "frr_peers", [{"peer": "nodes", **change}], scope="bgp")
     assert warned(result, words)
     assert "s3cret" not in str(result)
+
+
+def test_the_plan_says_that_a_further_address_family_resets_sessions(tmp_path):
+    theirs = [{"peer": "nodes", "asnum": "64513"}, {"peer": "203.0.113.21", "peergroup": "nodes"}]
+    path = write_backup(tmp_path, **ENABLED, frrbgpneighbors=theirs)
+    resets = "The new both_families resets the BGP sessions with"
+    assert warned(peer(path, [ONE], take_over="nodes"), f"{resets} 203.0.113.21 (the operator's)")
+    solo = {"peer": "203.0.113.31", "remote_as": 64500}
+    module(path, "frr_peers", [solo])
+    assert warned(module(path, "frr_peers", [{**solo, "both_families": True}]), f"{resets} 203.0.113.31")

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ..._model.kind import Apply, Entry, Kind, Service
 from ..._schema.draft import Draft
@@ -18,7 +19,16 @@ from .frr_storage import OPTIONS, STORAGE, SWITCH, own_lists, peer_of, uses_kern
 _TITLE = "FRR"
 _EFFECTS = sessions.Effects(
     _TITLE,
-    resetting=("remote_as", "peer_group", "password", "multihop", "update_source", "passive", "shutdown"),
+    resetting=(
+        "remote_as",
+        "peer_group",
+        "password",
+        "multihop",
+        "update_source",
+        "passive",
+        "shutdown",
+        "both_families",
+    ),
     waiting=("hold_time", "keepalive", "graceful_restart"),
     filtering=(
         *OPTION_OF.values(),
@@ -171,7 +181,13 @@ def _session_warnings(draft: Draft, before: list[Entry], after: list[Entry], own
         Entry(text(tree, "prefix"), {"peer_group": chosen(tree, "peergroup")}, None)
         for tree in draft.rows(frr.LISTEN_RANGES)
     ]
-    yield from sessions.warnings(_EFFECTS, [*before, *ranges], [*after, *ranges], owner, draft.status("frr"))
+    before, after = ([*map(_with_families, entries), *ranges] for entries in (before, after))
+    yield from sessions.warnings(_EFFECTS, before, after, owner, draft.status("frr"))
+
+
+def _with_families(entry: Entry) -> Entry:
+    """A group has no such option, but gets both families when it becomes ours."""
+    return replace(entry, values={**entry.values, "both_families": True}) if text(entry.stored, "bothaf") else entry
 
 
 def _review(draft: Draft, owner: str) -> list[str]:
