@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import cast
 
 from ...module_utils._model.kind import is_solver
@@ -95,10 +96,6 @@ class Controllers(list[Controller]):
                 "controller's Service in pfsense_ingress_controller_service."
             )
 
-    def of_class(self, name: str, is_unset: bool = False) -> Controller | None:
-        found = (one for one in self if name in one.classes)
-        return next(found, None) or next((one for one in self if one.default and is_unset), self._rest)
-
     def of_gateway(self, gateway: str, gateway_class: str) -> Controller | None:
         by_class = (one for one in self if gateway_class in one.gateway_classes)
         return next((one for one in self if gateway in one.gateways), None) or next(by_class, self._rest)
@@ -112,7 +109,7 @@ class Controllers(list[Controller]):
         """The controllers that serve the object, in their order, each with its part of it."""
         record = item.record
         if not is_gateway_route(record):
-            if controller := self.of_class(ingress_class(record), not cast(Values, record)["ingress_class"]):
+            if controller := _of_class(record, self):
                 yield controller, item
             return
         for controller in self:
@@ -124,6 +121,20 @@ class Controllers(list[Controller]):
 
     def _has(self, controller: Controller, gateway: str, gateway_class: str) -> bool:
         return self.of_gateway(gateway, gateway_class) is controller
+
+
+def _of_class(record: Record, controllers: list[Controller]) -> Controller | None:
+    """The one that takes this Ingress or Traefik route."""
+    name, is_unset = ingress_class(record), not cast(Values, record)["ingress_class"]
+    by_class = (one for one in controllers if name in one.classes)
+    by_default = (one for one in controllers if one.default and is_unset)
+    return next(chain(by_class, by_default, (one for one in controllers if one.takes_the_rest)), None)
+
+
+def service_of(record: Record, settings: Values) -> str:
+    """The Service of that controller as namespace/name, if it has one. This needs only two of the settings."""
+    controller = _of_class(record, [Controller(**item) for item in settings["controllers"]])
+    return controller.service if controller else str(settings["controller_service"])
 
 
 def created_types(settings: Values) -> dict[str, str]:

@@ -112,7 +112,7 @@ def is_chosen(settings: Values, gateway: str, gateway_class: str) -> bool:
 
 def chosen_gateway(settings: Values) -> str:
     """What `is_chosen` asks for, in words."""
-    if settings["gateways"] or settings.get("controllers"):
+    if settings["gateways"]:
         return "Gateway that is chosen"
     return "Gateway of a chosen class" if settings["classes"] else "Gateway"
 
@@ -179,6 +179,10 @@ def _from_route(route: GatewayRoute, settings: Values, may_take: GatewayTest, sk
         # By name too, so that a host that is moving here from an Ingress stays in the meantime.
         for host in _awaited_hosts(route) or [""]:
             skips.add(route, "pending" if pending else "invalid", pending or route["refused"], host)
+    elif not found.attachments and any(
+        is_chosen(settings, one["gateway"], one["gateway_class"]) for one in route["attachments"]
+    ):
+        skips.add(route, "ignored", "no controller has its Gateway; add that to one in pfsense_ingress_controllers")
     elif not found.attachments:
         skips.add(route, "ignored", f"it is not attached to a {chosen_gateway(settings)}")
     return found

@@ -8,6 +8,7 @@ from typing import Any, cast
 from ...module_utils._schema.fields import Values
 from .._kube.selection import Selection
 from .._kube.sources.service import KubeService
+from .controllers import service_of
 from .exposed import Destination, is_traefik_route
 from .feature import Needs, Read, Records
 from .service_backends import is_pooled
@@ -17,9 +18,12 @@ _NEED = "pooled_controller"
 
 
 def pooled_name_needs(settings: Values) -> Needs:
-    namespace, _slash, name = settings["controller_service"].partition("/")
-    if not name or not settings["pooled_classes"]:
+    named = {settings["controller_service"], *(item.get("service", "") for item in settings["controllers"])} - {""}
+    if not named or not settings["pooled_classes"]:
         return {}
+    if len(named) > 1:
+        return {_NEED: Read("services")}
+    namespace, _slash, name = named.pop().partition("/")
     return {_NEED: Read("services", Selection(field_selector=f"metadata.namespace={namespace},metadata.name={name}"))}
 
 
@@ -36,7 +40,8 @@ def _service_of(record: Any, records: Records, settings: Values) -> KubeService 
     if record["kind"] == "Service":
         return cast(KubeService, record)
     if is_traefik_route(record):
-        return controller_service(records, settings)
+        return controller_service(record, records, settings)
     classes = settings["controller_classes"]
     is_behind = record["kind"] == "Ingress" and (not classes or record["ingress_class"] in classes)
-    return next(iter(records.get(_NEED, ())), None) if is_behind else None
+    source = f"Service/{service_of(record, settings)}" if is_behind else ""
+    return next((service for service in records.get(_NEED, ()) if service["source"] == source), None)

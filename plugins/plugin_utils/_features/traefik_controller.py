@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from ...module_utils._schema.fields import Values
 from .._kube.selection import Selection
+from .._kube.sources.record import Record
 from .._kube.sources.service import KubeService
+from .controllers import service_of
 from .exposed import Destination, Exposed
 from .feature import FORBIDDEN, Needs, Read, Records
 
@@ -19,36 +21,38 @@ _REMEDY = (
 )
 
 
-def _candidates(settings: Values) -> tuple[str, ...]:
-    return (settings["controller_service"],) if settings["controller_service"] else _USUAL
+def _candidates(route: Record, settings: Values) -> tuple[str, ...]:
+    named = service_of(route, settings)
+    return (named,) if named else _USUAL
 
 
 def controller_needs(records: Records, settings: Values) -> Needs:
     """A route that has a target needs no right to list Services."""
     if "traefik_routes" not in settings["sources"] or not records["traefik_routes"]:
         return {}
-    named = Selection(field_selector=f"metadata.name={_candidates(settings)[0].partition('/')[2]}")
+    names = {one.partition("/")[2] for route in records["traefik_routes"] for one in _candidates(route, settings)}
+    named = Selection(field_selector="" if len(names) > 1 else f"metadata.name={names.pop()}")
     return {_NEED: Read("services", named, may_be_forbidden=True)}
 
 
 def at_the_controller(route: Exposed, records: Records, settings: Values) -> Exposed:
-    targets = [replace(_controller(records, settings), annotations=route.record["annotations"])]
+    targets = [replace(_controller(route.record, records, settings), annotations=route.record["annotations"])]
     return replace(route, targets=targets, hosts=dict.fromkeys(route.hosts, targets))
 
 
-def controller_service(records: Records, settings: Values) -> KubeService | None:
+def controller_service(route: Record, records: Records, settings: Values) -> KubeService | None:
     found = {f"{service['namespace']}/{service['name']}": service for service in records[_NEED]}
-    return next((found[name] for name in _candidates(settings) if name in found), None)
+    return next((found[name] for name in _candidates(route, settings) if name in found), None)
 
 
-def _controller(records: Records, settings: Values) -> Destination:
-    service = controller_service(records, settings)
+def _controller(route: Record, records: Records, settings: Values) -> Destination:
+    service = controller_service(route, records, settings)
     if _NEED in records.get(FORBIDDEN, {}):
         lack = (
             "this account may not list Services, among which is Traefik's; allow that, or give it a target annotation"
         )
     elif not service:
-        lack = f"there is no Service {' or '.join(_candidates(settings))}; {_REMEDY}"
+        lack = f"there is no Service {' or '.join(_candidates(route, settings))}; {_REMEDY}"
     elif service["problems"]:
         lack = f"{service['source']} is malformed: {service['problems'][0]}"
     else:

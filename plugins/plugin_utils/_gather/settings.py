@@ -32,6 +32,7 @@ def _dns_settings(play: Play, own: Values) -> Values:
     return {
         "proxy": settings_of(play, INGRESS) if own["frontends"] else {},
         "controller_service": _one_variable(play, INGRESS, "controller_service") if needs_controller else "",
+        "controllers": _one_variable(play, INGRESS, "controllers") if needs_controller else [],
         "controller_classes": _one_variable(play, INGRESS, "classes") if has_pools else [],
     }
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.driving import module, skips, sync
 from tests.manifests import CHALLENGE, PROXY, ingress, node, service
+from tests.traefik import ingress_route
 from tests.unit.kube.objects import gateway, listener, route, verdict
 
 PORTS = [{"name": "web", "port": 80}, {"name": "websecure", "port": 443}]
@@ -52,6 +53,10 @@ class Proxy:
         servers, words = self.backends[name].get("servers", []), self.backends[name].get("server_options", "")
         marks = ["tls"] * any(server.get("tls") for server in servers) + ["h2"] * ("h2" in words)
         return " ".join([*(f"{server['address']}:{server['port']}" for server in servers), *marks])
+
+    def names(self):
+        saved = module(self.backup, "unbound_overrides", None, state="gathered", scope="dns")["gathered"]
+        return {entry["name"]: entry["addresses"] for entry in saved}
 
     def said(self, words):
         return any(
@@ -122,6 +127,14 @@ def test_a_missing_service_holds_only_its_own_routes(proxy):
     assert [place for place in moved if place[1] == "shop"] == [("wan-sni", "shop")]
 
 
+def test_a_traefik_route_gets_the_way_and_the_address_of_its_own_controller(proxy):
+    objects = [ingress_route("wiki"), ingress_route("shop", annotations={"kubernetes.io/ingress.class": "nginx"})]
+    sources = dict.fromkeys(("dns_sources", "ingress_sources"), "traefik_routes")
+    found = proxy.sync([TRAEFIK, NGINX, *objects], INNER, OUTER, dns_enabled=True, **sources)
+    assert (found["lan-http", "wiki"], found["wan-http", "shop"]) == ("192.0.2.20:80", "192.0.2.21:80")
+    assert proxy.names() == {"wiki.example.com": ["192.0.2.20"], "shop.example.com": ["192.0.2.21"]}
+
+
 def test_a_port_is_needed_only_for_a_frontend_that_uses_it(proxy):
     objects = [service("traefik", ["192.0.2.20"]), service("nginx", ["192.0.2.21"]), *APPS]
     assert set(proxy.sync(objects, INNER, OUTER)) == {("lan-http", "wiki"), ("wan-http", "shop")}
@@ -162,14 +175,14 @@ def test_gateways_are_chosen_by_name_for_routes_and_for_names(proxy):
     objects = [*GATEWAYS, on("wiki", "internal", verdicts=[]), ROUTES[1], on("private", "internal")]
     options.update(ingress_gateways="shop/external", dns_enabled=True, dns_gateways="shop/internal")
     assert proxy.sync(objects, **options) == {("wan-http", "shop"): "mine"}
-    names = module(proxy.backup, "unbound_overrides", None, state="gathered", scope="dns")["gathered"]
-    assert [(one["name"], one["addresses"]) for one in names] == [("private.example.com", ["192.0.2.7"])]
+    assert proxy.names() == {"private.example.com": ["192.0.2.7"]}
     assert proxy.sync(objects, **{**options, "ingress_backend": ""}) == {("wan-http", "shop"): "192.0.2.8:8080"}
 
 
 def test_a_gateway_that_nobody_chose_is_never_connected_to(proxy):
     objects = [TRAEFIK, *GATEWAYS, *ROUTES, edge("own", "192.0.2.99"), on("rogue", "own")]
     assert proxy.sync(objects, *BY_GATEWAY) == AT_GATEWAYS
+    assert proxy.said("no controller has its Gateway")
     assert proxy.sync(objects, *BY_GATEWAY, **SOLE) == {**AT_GATEWAYS, ("lan-http", "rogue"): "192.0.2.20:80"}
     assert "192.0.2.99" not in proxy.backup.read_text()
 

@@ -84,6 +84,8 @@ def test_what_no_feature_uses_is_no_change(edit):
         ("Ingress/shop/app", ANNOTATIONS, {f"{PROXY}frontend": "wan"}),
         ("Ingress/shop/app", ANNOTATIONS, {"kubernetes.io/ingress.class": "inner"}),
         ("Ingress/shop/app", ANNOTATIONS, {"external-dns.kubernetes.io/target": "192.0.2.9"}),
+        ("Ingress/shop/app", ANNOTATIONS, {"nginx.ingress.kubernetes.io/backend-protocol": "GRPC"}),
+        ("Ingress/shop/app", ANNOTATIONS, {"nginx.ingress.kubernetes.io/server-alias": "www.example.com"}),
         ("Ingress/shop/app", LABELS, {"tier": "edge"}),
         ("Service/shop/lb", "spec type", "ClusterIP"),
         ("Service/shop/db", "spec type", "NodePort"),

@@ -16,6 +16,11 @@ from .record import Record
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 # Other annotations that count, such as the ingress class, have keys of their own in the records.
 _ANNOTATION_DOMAINS = (".pfsense.org", ".external-dns.kubernetes.io", ".external-dns.alpha.kubernetes.io")
+# Those of ingress controllers that decide a route's hosts, paths or protocol, without their prefixes.
+_CONTROLLERS_ANNOTATIONS = (
+    *("server-alias", "use-regex", "rewrite-target", "router.pathmatcher"),
+    *("backend-protocol", "server-proto", "service.serversscheme", "grpc-services", "upstream-protocol.h2c"),
+)
 
 
 def _whole(record: Record) -> Record:
@@ -57,4 +62,8 @@ class Source(Generic[AnyRecord]):
 
 
 def used_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
-    return {key: text for key, text in annotations.items() if f".{key.partition('/')[0]}".endswith(_ANNOTATION_DOMAINS)}
+    return {key: text for key, text in annotations.items() if _is_used(*key.partition("/")[::2])}
+
+
+def _is_used(prefix: str, name: str) -> bool:
+    return f".{prefix}".endswith(_ANNOTATION_DOMAINS) or name in _CONTROLLERS_ANNOTATIONS
