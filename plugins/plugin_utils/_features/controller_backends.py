@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
@@ -62,6 +63,13 @@ class ControllerBackends:
             return f"{service['source']} has type ExternalName; make it NodePort or LoadBalancer"
         by_nodes = controller.host_ports or (service and self._servers.only_by_nodes(service))
         return str(self._records.get(FORBIDDEN, {}).get("nodes", "")).rstrip(".") if by_nodes else ""
+
+    def addresses(self, controller: Controller) -> list[str]:
+        """Those in the status of its Service."""
+        with suppress(Refusal):
+            if service := self._service(controller):
+                return service["addresses"]
+        return []
 
     def has_plain_port(self, controller: Controller) -> bool:
         service = None if self.fault(controller) else self._service(controller)

@@ -149,7 +149,7 @@ def _listed(item: Values, shared: Values, owner: str) -> Controller:
         controller = replace(controller, by_gateway=True)
     if not controller.makes_backends:
         return replace(controller, backend=controller.backend or controller.tls_backend)
-    stem = f"{owner[:40]}-{controller.name[:40]}-{digest(owner, 'controller', controller.name)}"
+    stem = f"{owner[:40]}-{controller.name[:30]}-{digest(owner, 'controller', controller.name)}"
     return replace(
         controller,
         backend=controller.backend or stem,
@@ -186,8 +186,8 @@ def untaken(record: Record) -> str:
     return "it has no class; give it one, or give one of pfsense_ingress_controllers default: true"
 
 
-def mixture(items: Iterable[Exposed]) -> list[str]:
-    """A warning, if these objects, which all go to one controller, seem to belong to several."""
+def mixture(items: Iterable[Exposed], addresses: list[str]) -> list[str]:
+    """A warning, if these objects, which all go to the one controller at these addresses, seem to belong to others."""
     classes: set[str] = set()
     gateways: dict[tuple[str, ...], str] = {}
     for item in items:
@@ -202,7 +202,12 @@ def mixture(items: Iterable[Exposed]) -> list[str]:
                 f"The routes of the {noun} {_some(names)} all go to one controller, which may not serve them all. "
                 f"Choose its own in pfsense_ingress_{variable}, or list each controller in pfsense_ingress_controllers."
             ]
-    return []
+    return [
+        f"The routes of the Gateway {gateway} go to the controller at {addresses[0]}, and the Gateway is at {own[0]}. "
+        "To send them there, give it an item of pfsense_ingress_controllers."
+        for own, gateway in gateways.items()
+        if addresses and set(own).isdisjoint(addresses)
+    ]
 
 
 def _some(names: Iterable[str]) -> str:

@@ -69,7 +69,8 @@ class Routing:
                 backends = {"backend": controller.backend, "tls_backend": controller.tls_backend or None}
             else:
                 backends = {}
-            yield {**route.options, **backends}
+            # The firewall alone knows what the operator's own backend speaks.
+            yield {**route.options, **backends, **({"needs_http2": True} if route.wish.http2 and not way else {})}
 
     def backends(self) -> list[Values]:
         usual = [way for controller in self.controllers for way in usual_ways(controller)]
@@ -78,8 +79,11 @@ class Routing:
 
     def warnings(self) -> list[str]:
         routed = (wish for wish in self._wishes if wish.rules and wish.frontends and "backend" not in wish.options)
-        mixed = mixture(wish.item for wish in routed if wish.controller.takes_the_rest)
-        return list(dict.fromkeys([*mixed, *(self._backends.warnings if self._backends else ())]))
+        rest = [wish for wish in routed if wish.controller.takes_the_rest]
+        if not self._backends:
+            return []
+        mixed = mixture([wish.item for wish in rest], self._backends.addresses(rest[0].controller)) if rest else []
+        return list(dict.fromkeys([*mixed, *self._backends.warnings]))
 
     def _fault_of(self, controller: Controller) -> str:
         return self._backends.fault(controller) if self._backends else ""

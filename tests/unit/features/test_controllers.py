@@ -184,6 +184,7 @@ def test_a_gateway_that_nobody_chose_is_never_connected_to(proxy):
     assert proxy.sync(objects, *BY_GATEWAY) == AT_GATEWAYS
     assert proxy.said("no controller has its Gateway")
     assert proxy.sync(objects, *BY_GATEWAY, **SOLE) == {**AT_GATEWAYS, ("lan-http", "rogue"): "192.0.2.20:80"}
+    assert proxy.said("Gateway shop/own go to the controller at 192.0.2.20, and the Gateway is at 192.0.2.99")
     assert "192.0.2.99" not in proxy.backup.read_text()
 
 
@@ -197,6 +198,14 @@ def test_a_gateway_without_a_usable_address_affects_only_its_own_routes(proxy, a
     assert proxy.said(words)
     proxy.sync([*GATEWAYS, *ROUTES], *BY_GATEWAY)
     assert proxy.sync(faulty, *BY_GATEWAY) == AT_GATEWAYS
+
+
+def test_the_longest_names_fit(proxy):
+    long, namespace = "g" * 253, "n" * 63
+    objects = [edge(long, "192.0.2.7", namespace=namespace), on("api", long, kind="GRPCRoute", namespace=namespace)]
+    controller = {"name": "c" * 200, "gateway_classes": "example", "frontends": "lan-http", "tls": True}
+    result = sync(proxy.backup, objects, owner="o" * 40, ingress_enabled=True, ingress_controllers=[controller])
+    assert (result["skips"], len(result["changes"])) == ([], 2)
 
 
 def test_a_route_whose_status_is_stale_keeps_its_way(proxy):
@@ -279,6 +288,15 @@ def test_only_what_asks_for_grpc_gets_http2(proxy):
         **{("lan-http", one["metadata"]["name"]): "192.0.2.20:80 h2" for one in asking},
         **{("lan-http", one["metadata"]["name"]): "192.0.2.20:80" for one in others},
     }
+
+
+def test_grpc_to_a_backend_of_the_operators_that_lacks_http2_is_reported(proxy):
+    objects, options = [ingress("api", annotations=GRPC)], {"ingress_frontends": "lan-http", "ingress_backend": "mine"}
+    proxy.sync(objects, **options)
+    assert proxy.said("gRPC calls to api.example.com will fail")
+    module(proxy.backup, "haproxy_backends", [{"name": "mine", "server_options": "proto h2"}], owner="operator")
+    proxy.sync(objects, **options)
+    assert not proxy.said("gRPC")
 
 
 def test_grpc_and_a_site_share_a_host_and_a_stranger_does_not_change_its_protocol(proxy):

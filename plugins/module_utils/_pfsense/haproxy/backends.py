@@ -152,7 +152,8 @@ def _remembered(tree: Tree) -> dict[str, list[str]]:
 
 class _Validator(Validator):
     def prepare(self, values: Values) -> Values:
-        purpose = Purpose(values.get(PURPOSE.option, {}), self.draft.rows(FRONTENDS))
+        given = values.get(PURPOSE.option, {})
+        purpose = Purpose(given, self.draft.rows(FRONTENDS) if given else [])
         if not purpose.is_needed:
             return values
         purpose.require_possible(values, self.draft)
@@ -193,6 +194,12 @@ class _Validator(Validator):
         for server in entry.values.get("servers", []):
             if not server.get("address") and not server.get("extra", {}).get("forwardto"):
                 raise Refusal(f"the server {server.get('name')} has no address; give it one")
+
+
+def speaks_http2(backend: Tree) -> bool:
+    raw = [from_base64(text(backend, key)) for key in ("advanced", "advanced_backend")]
+    raw += [text(server, "advanced") for server in rows(backend, "ha_servers/item")]
+    return re.search(r"\b(proto|alpn|npn)\s+\S*\bh2\b", " ".join(raw)) is not None
 
 
 def backend_users(draft: Draft) -> Mapping[str, str]:

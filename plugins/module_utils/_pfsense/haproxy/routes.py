@@ -14,6 +14,7 @@ from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import BOOL, NAME, WORDS, Type, choice, list_of, matching, parse_host, parse_text
 from ..kpc.frontends import retire_frontends
+from .backends import speaks_http2
 from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
 from .rules import ANY_HOST, tier_of, wider_hosts
 from .service import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
@@ -50,6 +51,7 @@ OPTIONS = Table(
     Field("passthrough_only", BOOL),
     Field("cleartext_only", BOOL),
     Field("protocols", list_of(choice("HTTP", "HTTPS"))),
+    Field("needs_http2", BOOL, private=True),
     Field("widen", BOOL),
     Field("never_widen", list_of(WORDS)),
     Field("unless_routed", BOOL),
@@ -112,6 +114,7 @@ class _Validator(Validator):
             route = self._by_sni(route)
         elif parent:
             self._require_fitting_protocol(route, offloading)
+            self._warn_without_http2(route)
             route = self._widened(route) if route.get("widen") else route
         if True not in offloading:
             route.pop("certificate", None)
@@ -168,6 +171,14 @@ class _Validator(Validator):
             raise Unneeded(f"its listener is for HTTPS, and {frontend} takes only plain HTTP")
         if route.get("protocols") == ["HTTP"] and encrypts:
             raise Unneeded(f"its listener is for plain HTTP, and the backend {route['backend']} uses TLS")
+
+    def _warn_without_http2(self, route: Values) -> None:
+        backends = self.draft.rows(BACKENDS) if route.get("needs_http2") else []
+        if any(tree.get("name") == route.get("backend") and not speaks_http2(tree) for tree in backends):
+            self.warnings.append(
+                f"gRPC calls to {_label(route)} will fail, as the backend {route['backend']} speaks only HTTP/1.1. "
+                "Give the route a backend whose servers have 'proto h2' or 'alpn h2', or have the backend made."
+            )
 
     def _warn_if_disabled(self, entry: Entry, parent: Tree) -> None:
         name = "" if is_active(parent) else entry.values["frontend"]
