@@ -34,6 +34,7 @@ options:
       members:
         description:
           - Addresses and host names, networks, or ports and ranges such as V(8000-8099), as the type says.
+          - A network of length 0 is stored as its two halves, since the GUI offers no such mask.
           - The name of an alias that an earlier task has made includes its members.
           - The list is replaced whole, also with O(state=merged). The GUI's notes stay with their members.
         type: list

@@ -61,6 +61,16 @@ def test_an_alias_that_pf_would_not_load_is_refused(backup, alias, said):
     assert said in module(backup, "aliases", [alias], fails=True)
 
 
+def test_a_network_of_all_addresses_is_stored_as_pfsense_can_hold_it(backup):
+    everybody = {"name": "everybody", "type": "network", "members": ["0.0.0.0/0", "::/0"]}
+    forward = {**GAME, "source_address": "::/0", "target": "2001:db8::21"}
+    config = [{"aliases": [everybody], "port_forwards": [forward]}]
+    module(backup, "transaction", config)
+    assert sorted(found(backup, "aliases/alias/address")[0].split()) == ["0.0.0.0/1", "128.0.0.0/1", "8000::/1", "::/1"]
+    assert found(backup, "nat/rule/source/address") == ["0::/0"]
+    assert not module(backup, "transaction", config)["changed"]
+
+
 def test_an_alias_stays_while_a_forward_uses_it(backup):
     module(backup, "transaction", [{"aliases": [NODES], "port_forwards": [{**GAME, "target": "nodes"}]}])
     result = module(backup, "aliases", [], state="overridden")

@@ -45,6 +45,8 @@ _REFERRERS = {
     _ROUTES: ("static route", ("network",)),
 }
 _READS: Paths = {ONE_TO_ONE: ("descr", "source", "destination"), _ROUTES: ("descr", "network")}
+# The GUI offers no mask of 0, and would save these as one host.
+_HALVES = {"0.0.0.0/0": ["0.0.0.0/1", "128.0.0.0/1"], "::/0": ["::/1", "8000::/1"]}
 _MEMBERS = list_of(WORDS, address_order)
 
 
@@ -95,6 +97,7 @@ def _member(written: str, alias_type: str, draft: Draft) -> str:
 class _Storage(ListStorage):
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         members = [_member(member, values["type"], draft) for member in values.get("members", [])]
+        members = [part for member in members for part in _HALVES.get(member, [member])]
         return super().build({**values, "members": _MEMBERS.parse(members)}, marker, old, draft)
 
 

@@ -18,6 +18,7 @@ from ..._schema.values import BOOL, NAME, PORT, WORDS, Type, matching, parse_net
 from .system import ALIASES, interface_key
 
 SLOT = text_slot("descr")
+_ALL_IPV6 = "0::/0"
 WITH_PORTS = ("tcp", "udp", "tcp/udp")
 
 
@@ -65,7 +66,8 @@ def _address_field(side: str) -> Field:
         if network and not is_literal(network):
             network = "self" if network == "(self)" else re.sub(r"ip net$", " address", f"{network} net")
         negation = "not " * (dig(tree, f"{side}/not") is not None)
-        return negation + (network or text(tree, f"{side}/address") or "any")
+        address = text(tree, f"{side}/address")
+        return negation + (network or ("::/0" if address == _ALL_IPV6 else address) or "any")
 
     def write(tree: Tree, value: str | None, draft: Draft) -> None:
         port = {key: found for key, found in _side(tree, side).items() if key == "port"}
@@ -85,7 +87,9 @@ def _stored_address(value: str, draft: Draft) -> Tree:
     if not re.search(r"[.:/]", value):
         return {"address": require_alias(value, draft, False, "any, self, 'lan net', 'lan address' or 192.0.2.0/24")}
     network = ipaddress.ip_network(parse_network(value))
-    return {"address": str(network if network.num_addresses > 1 else network[0])}
+    written = str(network if network.num_addresses > 1 else network[0])
+    # pfSense takes what starts with "::" for a host in the interface's own prefix.
+    return {"address": _ALL_IPV6 if written == "::/0" else written}
 
 
 def parse_ports(value: Any) -> str:
