@@ -33,6 +33,8 @@ class Tally:
     lost: list[Entry]
     # The objects that the run has read, whatever became of them.
     seen: set[str]
+    # Whether its entries exist only to be referred to. Those of a composite's items serve by themselves.
+    is_accessory: bool
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ def count_losses(saved: SavedList, outcome: ListPlan) -> Tally:
     listed = [entry for entry in lost if not (by_object and entry.source)]
     guard_deletions(kind, part.scope, listed, len(before), saved.request)
     lost = [entry for entry in lost if by_object and entry.source]
-    return Tally(kind, part.scope, before, after, lost, outcome.claimants | {skip.source for skip in part.skipped})
+    seen = outcome.claimants | {skip.source for skip in part.skipped}
+    is_accessory = bool(kind.users) and not any(kind in one.composite.kinds for one in part.composed)
+    return Tally(kind, part.scope, before, after, lost, seen, is_accessory)
 
 
 def guard_deletions(kind: Kind, scope: str, doomed: list[Entry], total: int, request: Request) -> None:
@@ -111,8 +115,8 @@ def _judge(tallies: list[Tally], touched: set[str], place: str) -> Hold | None:
 
 def _nothing_is_left(tallies: list[Tally]) -> bool:
     """What exists only to be referred to is nothing by itself."""
-    ends = [tally for tally in tallies if not tally.kind.users and _sources(tally.before)]
-    return not any(_sources(tally.after) for tally in tallies if not (ends and tally.kind.users))
+    ends = [tally for tally in tallies if not tally.is_accessory and _sources(tally.before)]
+    return not any(_sources(tally.after) for tally in tallies if not (ends and tally.is_accessory))
 
 
 def _hold(sources: set[str], what: str, needs_note: bool = False) -> Hold:

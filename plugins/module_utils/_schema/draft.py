@@ -67,6 +67,8 @@ class Draft:
         self.snapshot = snapshot
         # The commit compares exactly these paths, so a change elsewhere costs no retry.
         self.consulted: set[str] = set()
+        # By composite, what it has decided. The entries that it gives up stay in the draft until all lists are planned.
+        self.decided: dict[str, Any] = {}
         self._changed: dict[str, Any] = {}
 
     def get(self, path: str) -> Any:

@@ -3,10 +3,11 @@
 
 from __future__ import annotations
 
+import ipaddress
 from typing import Any, cast
 
+from ...module_utils._pfsense.balancer.pools import span_of
 from ...module_utils._schema.fields import Values
-from .._kube.selection import Selection
 from .._kube.sources.service import KubeService
 from .controllers import service_of
 from .exposed import Destination, is_traefik_route
@@ -18,13 +19,8 @@ _NEED = "pooled_controller"
 
 
 def pooled_name_needs(settings: Values) -> Needs:
-    named = {settings["controller_service"], *(item.get("service", "") for item in settings["controllers"])} - {""}
-    if not named or not settings["pooled_classes"]:
-        return {}
-    if len(named) > 1:
-        return {_NEED: Read("services")}
-    namespace, _slash, name = named.pop().partition("/")
-    return {_NEED: Read("services", Selection(field_selector=f"metadata.namespace={namespace},metadata.name={name}"))}
+    has_service = settings["controller_service"] or any(item.get("service") for item in settings["controllers"])
+    return {_NEED: Read("services")} if has_service and settings["pooled_classes"] else {}
 
 
 def balancer_of(record: Any, destinations: list[Destination], records: Records, settings: Values) -> str:
@@ -32,8 +28,17 @@ def balancer_of(record: Any, destinations: list[Destination], records: Records, 
     service = _service_of(record, records, settings) if settings["pooled_classes"] else None
     if not service or not is_pooled(service, settings):
         return ""
-    is_its_status = all(not one.hostnames and set(one.addresses) <= set(service["addresses"]) for one in destinations)
-    return service["source"] if is_its_status else ""
+    others = {address for one in destinations for address in one.addresses} - set(service["addresses"])
+    if any(one.hostnames for one in destinations) or not all(_is_given_up(one, records, settings) for one in others):
+        return ""
+    return service["source"]
+
+
+def _is_given_up(address: str, records: Records, settings: Values) -> bool:
+    """A controller takes a while to copy its Service's new address into its Ingresses."""
+    spans = (span_of(written) for pool in settings["pools"] for written in pool["addresses"])
+    is_of_a_pool = any(span and span.holds(ipaddress.ip_address(address)) for span in spans)
+    return is_of_a_pool and not any(address in service["addresses"] for service in records.get(_NEED, ()))
 
 
 def _service_of(record: Any, records: Records, settings: Values) -> KubeService | None:

@@ -34,6 +34,7 @@ def _dns_settings(play: Play, own: Values) -> Values:
         "controller_service": _one_variable(play, INGRESS, "controller_service") if needs_controller else "",
         "controllers": _one_variable(play, INGRESS, "controllers") if needs_controller else [],
         "controller_classes": _one_variable(play, INGRESS, "classes") if has_pools else [],
+        "pools": _one_variable(play, SERVICES, "pools"),
     }
 
 

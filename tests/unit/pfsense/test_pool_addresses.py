@@ -39,6 +39,11 @@ def test_the_last_address_passes_on_in_one_run_unless_the_deletion_guard_keeps_i
     assert addresses(run(backup, *old[1:], new))["new"] == "192.0.2.200"
 
 
+def test_the_only_forward_can_go_while_proxies_stay(backup):
+    run(backup, web := balancer("web"), balancer("game", "7000/UDP", notes={"pool": "wan"}), pools=[LAN, WAN])
+    assert addresses(run(backup, web, pools=[LAN, WAN])) == {"web": "192.0.2.200"} and "game" not in backup.read_text()
+
+
 def test_requests_come_before_chance_and_the_status_restores_a_lost_config(backup):
     services = [
         balancer("any"),
@@ -96,6 +101,42 @@ def test_a_service_leaves_a_pool_that_it_no_longer_asks_for(backup):
     assert addresses(run(backup, balancer("web", notes={"pool": "wan"}), pools=pools)) == {"web": "203.0.113.200"}
     assert addresses(run(backup, balancer("web", shown=["203.0.113.200"]), pools=pools)) == {"web": "192.0.2.200"}
     assert "203.0.113.200" not in backup.read_text()
+
+
+@pytest.mark.parametrize(
+    ("automatic", "wish", "rules"),
+    [
+        (False, {"notes": {"pool": "lan"}}, 0),
+        (False, {"loadBalancerIP": "192.0.2.200"}, 0),
+        (False, {"notes": {"pool": "lna"}}, 2),
+        (False, {"loadBalancerIP": "192.0.2.8"}, 2),
+        (True, {"notes": {"pool": "lan"}}, 2),
+    ],
+)
+def test_what_is_meant_for_another_pool_opens_nothing_at_the_old_address(backup, automatic, wish, rules):
+    pools, other = [{**LAN, "addresses": ["192.0.2.200"]}, {**WAN, "automatic": automatic}], balancer("other")
+    public = balancer("web", 8080, "7000/UDP", notes={"pool": "wan"}, loadBalancerSourceRanges=["198.51.100.0/24"])
+    run(backup, other, public, pools=pools)
+    result = run(backup, other, balancer("web", 8080, "7000/UDP", 9090, **wish), pools=pools)
+    assert "web" in faults(result) and ("web" in addresses(result)) == bool(rules)
+    assert {change["action"] for change in result["changes"]} == (set() if rules else {"removed"})
+    assert len(module(backup, "firewall_rules", None, state="gathered", scope="services")["gathered"]) == rules
+
+
+def test_a_faulty_service_keeps_no_rule_on_an_interface_that_its_pool_has_left(backup):
+    routed = {**WAN, "addresses": ["198.51.100.8/30"]}
+    run(backup, balancer("web"), pools=[routed])
+    result = run(backup, balancer("web", notes={"mode": "nat"}), pools=[{**routed, "interface": "lan"}])
+    assert ("removed", "firewall_rules") in [(change["action"], change["kind"]) for change in result["changes"]]
+
+
+def test_a_firewall_without_ipv6_costs_only_that_family(backup):
+    backup.write_text(backup.read_text().replace("<if>igb0</if>", "<if>igb0</if><ipaddrv6>dhcp6</ipaddrv6>"))
+    both = balancer("both", 8080, ipFamilies=["IPv4", "IPv6"], ipFamilyPolicy="PreferDualStack")
+    six = balancer("six", "7000/UDP", ipFamilies=["IPv6"])
+    result = run(backup, both, six, pools=[HOME])
+    assert addresses(result) == {"both": "203.0.113.1"} and "IPv6 is not allowed" in faults(result)["six"]
+    assert "IPv6 clients are blocked from Service/shop/six" in "".join(run(backup, six, pools=[DUAL])["warnings"])
 
 
 def test_known_addresses_are_avoided(backup):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.balanced import LAN, WAN, addresses, balancer, endpoints, faults, node, node_port, serve
 from tests.driving import module
 from tests.unit.kube.objects import ingress
@@ -49,6 +51,10 @@ def test_what_pf_cannot_do_is_said_of_that_service(backup):
     result = serve(backup, [*NODES, both, endpoints(both, {"n21": "198.51.100.21", "n22": "198.51.100.22"})])
     assert "cannot keep the session affinity of Service/shop/both" in "".join(result["warnings"])
     assert "SCTP" in faults(result)["both"] and addresses(result)
+    mail = balancer("mail", 25, notes={"mode": "forward", "haproxy-service.pfsense.org/proxy-protocol": "v2"})
+    assert "cannot send the PROXY protocol of Service/shop/mail" in "".join(
+        serve(backup, [*NODES, mail, both])["warnings"]
+    )
 
 
 def test_a_faulty_service_still_follows_the_nodes(backup):
@@ -89,15 +95,45 @@ def test_names_need_no_second_run(backup):
     objects = [*NODES, controller, ingress(), balancer("late", notes={HOSTNAME: "late.example.com", "pool": "none"})]
     settings = {"dns_enabled": True, "ingress_controller_service": "shop/traefik"}
     serve(backup, objects, **settings)
-    names = {entry["name"]: entry["addresses"] for entry in saved(backup, "unbound_overrides", "dns")}
-    assert names == {"edge.example.com": ["192.0.2.200"], "web.example.com": ["192.0.2.200"]}
+    assert names(backup) == {"edge": ["192.0.2.200"], "web": ["192.0.2.200"]}
     assert not serve(backup, objects, **settings)["changed"]
 
-    # The controller has yet to copy the new address into the Ingress.
-    controller["metadata"]["annotations"]["service.pfsense.org/addresses"] = "192.0.2.203"
-    controller["status"] = objects[3]["status"] = {"loadBalancer": {"ingress": [{"ip": "192.0.2.200"}]}}
-    serve(backup, objects, **settings)
-    assert [entry["addresses"] for entry in saved(backup, "unbound_overrides", "dns")] == [["192.0.2.203"]] * 2
+
+def names(backup):
+    return {entry["name"].partition(".")[0]: entry["addresses"] for entry in saved(backup, "unbound_overrides", "dns")}
+
+
+def showing(name, address):
+    return ingress(name, host=f"{name}.example.com", status={"loadBalancer": {"ingress": [{"ip": address}]}})
+
+
+@pytest.mark.parametrize("port", [8080, "53/UDP"])
+def test_names_move_with_their_service_and_wait_for_no_controller(backup, port):
+    rival = balancer("rival", loadBalancerClass="example.com/other", shown=["192.0.2.201"])
+    others = [*NODES, rival, showing("web", "192.0.2.200"), showing("rival", "192.0.2.201")]
+    others.append(showing("host", "192.0.2.21"))
+
+    def run(asked, shown):
+        controller = balancer("edge", port, notes={HOSTNAME: "edge.example.com", "addresses": asked}, shown=[shown])
+        return serve(backup, [*others, controller], dns_enabled=True, ingress_controller_service="shop/edge")
+
+    run("192.0.2.200", "192.0.2.200")
+    run("192.0.2.203", "192.0.2.200")
+    moved = ["192.0.2.203"]
+    assert names(backup) == {"edge": moved, "web": moved, "rival": ["192.0.2.201"], "host": ["192.0.2.21"]}
+    # The Service shows its new address, and the Ingress not yet.
+    assert not run("192.0.2.203", "192.0.2.203")["changed"]
+
+
+def test_a_name_goes_in_the_run_that_gives_its_address_to_another_tenant(backup):
+    pool = {**LAN, "addresses": ["192.0.2.200"]}
+    old = balancer("old", notes={HOSTNAME: "old.example.com"}, shown=["192.0.2.200"])
+    new = balancer("new", 8080, namespace="games", notes={HOSTNAME: "new.example.com"})
+    serve(backup, [*NODES, old], [pool], dns_enabled=True)
+    for _run in range(2):
+        serve(backup, [*NODES, old, new], [{**pool, "namespaces": ["games"]}], dns_enabled=True)
+        assert "old" not in names(backup)
+    assert names(backup) == {"new": ["192.0.2.200"]}
 
 
 def test_routes_reach_a_pooled_controller_at_its_node_ports(backup):

@@ -35,12 +35,15 @@ class Firewall:
     known: KnownAddresses
     # Given a place, a port and whether the Service has it already: why it cannot be served there, or "".
     port_obstacle: Callable[[Wish, str, Port, bool], str]
-    # Why a pool can have no virtual IP with this address, or "".
-    vip_obstacle: Callable[[Pool, str], str]
+    # Why the firewall cannot serve anything at this place of a pool, or "".
+    place_obstacle: Callable[[Pool, str], str]
     # By address, the places of the interfaces.
     own_places: Mapping[str, str]
     # Whether it is an HA secondary whose primary is down.
     lacks_primary: bool = False
+
+    def places_of(self, addresses: Sequence[str]) -> list[str]:
+        return [self.own_places.get(address, address) for address in addresses]
 
 
 class Allocation:
@@ -57,6 +60,8 @@ class Allocation:
         self._pools, self._firewall, self._held = pools, firewall, held
         self.grants: list[Grant] = []
         self.faults: list[tuple[str, Refusal]] = []
+        # By Service whose entries must stay as they are, its pool.
+        self.frozen: dict[str, Pool] = {}
         present = staying | {wish.source for wish in wishes}
         self._tenants: dict[str, list[str]] = {}
         self._sockets: dict[Socket, str] = {}
@@ -86,6 +91,11 @@ class Allocation:
                 raise Pending("only the primary gives out addresses, and it is down; bring it back")
         except Refusal as error:
             kept = self._as_held(wish)
+            if kept and kept.pool not in asked_for(self._pools, wish, self._firewall):
+                # Its ports and source ranges are meant for another network, so they must not open anything here.
+                self.frozen[wish.source] = kept.pool
+                self.faults.append((wish.source, Refusal(f"{error}; meanwhile it stays as it was")))
+                return
             said = f"{error}; meanwhile it keeps its address" if kept else str(error)
             self.faults.append((wish.source, type(error)(said)))
             if not kept:
@@ -110,15 +120,17 @@ class Allocation:
         """A wish that cannot be met costs a Service nothing, as long as the operator still allows what it has."""
         pool = pool_that_allows(self._pools, wish.source, self._places_of(wish))
         # One that no longer asks for a pool on request, such as a public one, must leave it.
-        if not pool or not (pool.automatic or wish.pool or wish.addresses):
+        asked = asked_for(self._pools, wish, self._firewall)
+        is_mistaken = (wish.pool or wish.addresses) and not asked
+        if not pool or not (pool.automatic or pool in asked or is_mistaken):
             return None
         places = [place for place in self._places_of(wish) if version_of(place) in wish.versions]
         return Grant(wish, pool, list({version_of(place): place for place in places}.values())) if places else None
 
     def _choose(self, wish: Wish) -> Grant:
-        requested = [self._firewall.own_places.get(address, address) for address in wish.addresses]
+        requested = self._firewall.places_of(wish.addresses)
         shared = [self._shared.get((wish.group, version), "") for version in wish.versions]
-        showing = [self._firewall.own_places.get(address, address) for address in wish.shown]
+        showing = self._firewall.places_of(wish.shown)
         # The backlog of a stale secondary can leave it entries at an earlier address too.
         held = sorted(self._places_of(wish), key=lambda place: place not in showing)
         liked = list(filter(None, [*shared, *held, *showing]))
@@ -200,7 +212,7 @@ class Allocation:
             if not reason:
                 return place
             of_ports = of_ports or reason
-        if of_ports or (of_address and (wish.addresses or self._first_unused(pool, version))):
+        if of_ports or (of_address and (wish.addresses or not pool.spans or self._first_unused(pool, version))):
             raise Conflict(of_ports or of_address)
         if shared := self._shared.get((wish.group, version)):
             raise Conflict(f"the Services that it shares with have {shared}, which is not in {pool.name}; use one pool")
@@ -214,9 +226,9 @@ class Allocation:
         )
 
     def _address_obstacle(self, pool: Pool, wish: Wish, place: str) -> str:
-        if is_interfaces(place):
-            return ""
         is_held = place in self._places_of(wish)
+        if is_interfaces(place):
+            return "" if is_held else self._firewall.place_obstacle(pool, place)
         others = [source for source in self._tenants.get(place, []) if source != wish.source]
         if others and self._groups.get(place, wish.group if is_held else "") != wish.group:
             if not are_neighbours(others[0], wish.source):
@@ -224,7 +236,7 @@ class Allocation:
             return f"{others[0]} has {place}; ask for another, or give both the same service.pfsense.org/share"
         if not is_held and not others and (user := self._firewall.known.user_of(ipaddress.ip_address(place))):
             return f"{place} is taken by {user}; ask for another address"
-        return "" if is_held else self._firewall.vip_obstacle(pool, place)
+        return "" if is_held else self._firewall.place_obstacle(pool, place)
 
     def _port_obstacle(self, wish: Wish, place: str, port: Port) -> str:
         holder = self._sockets.get((place, port.protocol, port.port))
@@ -232,6 +244,13 @@ class Allocation:
             who = holder if are_neighbours(holder, wish.source) else "a Service of another namespace"
             return f"{who} has {port.protocol.upper()} port {port.port} on that address; choose another port"
         return self._firewall.port_obstacle(wish, place, port, bool(holder))
+
+
+def asked_for(pools: Sequence[Pool], wish: Wish, firewall: Firewall) -> list[Pool]:
+    if wish.pool:
+        return [pool for pool in pools if pool.name == wish.pool]
+    requested = firewall.places_of(wish.addresses)
+    return [pool for pool in pools if (all(map(pool.holds, requested)) if requested else pool.automatic)]
 
 
 def pool_that_allows(pools: Sequence[Pool], source: str, places: Sequence[str]) -> Pool | None:

@@ -18,6 +18,7 @@ from ..network.system import ALIASES, VIPS, interfaces
 from ..network.virtual_ips import VIRTUAL_IP_SERVICE
 from ..network.virtual_ips_users import vip_address
 from .allocation import Grant
+from .holdings import lack_of_address
 from .pools import Pool, is_interfaces, version_of
 from .wishes import Port, Wish, alias_name, entry_name
 
@@ -33,9 +34,11 @@ def carp_parent(pool: Pool, address: str, draft: Draft) -> str:
     return str(parent.ip) if parent else ""
 
 
-def vip_obstacle(pool: Pool, address: str, draft: Draft) -> str:
+def place_obstacle(pool: Pool, address: str, draft: Draft) -> str:
     if "enable" not in interfaces(draft)[pool.interface]:
         return f"the interface {pool.interface} of the pool {pool.name} is disabled; enable it"
+    if is_interfaces(address):
+        return lack_of_address(address, draft)
     role, partner = ha.role(draft), draft.snapshot.partner
     if partner:
         role = "secondary" if partner.is_primary else "primary"
@@ -77,6 +80,8 @@ class Entries:
         for port in grant.ports:
             if port.mode == "proxy":
                 self._add_proxy(grant, port)
+            elif port.protocol == "tcp" and (grant.wish.backend or {}).get("proxy_protocol"):
+                self.notes[_NO_HEADER].append(grant.wish.source)
             for place in grant.places:
                 self._add_way_in(grant, port, place)
 
@@ -188,3 +193,4 @@ _NO_AFFINITY = (
     "pf takes the nodes in turn, so it cannot keep the session affinity of {}. Use the mode proxy for TCP, or "
     "externalTrafficPolicy Cluster."
 )
+_NO_HEADER = "A forward cannot send the PROXY protocol of {}. Use the mode proxy, or remove that annotation."

@@ -3,23 +3,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ..._model.marker import Marker
 from ..._schema.draft import Draft
 from ..._schema.tree import Tree, rows, text
-from ..._schema.values import address_or_none, address_order
+from ..._schema.values import address_or_none, address_order, is_unroutable
 from ..haproxy.service import FRONTEND_SLOT, FRONTENDS
 from ..network.nat_detours import FORWARDS
 from ..network.rule_fields import SLOT, words
 from ..network.sockets import listener_address, literal
-from ..network.system import VIPS
+from ..network.system import IPV6_ALLOWED, VIPS
 from ..network.virtual_ips import VIRTUAL_IP_SERVICE
-from .pools import is_interfaces
+from .pools import is_interfaces, version_of
 from .wishes import is_pooled
 
 # A place, a protocol and a port.
 Socket = tuple[str, str, int]
+_DECIDED = "load_balancers"
 
 
 @dataclass
@@ -51,6 +53,22 @@ def holdings(draft: Draft, owner: str, scope: str | None = None) -> dict[str, Ho
     return found
 
 
+def decide(draft: Draft, places: Mapping[str, Iterable[str]]) -> None:
+    """Notes where these Services are after this run. One that is nowhere has no places."""
+    draft.decided.setdefault(_DECIDED, {}).update(places)
+
+
+def served(draft: Draft, owner: str) -> dict[str, list[str]]:
+    """By Service that has a place, its addresses. One that it leaves in this run is not among them."""
+    places = {source: holding.places for source, holding in holdings(draft, owner).items()}
+    places |= draft.decided.get(_DECIDED, {})
+    return {
+        source: sorted(filter(None, (address_at(place, draft) for place in own)), key=address_order)
+        for source, own in places.items()
+        if own
+    }
+
+
 def _place_of(forward: Tree) -> str:
     named = text(forward, "destination/address") or text(forward, "destination/network")
     if not named.endswith("ip"):
@@ -61,8 +79,16 @@ def _place_of(forward: Tree) -> str:
 def address_at(place: str, draft: Draft) -> str:
     """Empty for an interface whose address the config does not hold, unless a live firewall has told it."""
     running = draft.status(VIRTUAL_IP_SERVICE.name).details.get("addresses") or {}
-    return address_or_none(literal(place, draft)) or address_or_none(text(running, place)) or ""
+    address = address_or_none(literal(place, draft)) or address_or_none(text(running, place))
+    # On PPPoE, pfSense tells a link-local address where there is no other.
+    return address if address and not is_unroutable(address) else ""
 
 
-def addresses_of(holding: Holding, draft: Draft) -> list[str]:
-    return sorted(filter(None, (address_at(place, draft) for place in holding.places)), key=address_order)
+def lack_of_address(place: str, draft: Draft) -> str:
+    """Why an interface's own address cannot be given out, or ""."""
+    if version_of(place) == 6 and not draft.has(IPV6_ALLOWED):
+        return "IPv6 is not allowed on the firewall; allow it under System > Advanced > Networking"
+    if draft.status(VIRTUAL_IP_SERVICE.name).state and not address_at(place, draft):
+        interface = place.rpartition("_ipv")[0]
+        return f"{interface} has no IPv{version_of(place)} address at present; see Status > Interfaces"
+    return ""

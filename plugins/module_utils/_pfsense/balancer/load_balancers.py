@@ -29,9 +29,9 @@ from ..network.system import VIPS
 from ..network.virtual_ips import VIRTUAL_IPS
 from ..network.virtual_ips_users import vip_address
 from .allocation import Allocation, Firewall, Grant, pool_that_allows
-from .entries import Entries, vip_obstacle
+from .entries import Entries, place_obstacle
 from .free_ports import FreePorts
-from .holdings import Holding, address_at, addresses_of, holdings
+from .holdings import Holding, address_at, decide, holdings, served
 from .pair import AsOnPrimary, lacks_primary, primary_of, verdicts
 from .pools import POOL, POOL_READS, KnownAddresses, Pool, is_interfaces, read_pools, version_of
 from .reach import blocked
@@ -78,11 +78,16 @@ class _Scope:
         staying = {source for source, pool in self._keepers.items() if pool} | self._found.waiting
         given = self._pools, self._firewall(), self._held, self._wishes
         allocation = AsOnPrimary(*given) if self._primary else Allocation(*given, staying)
+        self._keepers |= allocation.frozen
+        staying |= allocation.frozen.keys()
+        decide(self._draft, dict.fromkeys(self._held.keys() - staying, ()))
+        decide(self._draft, {grant.wish.source: grant.places for grant in allocation.grants})
         for grant in allocation.grants:
             self._entries.add(grant)
         self._add_vips(allocation.grants)
         self._add_aliases_of(staying)
-        faults = [Skip(_cause(error, source in self._held), str(error), source) for source, error in allocation.faults]
+        served_anew = self._held.keys() - staying
+        faults = [Skip(_cause(error, source in served_anew), str(error), source) for source, error in allocation.faults]
         part = replace(
             self._with_lists(), skipped=[*self._skips(), *faults], keep_only={**self._part.keep_only, **self._limits()}
         )
@@ -105,7 +110,7 @@ class _Scope:
         return Firewall(
             KnownAddresses(draft, self._owner, self._part.scope, [*in_cluster, *unfit]),
             port_obstacle,
-            lambda pool, address: vip_obstacle(pool, address, draft),
+            lambda pool, address: place_obstacle(pool, address, draft),
             own,
             lacks_primary(draft),
         )
@@ -162,8 +167,9 @@ class _Scope:
         for rule in self._draft.rows(RULES):
             marker = SLOT.marker(rule)
             pool = self._keepers.get(marker.source) if marker else None
-            if marker and pool and not pool.pass_rule and is_pooled(words(rule)[0], marker):
-                yield Skip("ignored", f"the pool {pool.name} has no pass_rule", marker.source, words(rule)[0])
+            name, interface = words(rule)[0], text(rule, "interface")
+            if marker and pool and is_pooled(name, marker) and not (pool.pass_rule and pool.interface == interface):
+                yield Skip("ignored", f"the pool {pool.name} has no pass_rule on {interface}", marker.source, name)
 
     def _limits(self) -> dict[str, list[str]]:
         """A faulty Service's proxies stay where they listen."""
@@ -233,8 +239,8 @@ def _outcome(draft: Draft, request: Request) -> list[Values]:
     composed = [one for part in request.parts for one in part.composed if one.composite is LOAD_BALANCERS]
     if not composed and not request.remove_scopes:
         return []
-    before, after = (holdings(config, request.owner) for config in (draft.original(), draft))
-    dead = {source: addresses_of(holding, draft) for source, holding in before.items() if source not in after}
+    before, after = (served(config, request.owner) for config in (draft.original(), draft))
+    dead = {source: addresses for source, addresses in before.items() if source not in after}
     outcome = []
     for one in composed:
         pools = read_pools(one.settings.get("pools", []), draft)
@@ -243,7 +249,7 @@ def _outcome(draft: Draft, request: Request) -> list[Values]:
             if source not in after:
                 ours = [address for address in shown if any(_gives(pool, address, draft) for pool in pools)]
                 dead[source] = ours or dead.get(source, [])
-            elif addresses := addresses_of(after[source], draft):
+            elif addresses := after[source]:
                 is_shown = shown == sorted(addresses) and not item.get("shown_wrongly")
                 outcome.append({"source": source, "addresses": addresses, "is_shown": is_shown})
     return [*outcome, *({"source": source, "addresses": [], "released": gone} for source, gone in dead.items() if gone)]

@@ -11,9 +11,12 @@ from ..._schema.tree import Tree
 from ..network.firewall_rules_reach import RULES, Packet, verdict
 from ..network.rule_fields import SLOT, words
 from ..network.sockets import literal
+from ..network.system import IPV6_ALLOWED
 from .allocation import Grant
 from .pools import version_of
 from .wishes import is_pooled
+
+_NO_IPV6 = "IPv6 clients are blocked from {}. Allow IPv6 under System > Advanced > Networking."
 
 
 def blocked(grants: Iterable[Grant], nodes: Mapping[int, str], draft: Draft) -> dict[str, list[str]]:
@@ -26,6 +29,8 @@ def blocked(grants: Iterable[Grant], nodes: Mapping[int, str], draft: Draft) -> 
     notes: dict[str, list[str]] = defaultdict(list)
     for grant in grants:
         pool, source = grant.pool, grant.wish.source
+        if 6 in map(version_of, grant.places) and not draft.has(IPV6_ALLOWED):
+            notes[_NO_IPV6].append(source)
         rules = [rule for _position, rule in sorted([*general, *own[source]], key=lambda found: found[0])]
         packets = [
             Packet(pool.interface, literal(place, draft), port.port, port.protocol)

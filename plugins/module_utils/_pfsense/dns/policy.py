@@ -7,7 +7,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Aborted, Pending, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, suggest
 from ..._schema.values import ADDRESSES, BOOL, HOST, MAPPING, WORDS, Type, choice, list_of
-from ..balancer.holdings import addresses_of, holdings
+from ..balancer.holdings import served
 from ..balancer.pair import primary_of
 from ..haproxy.routes import HAPROXY_ROUTES
 from ..haproxy.service import Layout, is_shared
@@ -69,15 +69,16 @@ class Balanced:
 
     def __init__(self, draft: Draft, owner: str) -> None:
         draft = primary_of(draft) or draft
-        self._draft, self._before, self._after = draft, holdings(draft.original(), owner), holdings(draft, owner)
+        self._before, self._after = served(draft.original(), owner), served(draft, owner)
 
     def addresses(self, balancer: Values, in_status: list[str]) -> list[str]:
         """Empty if the status must decide."""
         service = balancer["service"]
         if service in self._after:
-            return addresses_of(self._after[service], self._draft)
+            return self._after[service]
         # The address that it had can pass to another tenant, so no record may stay.
-        if service in self._before or (balancer.get("is_its_own") and not in_status):
+        has_passed_on = any(address in given for given in self._after.values() for address in in_status)
+        if service in self._before or has_passed_on or (balancer.get("is_its_own") and not in_status):
             raise Unneeded(f"{service} has no address from a pool")
         return []
 
