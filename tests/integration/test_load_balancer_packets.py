@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.balanced import LAN, WAN, addresses, balancer, endpoints, node, node_port, serve
+from tests.balanced import LAN, WAN, addresses, balancer, endpoints, faults, node, node_port, serve
 from tests.lab import wait_for
 from tests.lab.hosts import LanHost, ProxyNode, ask, connect
 
@@ -108,3 +108,9 @@ def test_the_wans_own_address_and_ipv6_are_served(firewall):
         assert ask(firewall.wan_address, 7000, "tcp") == ("home", firewall.address)
         for protocol in ("tcp", "udp"):
             assert neighbour.ask("2001:db8::200", 7000, protocol, 3)[0] == "six"
+
+    # As from the factory, the WAN asks for an IPv6 address. It gets none.
+    firewall.configure(lambda tree: tree["interfaces"]["wan"].update(ipaddrv6="dhcp6"))
+    late = balancer("late", "7001/UDP", notes={"pool": "wan"}, ipFamilies=["IPv6"])
+    result = serve(firewall, [node(21, dual=True), home, six, late], pools, check=True)
+    assert "wan has no IPv6 address at present" in faults(result)["late"]

@@ -9,6 +9,8 @@ from tests.balanced import LAN, addresses, balancer, faults, node, serve
 from tests.checkout import ROOT
 from tests.driving import feature_roles, module, playbook, variables
 from tests.lab import wait_for
+from tests.lab.cluster import ApiError
+from tests.unit.kube.objects import make
 
 UDP = "7000/UDP"
 
@@ -63,6 +65,30 @@ def test_a_service_that_changes_its_class_during_the_run_is_not_written(firewall
     firewall.before_request(2, lambda: (cluster.delete(ours), cluster.apply(successor)))
     serve(firewall, cluster, services_default_class=True)
     assert status(cluster, successor) == [] and status(cluster, plain)
+
+
+def test_a_status_that_a_policy_refuses_fails_the_run(firewall, cluster):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["services/status"]}
+    checks = [{"expression": "object.metadata.name != 'guarded'", "message": "its status is not yours"}]
+    specs = {
+        "ValidatingAdmissionPolicy": {"matchConstraints": {"resourceRules": [rule]}, "validations": checks},
+        "ValidatingAdmissionPolicyBinding": {"policyName": "guard", "validationActions": ["Deny"]},
+    }
+    policy = [make("admissionregistration.k8s.io/v1", kind, "guard", None, spec=spec) for kind, spec in specs.items()]
+    cluster.apply(node(21), balancer("guarded", UDP), plain := balancer("plain", UDP), *policy)
+
+    def is_enforced():
+        try:
+            path = "/api/v1/namespaces/shop/services/guarded/status"
+            cluster.request("PUT", path, cluster.request("GET", path))
+        except ApiError:
+            return True
+        return False
+
+    wait_for(is_enforced)
+    message = serve(firewall, cluster, fails=True)
+    assert "serves Service/shop/guarded, but" in message and "its status is not yours" in message
+    assert status(cluster, plain)
 
 
 def test_the_playbooks_name_a_missing_right_finish_later_and_clear_at_the_end(firewall, cluster):

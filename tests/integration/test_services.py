@@ -1,11 +1,15 @@
 """Declarations and Service load balancers through real HAProxy."""
 
+import contextlib
+import socket
+import time
+
 import pytest
 import yaml
 
 from tests.driving import changes, module, skips, sync
 from tests.integration.test_routes import add_certificates
-from tests.lab import wait_for
+from tests.lab import serving, wait_for
 from tests.manifests import ingress, node, service
 from tests.unit.kube.objects import declaration
 
@@ -143,6 +147,28 @@ def test_local_traffic_goes_only_to_nodes_whose_health_port_says_so(firewall, ht
     spec = {"externalTrafficPolicy": "Local", "healthCheckNodePort": 31000}
     balance(firewall, [*NODES, database(spec=spec, targets="nodes")])
     wait_for(lambda: {reach(firewall) for _ in range(10)} == {"n2"})
+
+
+def test_health_checks_go_to_their_own_port_at_their_own_pace(firewall, http_backend):
+    """A mail server logs an error for each probe of its port, or stops."""
+    probes = {30432: [], 30110: []}
+
+    def record(connection, client):
+        probes[connection.getsockname()[1]].append((time.monotonic(), connection.recv(12)))
+
+    ports = [*PORTS, {"name": "probe", "port": 110, "nodePort": 30110}]
+    mail = database(spec={"ports": ports}, ports="sql", proxy_protocol="v2", check_port="probe", check_interval="2")
+    with contextlib.ExitStack() as cleanup:
+        for port in probes:
+            cleanup.callback(serving.Server(serving.listen("192.0.2.11", port), record).stop)
+        balance(firewall, [NODES[0], mail])
+        wait_for(lambda: len(probes[30110]) >= 2)
+        assert not probes[30432]
+        socket.create_connection((firewall.address, 5432), 3).close()
+        wait_for(lambda: probes[30432])
+    (first, said), (second, _said), *_later = probes[30110]
+    assert second - first > 1.5 and said == b""
+    assert probes[30432][0][1] == b"\r\n\r\n\0\r\nQUIT\n"
 
 
 def test_source_ranges_are_enforced_and_a_bad_one_closes(firewall, http_backend):

@@ -9,9 +9,11 @@ from typing import Any
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
+from ...module_utils._schema.tree import text
 from .._features.services import SERVICES
 from .._kube.client.cluster import ClusterReader
 from .._kube.client.transport import StatusError
+from .._kube.kinds import SERVICE
 from .._kube.reader import Forbidden
 from .._kube.selection import Selection
 from .._kube.sources.service import services
@@ -20,7 +22,7 @@ from .settings import pooled_classes
 
 _WRITERS = 8
 _NAMED = 10
-# The Service has gone, or is no longer the one that was read.
+# What the server says when the Service has gone, or is no longer the one that was read.
 _OVERTAKEN = (404, 422)
 
 
@@ -35,14 +37,17 @@ def with_status_written(result: Mapping[str, Any], play: Play, check_mode: bool)
         return _reporting(result, wanted, "would get", changed=bool(cluster and is_live and wanted))
     ours = pooled_classes(play) if due else []
 
+    classes = {source: [dead[source]] if source in dead else ours for source in wanted}
+
     def write(source: str) -> EdgeError | None:
-        return _write(cluster, source, wanted[source], [dead[source]] if source in dead else ours)
+        return _write(cluster, source, wanted[source], classes[source])
 
     with ThreadPoolExecutor(_WRITERS) as writers:
         errors = {source: error for source, error in zip(wanted, writers.map(write, wanted), strict=True) if error}
     written = {source: addresses for source, addresses in wanted.items() if source not in errors}
     done = _reporting(result, written, "gets", changed=bool(written))
-    failed = [source for source, error in errors.items() if not _is_overtaken(error)]
+    overtaken = _overtaken(cluster, {source: classes[source] for source in errors if _may_be_overtaken(errors[source])})
+    failed = [source for source in errors if source not in overtaken]
     if stale := {source: released[source] for source in failed if source in dead}:
         play.warnings.append(f"{_still_shown(stale)} {_cause(errors[min(stale)])}")
     if missing := [source for source in failed if source in due]:
@@ -88,20 +93,38 @@ def _write(cluster: ClusterReader, source: str, addresses: list[str], classes: S
             cluster.patch(f"/api/v1/namespaces/{namespace}/services/{name}/status", steps, "patch services/status")
         except EdgeError as refusal:
             error = refusal
-            if not _is_overtaken(refusal):
+            if not _may_be_overtaken(refusal):
                 break
         else:
             return None
     return error
 
 
-def _is_overtaken(error: EdgeError) -> bool:
+def _may_be_overtaken(error: EdgeError) -> bool:
     return isinstance(error, StatusError) and error.status in _OVERTAKEN
+
+
+def _overtaken(cluster: ClusterReader, classes: Mapping[str, Sequence[str]]) -> set[str]:
+    """Those that are no longer ours to write. An admission policy refuses with the same status as a failed test."""
+    overtaken = set(classes)
+    for namespace in {source.split("/")[1] for source in classes}:
+        try:
+            listing = cluster.listing(SERVICE, namespace, "")
+        except EdgeError:
+            return set()
+        for raw in listing.objects if listing else ():
+            source = f"Service/{namespace}/{text(raw, 'metadata/name')}"
+            has_class = text(raw, "spec/loadBalancerClass") in classes.get(source, ())
+            if has_class and text(raw, "spec/type") == "LoadBalancer":
+                overtaken.discard(source)
+    return overtaken
 
 
 def _cause(error: EdgeError) -> str:
     if isinstance(error, Forbidden):
         return "This account lacks the right to patch services/status. Apply deploy/rbac-load-balancer.yml."
+    if _may_be_overtaken(error):
+        return f"{error.problem} Let this account through any admission policy for services/status."
     return str(error)
 
 
