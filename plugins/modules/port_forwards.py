@@ -88,7 +88,7 @@ EXAMPLES = r"""
         protocol: udp
         destination_address: wan address
         destination_port: "27015"
-        target: prod_nodes
+        target: 192.0.2.21
         target_port: 30015
         reflection: true
 """

@@ -22,6 +22,7 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.ingress 
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.registry import SOURCES
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service import services
 
+from tests.balanced import balancer, endpoints
 from tests.checkout import ROOT, ansible_environment
 from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crd, crds, dns_endpoint_crd
 from tests.lab.cluster import ApiError
@@ -76,6 +77,7 @@ def populate(cluster):
             {"labels": {"node-role.kubernetes.io/control-plane": ""}},
             addresses=[{"type": "InternalIP", "address": "192.0.2.11"}],
         ),
+        endpoints(balancer("arena", "7000/UDP", namespace="games"), {"cp1": "198.51.100.21"}),
         declaration("resources: [{type: backend, definition: {name: traefik}}]"),
         gateway(*listeners, namespace="infra"),
         route(parent),

@@ -1,7 +1,5 @@
 """Declarations and Service load balancers through real HAProxy."""
 
-import contextlib
-import socket
 import time
 
 import pytest
@@ -151,24 +149,23 @@ def test_local_traffic_goes_only_to_nodes_whose_health_port_says_so(firewall, ht
 
 def test_health_checks_go_to_their_own_port_at_their_own_pace(firewall, http_backend):
     """A mail server logs an error for each probe of its port, or stops."""
-    probes = {30432: [], 30110: []}
+    arrivals = []
+    mail = serving.Server(serving.listen("192.0.2.11", 30432), lambda *_: arrivals.append(time.monotonic()))
+    try:
+        balance(firewall, [NODES[0], database(targets="nodes", proxy_protocol="v2", check_interval="2")])
+        wait_for(lambda: len(arrivals) >= 2)
+        assert arrivals[1] - arrivals[0] > 1.5
+    finally:
+        mail.stop()
 
-    def record(connection, client):
-        probes[connection.getsockname()[1]].append((time.monotonic(), connection.recv(12)))
-
+    server = http_backend("mail", "192.0.2.11", 30432, proxy_protocol=True)
+    probed = http_backend("probe", "192.0.2.11", 30110)
     ports = [*PORTS, {"name": "probe", "port": 110, "nodePort": 30110}]
-    mail = database(spec={"ports": ports}, ports="sql", proxy_protocol="v2", check_port="probe", check_interval="2")
-    with contextlib.ExitStack() as cleanup:
-        for port in probes:
-            cleanup.callback(serving.Server(serving.listen("192.0.2.11", port), record).stop)
-        balance(firewall, [NODES[0], mail])
-        wait_for(lambda: len(probes[30110]) >= 2)
-        assert not probes[30432]
-        socket.create_connection((firewall.address, 5432), 3).close()
-        wait_for(lambda: probes[30432])
-    (first, said), (second, _said), *_later = probes[30110]
-    assert second - first > 1.5 and said == b""
-    assert probes[30432][0][1] == b"\r\n\r\n\0\r\nQUIT\n"
+    balance(firewall, [NODES[0], database(spec={"ports": ports}, ports="sql", proxy_protocol="v2", check_port="probe")])
+    wait_for(lambda: reach(firewall, source="192.0.2.22") == "mail")
+    assert server.requests[-1].client == "192.0.2.22"
+    probed.stop()
+    wait_for(lambda: reach(firewall) is None)
 
 
 def test_source_ranges_are_enforced_and_a_bad_one_closes(firewall, http_backend):

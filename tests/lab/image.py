@@ -83,7 +83,10 @@ def install_system(machine, profile, number):
     # It leads into the host's own folder, and the firewall has programs of its own there.
     machine.path("/sbin").unlink()
     _copy_tree(HERE / "system", machine.path("/"))
-    machine.path("/sbin/pfctl").chmod(0o755)
+    # ansible-test allows no such first line in a collection's files.
+    pfctl = machine.path("/sbin/pfctl")
+    pfctl.write_text(f"#!/usr/local/bin/php\n{pfctl.read_text()}")
+    pfctl.chmod(0o755)
     _copy_tree(_unbound_keys(), machine.path("/var/lab/unbound-keys"))
     for folder in FOLDERS:
         machine.path(folder).mkdir(parents=True, exist_ok=True)

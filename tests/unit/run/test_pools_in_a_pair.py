@@ -160,3 +160,10 @@ def test_the_primarys_deletion_guard_counts_for_both(backup, monkeypatch, run):
     assert unequal(pair) == []
     run(*proxies[4:], *forwards, pools=pools)
     assert unequal(pair) == []
+
+
+def test_neither_node_opens_what_is_meant_for_another_pool(backup, monkeypatch, run):
+    pair = Pair(backup, monkeypatch, ONLY_VIPS)
+    run(named("a", loadBalancerSourceRanges=["198.51.100.0/24"]))
+    assert not run(named("a", 8080, "7000/UDP", 9090, notes={"pool": "inner"}))["changed"]
+    assert unequal(pair) == []
