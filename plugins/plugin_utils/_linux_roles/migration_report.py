@@ -23,7 +23,8 @@ def report(final: Answers, mode: str, chosen: Sequence[Migration], failures: Fai
     lines = [*_stops(failures), *_by_endpoint(clients)]
     found, may_retire = [client for _host, client in clients], False
     if failures:
-        lines += ["Keep every path.", _remedy(mode, failures)]
+        remedy = _next_after(final, chosen, check) if mode == "migrate" else _remedy(mode, failures)
+        lines += ["Keep every path.", remedy]
     elif check:
         lines.append("This is a preview, so that is where they are now.")
     elif mode == "rollback" and chosen:
@@ -34,7 +35,9 @@ def report(final: Answers, mode: str, chosen: Sequence[Migration], failures: Fai
         endpoint = (chosen or known)[-1].to
         may_retire, advice = _advice(found, "the old path", lambda url: not urls.same(url, endpoint))
         lines.append(advice)
-    lines += _records(mode, chosen, known)
+    # The cluster may have a record that the hosts which answered lack.
+    if final.spokesman or (mode == "rollback" and chosen and known):
+        lines += _records(mode, chosen, known)
     listed = [{"host": host, "name": client.name, "url": client.url} for host, client in clients]
     return {"changed": False, "summary": lines, "clients": listed, "may_retire": may_retire}
 
@@ -80,9 +83,16 @@ def _advice(clients: Sequence[Client], path: str, is_left: Callable[[str], bool]
     return True, f"None of these uses {path}. Retire it once it shows no traffic."
 
 
-def _remedy(mode: str, failures: Failures) -> str:
-    if mode == "migrate":
+def _next_after(final: Answers, chosen: Sequence[Migration], check: bool) -> str:
+    """After a run that is not on record, a rollback would undo the migration before it."""
+    if not check and any(each.identity == last.identity for each in chosen for last in final.history[-1:]):
         return "Mend that and run again to finish, or go back with apiserver_endpoint_mode=rollback."
+    if check or final.spokesman:
+        return "This run has moved no client, so it needs no rollback. Mend that, then run again."
+    return "Mend that, then run again. Before a rollback, see what is on record with apiserver_endpoint_mode=status."
+
+
+def _remedy(mode: str, failures: Failures) -> str:
     if mode == "rollback" and any(failure["unreachable"] for failure in failures.values()):
         return "Run again when the host is back, or leave it out with --limit until then."
     return "Mend that, then run again."

@@ -89,3 +89,19 @@ def test_kube_router_is_switched_on_each_node_and_rolled(certified, create):
         assert outcome.under(OLD) == ["kube-router on worker (until it is restarted)"]
         directly(site, mode="rollback")
         assert seen() == {OLD}
+
+
+def test_kube_router_follows_the_configmap_of_kube_proxy_where_it_mounts_that(certified, create):
+    """As kube-router's own manifests for kubeadm have it."""
+    site, router = certified, workload("kube-router")
+    router["spec"]["template"]["spec"]["volumes"] = [{"name": "kubeconfig", "configMap": {"name": "kube-proxy"}}]
+    create(ROUTER, router)
+    bystander = create(f"{APPS}/deployments/coredns", workload("coredns"))
+
+    assert directly(site).retires
+    assert (pods_url(site, ROUTER), pods_url(site, bystander)) == (NEW, None)
+    site.rollouts_stall = True
+    outcome = directly(site, mode="rollback", timeout=1)
+    assert pods_url(site, ROUTER) == OLD
+    assert "pods of DaemonSet kube-system/kube-router (their rollout is unfinished)" in outcome.under(NEW)
+    assert outcome.under("Not known") == []

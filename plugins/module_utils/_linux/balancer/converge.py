@@ -74,7 +74,7 @@ def _converge(balancer: Balancer, texts: Mapping[str, str], report: Report) -> N
         Path(balancer.keepalived_config),
         sealed(texts["keepalived"]),
         ("-t", "-f"),
-        "vrrp_instance|virtual_server|include",
+        r"(@\S+\s+)?(vrrp_instance|virtual_server|bfd_instance|static_(ipaddress|routes|rules)|include[rmwba]?)",
         lambda: _check_active(balancer, "keepalived"),
     )
     for daemon in (haproxy, keepalived):

@@ -96,9 +96,13 @@ def _variables(url: str) -> dict[str, str]:
     return {_HOST: host, _PORT: str(port)}
 
 
-def _environment(found: dict[str, Any]) -> list[dict[str, str]]:
+def _containers(found: dict[str, Any]) -> list[dict[str, Any]]:
     pod = found["spec"]["template"]["spec"]
-    entries = [entry for part in pod["containers"] + pod.get("initContainers", []) for entry in part.get("env", [])]
+    return [*pod["containers"], *pod.get("initContainers", [])]
+
+
+def _environment(found: dict[str, Any]) -> list[dict[str, str]]:
+    entries = [entry for part in _containers(found) for entry in part.get("env", [])]
     return [entry for entry in entries if entry["name"] in (_HOST, _PORT) and "value" in entry]
 
 
@@ -110,8 +114,22 @@ def url_in_data(found: dict[str, Any]) -> str | None:
     return _read_variables(found.get("data", {}))
 
 
+def configmaps_of(found: dict[str, Any]) -> list[str]:
+    """The names of those that a workload's pods mount, or take their environment from."""
+    volumes = found["spec"]["template"]["spec"].get("volumes", [])
+    mounted = [*volumes, *(each for volume in volumes for each in volume.get("projected", {}).get("sources") or [])]
+    references = [each.get("configMap", {}) for each in mounted]
+    for part in _containers(found):
+        references += [each.get("configMapRef", {}) for each in part.get("envFrom", [])]
+    return [each["name"] for each in references if "name" in each]
+
+
 def _with_environment(name: str) -> UrlHolder:
     def write(found: dict[str, Any], url: str) -> None:
+        for part in _containers(found):
+            # Without a port of its own, a pod gets the 443 of the Service `kubernetes`.
+            if {entry["name"] for entry in part.get("env", [])} & {_HOST, _PORT} == {_HOST}:
+                part["env"].append({"name": _PORT, "value": ""})
         for entry in _environment(found):
             entry["value"] = _variables(url)[entry["name"]]
 

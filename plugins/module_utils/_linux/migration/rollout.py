@@ -8,7 +8,7 @@ from typing import Any
 
 from ..system import NodeError, wait
 from .job import Job
-from .objects import Workload
+from .objects import UrlHolder, Workload, configmaps_of
 
 # On a pod template: the URL that its pods started with. Changing it rolls them, and only once.
 STARTED_WITH = "pfkube.edge/endpoint"
@@ -21,6 +21,17 @@ class _StalledError(NodeError):
 def template_annotations(found: dict[str, Any]) -> dict[str, str]:
     annotations: dict[str, str] = found["spec"]["template"].setdefault("metadata", {}).setdefault("annotations", {})
     return annotations
+
+
+def readers_of(job: Job, place: UrlHolder) -> list[Workload]:
+    """The usual ones, and those that share their ConfigMap, as kube-router does where it replaces kube-proxy."""
+    found = list(place.readers)
+    if found and place.name.startswith("ConfigMap "):
+        for kind in ("Deployment", "DaemonSet"):
+            for each in job.cluster.items(f"/apis/apps/v1/namespaces/kube-system/{kind.lower()}s"):
+                if place.name.rpartition("/")[2] in configmaps_of(each):
+                    found.append(Workload(f"{kind} kube-system/{each['metadata']['name']}"))
+    return list(dict.fromkeys(found))
 
 
 def restart(job: Job, workload: Workload, url: str, moved: bool, check_first: Callable[[], None] | None = None) -> bool:

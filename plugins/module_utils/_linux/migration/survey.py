@@ -17,7 +17,7 @@ from .files import ProgramFile, UrlFile, control_plane_files, is_own_server, kub
 from .job import Job
 from .objects import FOR_PODS, HOLDERS, ROUTER, UrlHolder, Workload, last_move, url_in_data, url_in_environment
 from .records import Records
-from .rollout import STARTED_WITH, progress, template_annotations
+from .rollout import STARTED_WITH, progress, readers_of, template_annotations
 from .switch_objects import stays
 
 
@@ -148,10 +148,13 @@ def try_paths(job: Job) -> None:
 
 
 def _in_pods(job: Job, records: Records) -> Iterator[Client]:
+    seen = set()
     for place, found in records.holders.items():
-        for workload in place.readers:
+        for workload in readers_of(job, place):
+            seen.add(workload)
             yield from _lagging(job, workload, place.read(found), last_move(place, found))
-    yield from _lagging(job, ROUTER, None, {})
+    if ROUTER not in seen:
+        yield from _lagging(job, ROUTER, None, {})
 
 
 def _lagging(job: Job, workload: Workload, url: str | None, move: dict[str, Any]) -> Iterator[Client]:

@@ -12,7 +12,7 @@ from ..system import NodeError
 from .job import Job
 from .objects import FOR_JOINING, FOR_PODS, MOVE, ROUTER, UrlHolder, Workload, last_move
 from .records import Records
-from .rollout import STARTED_WITH, await_rollout, restart, template_annotations
+from .rollout import STARTED_WITH, await_rollout, readers_of, restart, template_annotations
 
 
 def switch_configmaps(job: Job) -> None:
@@ -22,13 +22,15 @@ def switch_configmaps(job: Job) -> None:
 
 
 def switch_workloads(job: Job) -> None:
-    records = Records(job)
+    records, router_follows_an_object = Records(job), False
     for place in FOR_PODS:
         earlier_changes = len(job.report.changes)
         move = _switch(job, records, place)
         url, moved = move.get("to", ""), "from" in move
+        readers = readers_of(job, place) if url else []
+        router_follows_an_object |= ROUTER in readers
         try:
-            for workload in place.readers if url else ():
+            for workload in readers:
                 if restart(job, workload, url, moved, partial(_require_path, job, place, url)):
                     await_rollout(job, workload)
         except NodeError as error:
@@ -36,7 +38,8 @@ def switch_workloads(job: Job) -> None:
             if job.rollback or job.report.check_mode or not moved or len(job.report.changes) == earlier_changes:
                 raise
             raise NodeError(f"{error} {_take_back(job, records, place, move['from'])}") from None
-    _restart_router(job)
+    if not router_follows_an_object:
+        _restart_router(job)
 
 
 def stays(job: Job, place: UrlHolder, url: str) -> bool:
@@ -103,7 +106,7 @@ def _take_back(job: Job, records: Records, place: UrlHolder, previous: str) -> s
     if obstacle:
         return f"{place.name} names {job.url}, as there is no way back: {obstacle}"
     _write(job, records, place, previous)
-    for workload in place.readers:
+    for workload in readers_of(job, place):
         restart(job, workload, previous, moved=False)
     return f"{place.name} names {previous} again."
 
