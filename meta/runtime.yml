@@ -3,6 +3,7 @@ requires_ansible: ">=2.16.0"
 action_groups:
   firewall:
     - aliases
+    - certificates
     - dnsmasq_overrides
     - firewall_rules
     - frr_peers
@@ -17,6 +18,8 @@ action_groups:
 plugin_routing:
   modules:
     aliases:
+      action_plugin: pfkube.edge.transaction
+    certificates:
       action_plugin: pfkube.edge.transaction
     dnsmasq_overrides:
       action_plugin: pfkube.edge.transaction

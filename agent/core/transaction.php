@@ -199,13 +199,23 @@ class PfkubeAgent {
             $after = $edit['value'];
             if (is_array($after)) {
                 pfkube_require_round_trip($path, array_values(array_filter($after, 'is_array')));
-                $after = array_map(function ($item) use ($before) {
-                    return is_int($item) ? $before[$item] : $item;
+                $completed = self::completer($before, $this->order['paths'][$path]);
+                $after = array_map(function ($item) use ($before, $completed) {
+                    return is_int($item) ? $before[$item] : $completed($item);
                 }, $after);
             }
             $this->undo[$path] = ['before' => $before, 'after' => $after, 'root' => pfkube_existing_part($path)];
             pfkube_set($path, $after);
         }
+    }
+
+    // Gives an item the fields of its predecessor that never left the firewall. The first field tells which that is.
+    private static function completer($entries, $fields) {
+        $saved = $fields ? array_column(pfkube_rows($entries), null, $fields[0]) : [];
+        return function ($item) use ($saved, $fields) {
+            $earlier = $saved ? $saved[$item[$fields[0]]] ?? null : null;
+            return $earlier ? $item + array_diff_key($earlier, array_flip($fields)) : $item;
+        };
     }
 
     // write_config() can return a truthy -1, or put the previous file back and return that.

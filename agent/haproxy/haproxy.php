@@ -79,11 +79,11 @@ class PfkubeHaproxy extends PfkubeService {
         $scratch = '/var/etc/haproxy_pfkube';
         try {
             haproxy_writeconf($scratch);
-            $saved = $this->sections(str_replace($scratch, self::LIVE, pfkube_read("{$scratch}/haproxy.cfg")));
+            $saved = $this->rendered($scratch);
         } finally {
             pfkube_remove_folder($scratch);
         }
-        $running = $this->sections(pfkube_read(self::LIVE . '/haproxy.cfg'));
+        $running = $this->rendered(self::LIVE);
         $drift = [];
         foreach ($ours as $section => $ignored) {
             $lines = function ($sections) use ($section, $ignored) {
@@ -92,6 +92,19 @@ class PfkubeHaproxy extends PfkubeService {
             if ($lines($saved) !== $lines($running)) $drift[] = $section;
         }
         return $drift;
+    }
+
+    // The sections in a folder. One more line stands for the certificates of each, which haproxy.cfg only names.
+    private function rendered($folder) {
+        $sections = $this->sections(str_replace($folder, self::LIVE, pfkube_read("{$folder}/haproxy.cfg")));
+        foreach ($sections as $name => $lines) {
+            if (!preg_match('~ crt-list ' . self::LIVE . '(/\S+)~', implode(' ', $lines), $found)) continue;
+            $list = pfkube_read($folder . $found[1]);
+            preg_match_all('~^' . preg_quote($folder, '~') . '/\S+~m', $list, $files);
+            $digests = array_map(function ($file) { return sha1(pfkube_read($file)); }, $files[0]);
+            $sections[$name][] = 'certificates ' . sha1(str_replace($folder, '', $list) . implode($digests));
+        }
+        return $sections;
     }
 
     // For each section that holds an entry of ours, the lines that can differ with no change to the config.
@@ -149,10 +162,19 @@ class PfkubeHaproxy extends PfkubeService {
         } finally {
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
-        if (!$valid && !$this->refuse_lines($messages, $rendered)) {
+        if (!$valid && !$this->refuse_certificates($messages) && !$this->refuse_lines($messages, $rendered)) {
             throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
         }
         $this->refuse_sockets($rendered);
+    }
+
+    // Refuses each certificate of this change whose file an alert names. Returns whether there is any.
+    private function refuse_certificates($messages) {
+        preg_match_all('/_([0-9a-f]+)\.pem\b/', implode("\n", $this->message_lines($messages)), $found);
+        $names = array_intersect_key($this->job['written_certificates'], array_flip($found[1]));
+        $reason = "the firewall's HAProxy cannot load it; have it issued again, with a stronger key or chain";
+        if ($names) $this->refusals[] = new PfkubeRefusal('certificates', 'invalid', array_fill_keys($names, $reason));
+        return (bool) $names;
     }
 
     // Refuses each entry of this change that an alert points to. Returns whether there is any.

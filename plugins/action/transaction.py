@@ -23,7 +23,7 @@ from ..plugin_utils._gather.play import Play
 from ..plugin_utils._gather.settings import enabled_features
 from ..plugin_utils._gather.transaction import options_from
 
-_TRANSACTION = "pfkube.edge.transaction"
+_TRANSACTION, _CERTIFICATES = "pfkube.edge.transaction", "pfkube.edge.certificates"
 _DEFAULTS_KEYS = (_TRANSACTION, "group/pfkube.edge.firewall")
 
 
@@ -70,9 +70,24 @@ class ActionModule(SyncAction):
             return None
         return options_from(play, make_parts)
 
+    def _carries_keys(self) -> bool:
+        config = self._task.args.get("config")
+        items = [item for item in config if isinstance(item, Mapping)] if isinstance(config, list) else []
+        has_list = any(item.get("certificates") for item in items)
+        return self._task.resolved_action == _CERTIFICATES or (self._task.resolved_action == _TRANSACTION and has_list)
+
+    def _is_pipelining_enabled(self, module_style: str, wrap_async: bool = False) -> bool:
+        """Without it, Ansible writes a module's arguments to a temporary file."""
+        return self._carries_keys() or bool(super()._is_pipelining_enabled(module_style, wrap_async))
+
     def _run_module(self, variables: dict[str, Any]) -> dict[str, Any]:
         result: dict[str, Any] = ActionBase.run(self, None, variables)
         try:
+            if self._carries_keys() and (self._task.async_val or not self._connection.has_pipelining):
+                raise EdgeError(
+                    "With async or this connection, Ansible would write the private keys to a temporary file.",
+                    "Run the task on localhost, without async.",
+                )
             with self._task_environment():
                 connection = Connection(self._task.args, variable_reader(self._templar, variables), os.environ)
                 # A copy: callbacks may print the task's own arguments.

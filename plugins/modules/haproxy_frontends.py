@@ -125,6 +125,11 @@ options:
         description: Networks that may connect. If unset, all may.
         type: list
         elements: str
+      redirect_to_https:
+        description:
+          - Answers each request without TLS with a 308 to HTTPS, except ACME challenges. It needs the type V(http).
+          - The redirect goes to this frontend's own TLS port, or to 443 if it has none.
+        type: bool
       advanced:
         description: Raw lines for the frontend, as plain text.
         type: str

@@ -69,6 +69,16 @@ options:
           - Fails the task unless the C(frontend) of C(owner) in scope V(apiserver) can serve C(clients) on C(address)
             and C(port). Without C(allow_change), it also fails if the change moves that endpoint.
         type: dict
+      certificates:
+        description: As O(pfkube.edge.certificates#module:config).
+        type: list
+        elements: dict
+      haproxy_pass_rules:
+        description:
+          - Each item names a C(frontend) of this part, which gets a pass rule for each port that it serves.
+          - It needs O(state=overridden), and settles all pass rules of the scope.
+        type: list
+        elements: dict
       haproxy_backends:
         description: As O(pfkube.edge.haproxy_backends#module:config).
         type: list
@@ -85,6 +95,8 @@ options:
           - It may have C(path) (V(/) if unset), C(path_type) (V(Prefix) or V(Exact)), C(certificate), C(source),
             C(tls_backend) for a parent of type C(https), C(passthrough_only) to skip a parent of type C(http), and
             C(needs_frontend), a shared frontend without which it is not added.
+          - In place of C(certificate), C(secret) names one of the owner's C(certificates), for this host alone.
+            V(none) only notes that the namespace of C(source) holds the host.
           - C(protocols) lists V(HTTP) or V(HTTPS), as the cluster serves it, and skips a parent that cannot carry that.
             C(cleartext_only) skips a parent that takes only TLS.
           - C(widen), or a parent of type C(https), forwards the whole host, unless C(never_widen) lists objects that

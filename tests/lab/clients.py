@@ -1,8 +1,10 @@
 """Real DNS and HTTP clients."""
 
+import contextlib
 import http.client
 import socket
 import ssl
+from urllib.parse import urlsplit
 
 import dns.message
 import dns.rdatatype
@@ -25,6 +27,32 @@ def resolve(server, name, type="A", port=53):
             return []
     wanted = dns.rdatatype.from_text(type)
     return sorted(record.to_text() for records in reply.answer if records.rdtype == wanted for record in records)
+
+
+def served_certificate(address, port, sni):
+    """As PEM, or None if the handshake is refused."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    with socket.create_connection((address, port), timeout=10) as channel:
+        try:
+            with context.wrap_socket(channel, server_hostname=sni) as secured:
+                return ssl.DER_cert_to_PEM_cert(secured.getpeercert(binary_form=True))
+        except ssl.SSLError:
+            return None
+
+
+def visit(address, url, ca=None):
+    """One request, verified against the PEM text of a CA. The status, and Location or the body."""
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(address, parts.port or (443 if ca else 80), timeout=10)
+    with contextlib.closing(connection):
+        connection.connect()
+        if ca:
+            context = ssl.create_default_context(cadata=ca)
+            connection.sock = context.wrap_socket(connection.sock, server_hostname=parts.hostname)
+        connection.request("GET", url.partition(parts.netloc)[2] or "/", headers={"Host": parts.netloc})
+        response = connection.getresponse()
+        return response.status, response.getheader("Location") or response.read().decode()
 
 
 def get(address, port, host, path="/", tls=False, sni=None, source=None):

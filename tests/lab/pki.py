@@ -42,31 +42,36 @@ def _alternative_name(name):
 
 
 class Authority:
-    def __init__(self, name="Lab CA"):
+    def __init__(self, name="Lab CA", parent=None):
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
         unused = ("content_commitment", "key_encipherment", "data_encipherment", "key_agreement")
         unused += ("encipher_only", "decipher_only")
         usage = x509.KeyUsage(digital_signature=True, key_cert_sign=True, crl_sign=True, **dict.fromkeys(unused, False))
-        self.certificate = self._sign(self._name, self._key, [x509.BasicConstraints(True, None), usage], critical=True)
+        extensions = [x509.BasicConstraints(True, None), usage]
+        self.certificate = (parent or self)._sign(self._name, self._key, extensions, critical=True)
+        # What a server sends after its own certificate.
+        self._chain = self.certificate + parent._chain if parent else ""
 
-    def issue(self, *names, groups=()):
+    def issue(self, *names, groups=(), days=(-1, 30), key=None):
         """A certificate for these host names and addresses. The first is also its common name, or user."""
-        key = ec.generate_private_key(ec.SECP256R1())
+        key = key or ec.generate_private_key(ec.SECP256R1())
         subject = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
         subject.append(x509.NameAttribute(NameOID.COMMON_NAME, names[0]))
         extensions = [x509.SubjectAlternativeName(map(_alternative_name, names))]
         pem = key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
         )
-        return Identity(self._sign(x509.Name(subject), key, extensions, critical=False), pem.decode())
+        return Identity(
+            self._sign(x509.Name(subject), key, extensions, critical=False, days=days) + self._chain, pem.decode()
+        )
 
-    def _sign(self, subject, key, extensions, critical):
+    def _sign(self, subject, key, extensions, critical, days=(-1, 30)):
         now = datetime.datetime.now(datetime.timezone.utc)
         builder = (
             x509.CertificateBuilder(self._name, subject, key.public_key(), x509.random_serial_number())
-            .not_valid_before(now - datetime.timedelta(days=1))
-            .not_valid_after(now + datetime.timedelta(days=30))
+            .not_valid_before(now + datetime.timedelta(days=days[0]))
+            .not_valid_after(now + datetime.timedelta(days=days[1]))
             .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
         )

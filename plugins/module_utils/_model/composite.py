@@ -37,7 +37,7 @@ class Expansion:
 
 @dataclass(frozen=True)
 class Composite:
-    # The options of a part that hold the items and the settings. The outcome is returned under `name` too.
+    # The options of a part that hold the items and any settings. The outcome is returned under `name` too.
     name: str
     settings_name: str
     settings: Table

@@ -15,12 +15,14 @@ from .._schema.fields import Table, Values
 from .._schema.tree import Tree, rows, text
 from .followed import Followed
 from .marker import Marker
+from .remark import Remark
 
 if TYPE_CHECKING:
     from .claims import Claim, Keeps, Outlook
     from .request import Adoption, Plan, Request, Skip, TransactionPart
 
-# Paths in the config. With field names, only those fields of each item leave the firewall.
+# Paths in the config. With field names, only those fields of each item leave the firewall. In a claim, the first
+# of them tells which item an edit replaces, and that item's other fields stay.
 Paths = Mapping[str, Sequence[str] | None]
 # By the name of the kind and the label of the entry.
 Refusals = Mapping[tuple[str, str], Refusal]
@@ -32,6 +34,11 @@ _SOLVER = re.compile(r"(Ingress|HTTPRoute)/[^/]+/cm-acme-http-solver-")
 def is_solver(source: str) -> bool:
     """Whether cert-manager made this object for one ACME challenge."""
     return bool(_SOLVER.match(source))
+
+
+def is_incidental(source: str) -> bool:
+    """Whether its entries come and go with something else, so that the deletion guard does not count them."""
+    return is_solver(source) or source.startswith(("Secret/", "Frontend/"))
 
 
 def namespace_of(source: str) -> str:
@@ -165,9 +172,18 @@ class Service:
     guard_other_edits: Callable[[Draft], None] = lambda draft: None
     # By path, counts what pfSense and the agent make of the value there, for the estimate of PHP's memory.
     footprint: Mapping[str, Callable[[Any], Counter[str]]] = field(default_factory=dict)
+    # The paths of other services that its live view takes in. An edit to one concerns it too.
+    follows: tuple[str, ...] = ()
+    # Given a config and an owner, or "" for any: what a run warns of, and the doctor too.
+    remarks: Callable[[Draft, str], list[Remark]] = lambda draft, owner: []
+    # Given a function from a path to its value in a config.xml: the details that its agent would give.
+    details_in_file: Callable[[Callable[[str], Any]], Tree] = lambda value_at: {}
 
     def is_edited(self, draft: Draft) -> bool:
-        return any(edit.path in self.paths for edit in draft.edits())
+        return any(edit.path in self.paths or edit.path in self.follows for edit in draft.edits())
+
+    def needs_apply(self, draft: Draft) -> bool:
+        return self.is_edited(draft) and self.live_view(draft) != self.live_view(draft.original())
 
     def listings(self, packages: Any) -> list[Tree]:
         """Its package among the value at PACKAGES, where it may have a suffix such as -devel."""
@@ -202,6 +218,8 @@ class Kind:
     # An entry's values in a few words, for the summary.
     brief: Callable[[Values], str]
     validator: Callable[[Draft], Validator] = Validator
+    # What the summary adds to that from the rest of the config.
+    context: Callable[[Values, Draft], str] = lambda values, draft: ""
     # The name by which people speak of an entry, where the key says more.
     label: Callable[[Values], str] | None = None
     # The order in which entries pass the validator, where one may depend on another. Ties keep their order.
@@ -212,6 +230,8 @@ class Kind:
     follows: Followed | None = None
     # Whether a GUI save can strip an entry of its source. Such an entry stays while any object is pending or faulty.
     loses_source: bool = False
+    # Whether an empty list concerns its service only while the scope has entries, as most runs have no use for it.
+    is_optional: bool = False
     # For the key of a wildcard, the key for which it answers too; else "".
     apex: Callable[[str], str] = lambda key: ""
     adopter: Adopter | None = None

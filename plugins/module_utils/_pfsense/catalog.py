@@ -8,6 +8,7 @@ from .balancer.load_balancers import LOAD_BALANCERS
 from .bgp.choice import BGP_PEERS, BGP_SETTINGS
 from .bgp.frr_peers import FRR_PEERS
 from .bgp.openbgp_peers import OPENBGP_PEERS
+from .certificates.certificates import CERTIFICATE_ENTRIES
 from .dns.choice import DNS_OVERRIDES
 from .dns.dnsmasq import DNSMASQ_OVERRIDES
 from .dns.unbound import UNBOUND_OVERRIDES
@@ -15,6 +16,7 @@ from .haproxy.apiserver import APISERVER_GUARD
 from .haproxy.backends import HAPROXY_BACKENDS
 from .haproxy.frontends import HAPROXY_FRONTENDS
 from .haproxy.kept_off import HAPROXY_SERVED_HOSTS
+from .haproxy.pass_rules import HAPROXY_PASS_RULES
 from .haproxy.routes import HAPROXY_ROUTES
 from .haproxy.service import HAPROXY_REQUIRES, HAPROXY_SETTINGS
 from .kpc.differences import differences
@@ -36,6 +38,7 @@ CATALOG = Catalog(
         FIREWALL_RULES,
         FRR_PEERS,
         OPENBGP_PEERS,
+        CERTIFICATE_ENTRIES,
         HAPROXY_BACKENDS,
         HAPROXY_FRONTENDS,
         HAPROXY_ROUTES,
@@ -44,7 +47,7 @@ CATALOG = Catalog(
     ),
     alternatives=(DNS_OVERRIDES, BGP_PEERS),
     steps=(BGP_SETTINGS, HAPROXY_SETTINGS, HAPROXY_REQUIRES, HAPROXY_SERVED_HOSTS, APISERVER_GUARD),
-    composites=(LOAD_BALANCERS,),
+    composites=(LOAD_BALANCERS, HAPROXY_PASS_RULES),
     reads={**SYSTEM_PATHS, **ha.HA_PATHS},
     ha_role=ha.role,
     pairing=PAIRING,

@@ -9,8 +9,9 @@ from .._schema.draft import Draft
 from .._schema.fields import Values
 from .._schema.tree import rows
 from .dns import dnsmasq, unbound
+from .haproxy.layout import ENABLE, FRONTEND_SLOT, FRONTENDS, Layout
 from .haproxy.ledger import KeptOff, kept_off_in, pack_of, routes_in, shared_frontend
-from .haproxy.service import ENABLE, FRONTEND_SLOT, FRONTENDS, HAPROXY, HAPROXY_SETTINGS, Layout
+from .haproxy.service import HAPROXY, HAPROXY_SETTINGS
 from .network import ha
 from .network.system import VIPS
 from .network.virtual_ips import VIRTUAL_IP_SERVICE

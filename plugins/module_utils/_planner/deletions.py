@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .._model.kind import Entry, Kind, is_solver
+from .._model.kind import Entry, Kind, is_incidental
 from .._model.marker import WAITED
 from .._model.request import Plan, Request
 from .._schema.errors import Aborted
@@ -24,7 +24,7 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Tally:
-    """What a plan does to the entries of one list, those of ACME solvers aside."""
+    """What a plan does to the entries of one list, the incidental ones aside."""
 
     kind: Kind
     scope: str
@@ -52,7 +52,7 @@ def count_losses(saved: SavedList, outcome: ListPlan) -> Tally:
     kind, part = saved.kind, saved.part
 
     def counted(entries: Iterable[Entry]) -> list[Entry]:
-        return [entry for entry in entries if not is_solver(entry.source)]
+        return [entry for entry in entries if not is_incidental(entry.source)]
 
     replaced = {id(entry) for entry in outcome.removals} | {id(old) for old, _new in outcome.updates}
     before = counted(saved.own)

@@ -15,7 +15,7 @@ from .expansion import expand, refusals
 from .guards import bound_cluster, guard_running, guard_services, guard_strict, guard_unapplied_edits
 from .lists import draft_lists
 from .replay import finish_catch_up, replay
-from .work import lists_of, managed_services, steps_of
+from .work import followers, lists_of, managed_services, steps_of
 
 
 def make_plan(snapshot: Snapshot, given: Request, now: float) -> Plan:
@@ -36,6 +36,7 @@ def make_plan(snapshot: Snapshot, given: Request, now: float) -> Plan:
 
     plan.skipped = list(dict.fromkeys(plan.skipped))
     guard_strict(plan, request)
+    plan.services |= followers(request, plan)
     for kind in request.catalog.kinds.values():
         if kind.tidy and kind.service.name in plan.services:
             kind.tidy(kind, plan, request)
@@ -93,8 +94,8 @@ def _plan_service(plan: Plan, service: Service, request: Request) -> None:
     draft, status = plan.draft, plan.draft.status(service.name)
     if not request.remove_scopes:
         plan.warnings += service.review(draft, request.owner)
-    differs = service.is_edited(draft) and service.live_view(draft) != service.live_view(draft.original())
-    if not differs and not status.drift:
+        plan.warnings += [remark.warning for remark in service.remarks(draft, request.owner)]
+    if not service.needs_apply(draft) and not status.drift:
         return
     guard_unapplied_edits(service, draft, request)
     if status.drift:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._model.kind import Alternatives, Kind, Service, TransactionStep
-from .._model.request import Request, TransactionPart
+from .._model.request import Plan, Request, TransactionPart
 from .._schema.draft import Draft
 from .._schema.errors import EdgeError
 from .._schema.fields import Values
@@ -28,8 +28,15 @@ def lists_of(request: Request, draft: Draft) -> list[Work]:
         work
         for kind in request.catalog.kinds.values()
         for work in lists
-        if work.kind is kind and request.includes(kind.service)
+        if work.kind is kind and request.includes(kind.service) and not _is_idle(work, request.owner, draft)
     ]
+
+
+def _is_idle(work: Work, owner: str, draft: Draft) -> bool:
+    if not work.kind.is_optional or work.config or work.part.state == "gathered":
+        return False
+    markers = (entry.marker for entry in work.kind.storage.load(draft))
+    return not any(marker and marker.is_of(owner, work.part.scope) for marker in markers)
 
 
 def steps_of(request: Request) -> Iterator[tuple[TransactionStep, Values, str]]:
@@ -48,7 +55,17 @@ def possible_services(request: Request) -> set[str]:
     named += [kind for part in request.parts for one in part.composed for kind in one.composite.kinds]
     described = [wanted.service if isinstance(wanted, Kind) else wanted for wanted in named]
     described += [step.service for part in request.parts for step, _values in part.steps]
-    return {service.name for one in described for service in _possible_services(one)}
+    services = [service for one in described for service in _possible_services(one)]
+    paths = {path for service in services for path in service.paths}
+    services += [service for service in request.catalog.services.values() if paths.intersection(service.follows)]
+    return {service.name for service in services}
+
+
+def followers(request: Request, plan: Plan) -> set[str]:
+    """The services that must take up an edit to another's entries."""
+    others = (service for name, service in request.catalog.services.items() if name not in plan.services)
+    present = (one for one in others if one.follows and request.includes(one) and plan.draft.status(one.name).installed)
+    return {service.name for service in present if service.needs_apply(plan.draft)}
 
 
 def managed_services(lists: Sequence[Work], request: Request, draft: Draft) -> set[str]:

@@ -71,7 +71,11 @@ def part_options(catalog: Catalog) -> Table:
         *(Field(name, _ENTRIES) for name in _lists(catalog)),
         *(Field(name, MAPPING) for name in catalog.steps),
         *(Field(name, _ENTRIES) for name in catalog.composites),
-        *(Field(composite.settings_name, MAPPING) for composite in catalog.composites.values()),
+        *(
+            Field(composite.settings_name, MAPPING)
+            for composite in catalog.composites.values()
+            if composite.settings_name
+        ),
         Field("skipped", list_of_rows(_SKIPPED)),
         Field("keep_only", MAPPING),
         *([catalog.adoption] if catalog.adoption else []),

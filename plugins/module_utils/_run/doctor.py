@@ -67,6 +67,8 @@ def _examine_node(target: Target, catalog: Catalog, params: Mapping[str, Any]) -
     used = {catalog.kinds[row["kind"]].service.name for row in owners if not owner or row["owner"] == owner}
     for service in catalog.services.values():
         findings += _service(service, draft, service.name in used)
+        remarks = service.remarks(draft, owner) if service.name in used else []
+        findings += [finding("warning", service.title, remark.finding, remark.remedy) for remark in remarks]
     findings += [
         finding("ok", f"owner {row['owner']}", f"{row['count']} {row['kind']} in scope {row['scope']}, {_binding(row)}")
         for row in owners

@@ -124,6 +124,9 @@ class _Pair:
                     self._task.warn(f"Only pfSense can copy {items.noun}s to the secondary. {remedy}")
             elif name in concerned:
                 services.add(name)
+        # pfSense's copy of what these follow would come too late, and it reloads nothing for that.
+        followed = {path for name in services for path in self._catalog.services[name].follows}
+        services |= {name for name in concerned if not followed.isdisjoint(self._catalog.services[name].paths)}
         return frozenset(services), [awaited for awaited in copies if awaited.added]
 
     def _write_secondary(self, services: frozenset[str], copies: list[Copies]) -> list[Missed]:

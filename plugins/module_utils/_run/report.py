@@ -10,6 +10,7 @@ from typing import Any
 from .._model.kind import Entry
 from .._model.request import Change, Plan, Request
 from .._model.target import Receipt
+from .._schema.draft import Draft
 from .._schema.errors import EdgeError, LoginRefused
 from .._schema.secrets import masked
 
@@ -83,7 +84,7 @@ def _change_record(change: Change) -> dict[str, str]:
 def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -> list[str]:
     totals = ", ".join(f"{count} {word}" for word, count in counts.items())
     lines = [f"Owner {request.owner}: {totals}." + (" Check mode: nothing was written." if request.check_mode else "")]
-    lines += _first([_change_line(change) for change in plan.changes], "changes; --diff shows each")
+    lines += _first([_change_line(change, plan.draft) for change in plan.changes], "changes; --diff shows each")
     lines += [f"* {setting}" for setting in plan.settings]
     skips = sorted(plan.skipped, key=lambda skip: skip.cause in _QUIET_CAUSES)
     lines += _first([f"! {skip}" for skip in skips], "skipped; -v shows each")
@@ -104,7 +105,7 @@ def _title(change: Change) -> str:
     return f"{change.kind.noun} {change.kind.label_of(change.entry.values)}"
 
 
-def _change_line(change: Change) -> str:
+def _change_line(change: Change, draft: Draft) -> str:
     what = change.kind.brief(change.entry.values)
     if change.before and change.after:
         old, new = change.before.values, change.after.values
@@ -113,6 +114,8 @@ def _change_line(change: Change) -> str:
         else:
             options = sorted(option for option in {*old, *new} if old.get(option) != new.get(option))
             what = f"new {', '.join(options) or 'marker'}"
+    elif change.after:
+        what += change.kind.context(change.after.values, draft)
     source = f" ({change.entry.source})" if change.entry.source else ""
     return f"{_SIGNS[change.action]} {_title(change)}: {what}{source}"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from time import time as now
 from typing import Any
 
 from .tree import Tree, rows, text
@@ -47,6 +48,12 @@ class Snapshot:
     # For at least so many seconds before the read, nobody had saved the config.
     age: float = 0
     partner: Partner | None = None
+    time: float = field(default_factory=now, compare=False)
+
+    @property
+    def primary(self) -> Draft | None:
+        """For a secondary whose primary is up."""
+        return self.partner.config if self.partner and self.partner.is_primary else None
 
 
 @dataclass(frozen=True)

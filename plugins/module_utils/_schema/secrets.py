@@ -9,7 +9,7 @@ from typing import Any
 
 HIDDEN = "********"
 
-_SECRET_KEY = re.compile(r"(password|passwd|secret|md5sigpass|md5sigkey|md5_key|dynamic_cookie_key)$")
+_SECRET_KEY = re.compile(r"(password|passwd|secret|md5sigpass|md5sigkey|md5_key|dynamic_cookie_key|private_key|^prv)$")
 # Daemon directives that carry one: `password X`, `stats auth USER:X`, an Authorization header.
 _SECRET_IN_TEXT = re.compile(r"(?i)\b((?:password|md5sig key|stats[ \t]+auth|authorization)[ \t]+)(?!\*{8})\S.*")
 

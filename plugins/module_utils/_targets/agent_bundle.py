@@ -411,6 +411,57 @@ class PfkubeOpenbgp extends PfkubeBgp {
 PfkubeAgent::$services['openbgpd'] = new PfkubeOpenbgp();
 """
 
+REQUIRES["certificates/certificates.php"] = [
+    "core/service.php",
+]
+CODE["certificates/certificates.php"] = r"""
+class PfkubeCertificates extends PfkubeService {
+    private $found;
+    function title() { return 'Certificates'; }
+    function state() { return 'running'; }
+    function unapplied_edits() { return false; }
+    function drift() { return []; }
+    function apply() {}
+    function load() {
+        $this->found = self::marked();
+        return true;
+    }
+    private static function marked() {
+        $marked = array_filter(pfkube_rows(pfkube_get('cert')), function ($entry) { return isset($entry['pfkube']); });
+        return array_column($marked, 'descr', 'refid');
+    }
+    function details() {
+        $mentions = self::mentions(self::marked(), ['cert', 'installedpackages/haproxy']);
+        return $mentions ? ['mentions' => (object) $mentions] : [];
+    }
+    function check() {
+        $removed = array_diff_key($this->found, array_column(pfkube_rows(pfkube_get('cert')), 'refid', 'refid'));
+        foreach (self::mentions($removed, []) as $refid => $path) {
+            throw new PfkubeFailure("The certificate {$removed[$refid]} has come into use at {$path}. Run again.");
+        }
+    }
+    private static function mentions($wanted, $skipped) {
+        global $config;
+        $found = [];
+        if ($wanted) self::search($config, '', $wanted, array_flip($skipped), $found);
+        return $found;
+    }
+    private static function search($node, $path, $wanted, $skipped, &$found) {
+        foreach ($node as $key => $value) {
+            if (!is_array($value) && !isset($wanted[(string) $value])) continue;
+            $inner = is_int($key) ? $path : ltrim("{$path}/{$key}", '/');
+            if (isset($skipped[$inner])) continue;
+            if (is_array($value)) {
+                self::search($value, $inner, $wanted, $skipped, $found);
+            } else {
+                $found[$value] = $inner;
+            }
+        }
+    }
+}
+PfkubeAgent::$services['certificates'] = new PfkubeCertificates();
+"""
+
 REQUIRES["core/config.php"] = [
     "core/errors.php",
 ]
@@ -762,13 +813,21 @@ class PfkubeAgent {
             $after = $edit['value'];
             if (is_array($after)) {
                 pfkube_require_round_trip($path, array_values(array_filter($after, 'is_array')));
-                $after = array_map(function ($item) use ($before) {
-                    return is_int($item) ? $before[$item] : $item;
+                $completed = self::completer($before, $this->order['paths'][$path]);
+                $after = array_map(function ($item) use ($before, $completed) {
+                    return is_int($item) ? $before[$item] : $completed($item);
                 }, $after);
             }
             $this->undo[$path] = ['before' => $before, 'after' => $after, 'root' => pfkube_existing_part($path)];
             pfkube_set($path, $after);
         }
+    }
+    private static function completer($entries, $fields) {
+        $saved = $fields ? array_column(pfkube_rows($entries), null, $fields[0]) : [];
+        return function ($item) use ($saved, $fields) {
+            $earlier = $saved ? $saved[$item[$fields[0]]] ?? null : null;
+            return $earlier ? $item + array_diff_key($earlier, array_flip($fields)) : $item;
+        };
     }
     private function save($description) {
         $wanted = [];
@@ -1699,11 +1758,11 @@ class PfkubeHaproxy extends PfkubeService {
         $scratch = '/var/etc/haproxy_pfkube';
         try {
             haproxy_writeconf($scratch);
-            $saved = $this->sections(str_replace($scratch, self::LIVE, pfkube_read("{$scratch}/haproxy.cfg")));
+            $saved = $this->rendered($scratch);
         } finally {
             pfkube_remove_folder($scratch);
         }
-        $running = $this->sections(pfkube_read(self::LIVE . '/haproxy.cfg'));
+        $running = $this->rendered(self::LIVE);
         $drift = [];
         foreach ($ours as $section => $ignored) {
             $lines = function ($sections) use ($section, $ignored) {
@@ -1712,6 +1771,17 @@ class PfkubeHaproxy extends PfkubeService {
             if ($lines($saved) !== $lines($running)) $drift[] = $section;
         }
         return $drift;
+    }
+    private function rendered($folder) {
+        $sections = $this->sections(str_replace($folder, self::LIVE, pfkube_read("{$folder}/haproxy.cfg")));
+        foreach ($sections as $name => $lines) {
+            if (!preg_match('~ crt-list ' . self::LIVE . '(/\S+)~', implode(' ', $lines), $found)) continue;
+            $list = pfkube_read($folder . $found[1]);
+            preg_match_all('~^' . preg_quote($folder, '~') . '/\S+~m', $list, $files);
+            $digests = array_map(function ($file) { return sha1(pfkube_read($file)); }, $files[0]);
+            $sections[$name][] = 'certificates ' . sha1(str_replace($folder, '', $list) . implode($digests));
+        }
+        return $sections;
     }
     private function our_sections() {
         $ours = [];
@@ -1762,10 +1832,17 @@ class PfkubeHaproxy extends PfkubeService {
         } finally {
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
-        if (!$valid && !$this->refuse_lines($messages, $rendered)) {
+        if (!$valid && !$this->refuse_certificates($messages) && !$this->refuse_lines($messages, $rendered)) {
             throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
         }
         $this->refuse_sockets($rendered);
+    }
+    private function refuse_certificates($messages) {
+        preg_match_all('/_([0-9a-f]+)\.pem\b/', implode("\n", $this->message_lines($messages)), $found);
+        $names = array_intersect_key($this->job['written_certificates'], array_flip($found[1]));
+        $reason = "the firewall's HAProxy cannot load it; have it issued again, with a stronger key or chain";
+        if ($names) $this->refusals[] = new PfkubeRefusal('certificates', 'invalid', array_fill_keys($names, $reason));
+        return (bool) $names;
     }
     private function refuse_lines($messages, $rendered) {
         $alerts = $reasons = [];

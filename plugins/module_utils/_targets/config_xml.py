@@ -45,6 +45,8 @@ class Document:
         return str(self._root.tag).lower()
 
     def value(self, path: str) -> Any:
+        if not path:
+            return _value(self._root)
         steps = _steps(path)
         found = self._find(steps)
         if steps[-1] in LIST_TAGS:

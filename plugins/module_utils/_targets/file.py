@@ -43,7 +43,10 @@ class FileTarget:
             raise EdgeError(f"{self.name} is from OPNsense, whose settings differ.", "Only pfSense is supported.")
         if document.root_tag != "pfsense":
             raise EdgeError(f"{self.name} holds <{document.root_tag}>, not <pfsense>.", "Use a backup of all areas.")
-        statuses = {service.name: Status(installed=_installed(service, document)) for service in services}
+        statuses = {
+            service.name: Status(_installed(service, document), details=service.details_in_file(document.value))
+            for service in services
+        }
         # Where the list of packages is missing, a package's section is the only sign of it, so it stays even if empty.
         self._sections = [] if document.value(PACKAGES) else [service.section for service in services]
         return Snapshot({path: document.value(path) for path in self._paths}, statuses, age=self._age)

@@ -232,7 +232,7 @@ def _selections(settings: Values) -> dict[str, Selection]:
 
 
 def _related(records: Records, settings: Values) -> Needs:
-    needs: dict[str, Read | Resolve] = {**controller_needs(records, settings), **pooled_name_needs(settings)}
+    needs = {**controller_needs(records, settings), **pooled_name_needs(settings)}
     if proxy := settings["proxy"]:
         needs |= {f"proxy_{source}": Read(source, chosen) for source, chosen in routing_selections(proxy).items()}
         needs |= served_needs(proxy)

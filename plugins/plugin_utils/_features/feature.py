@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._schema.fields import Table, Values
+from .._kube.secrets import SecretReference
 from .._kube.selection import Selection
 from .limits import excess_of_entries
 from .skips import Skips
@@ -36,7 +37,14 @@ class Resolve:
     hostnames: tuple[str, ...]
 
 
-Needs = Mapping[str, Read | Resolve]
+@dataclass(frozen=True)
+class ReadSecrets:
+    """The need for the pairs in TLS Secrets."""
+
+    references: tuple[SecretReference, ...]
+
+
+Needs = Mapping[str, Read | Resolve | ReadSecrets]
 
 
 @dataclass(frozen=True)

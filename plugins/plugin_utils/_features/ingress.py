@@ -11,8 +11,10 @@ from .controller_backends import controller_needs
 from .controllers import Controllers
 from .exposed import routing_selections
 from .feature import Feature, Needs, Records
+from .https import with_https
 from .routing import Routing
 from .served import served_needs
+from .tls_secrets import secret_needs
 from .ways import backend_patterns
 
 
@@ -42,13 +44,13 @@ def _keep_only(controllers: Controllers, settings: Values) -> Values:
 
 
 def _related(records: Records, settings: Values) -> Needs:
-    return {**served_needs(settings), **controller_needs(records, settings)}
+    return {**served_needs(settings), **controller_needs(records, settings), **secret_needs(records, settings)}
 
 
 def _build(records: Records, settings: Values) -> Values:
     routing = Routing(records, settings)
     routing.controllers.require_complete(settings["allowed_backends"])
-    return {
+    part = {
         "haproxy_settings": {"enable": settings["haproxy_enable"]},
         "haproxy_backends": routing.backends(),
         "haproxy_frontends": [*map(_without_active_status, settings["create_frontends"]), *routing.templates],
@@ -60,6 +62,7 @@ def _build(records: Records, settings: Values) -> Values:
         "warnings": routing.warnings(),
         **damping_options(settings),
     }
+    return with_https(part, records, settings)
 
 
 INGRESS = Feature("ingress", VARIABLES, _build, routing_selections, _related)

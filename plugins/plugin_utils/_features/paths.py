@@ -6,7 +6,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...module_utils._pfsense.haproxy.routes import CHALLENGES, PATH_PATTERN, is_challenge
+from ...module_utils._pfsense.haproxy.routes import PATH_PATTERN, is_challenge
+from ...module_utils._pfsense.haproxy.rules import CHALLENGES
 
 _REGEX_SIGN = re.compile(r"[*+?()\[\]{}|^$\\]")
 _FIXED_START = re.compile(r"(?:[A-Za-z0-9_~!&,;=:@%/-]|\\[./-]|\.(?![*+?{]))*")

@@ -25,6 +25,7 @@ from .skips import Skips, oldest_first
 from .ways import reachable
 
 _PREFIX = "haproxy-ingress-proxy.pfsense.org/"
+SWITCH = f"{_PREFIX}enabled"
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Wishes:
         self._grpc = Grpc(records.get("all_services", []))
 
     def __iter__(self) -> Iterator[Wish]:
-        chosen = exposed(self._records, self._settings, f"{_PREFIX}enabled", self._skips, self.controllers.may_take)
+        chosen = exposed(self._records, self._settings, SWITCH, self._skips, self.controllers.may_take)
         found = {item.record["source"]: item for item in chosen}
         regexes = regex_hosts(item.record for item in found.values())
         for record in oldest_first(item.record for item in found.values()):

@@ -6,8 +6,9 @@ from __future__ import annotations
 import socket
 
 from ...module_utils._schema.fields import Values
-from .._features.feature import FORBIDDEN, Feature, Read, Records, Resolve
+from .._features.feature import FORBIDDEN, Feature, Read, ReadSecrets, Records, Resolve
 from .._kube.reader import Forbidden
+from .._kube.secrets import tls_secrets
 from .._kube.sources.registry import SOURCES
 from .play import Play
 
@@ -26,6 +27,9 @@ class Gatherer:
             for name, need in needs.items():
                 if isinstance(need, Resolve):
                     records[name] = {hostname: _resolve(hostname) for hostname in need.hostnames}
+                    continue
+                if isinstance(need, ReadSecrets):
+                    records[name] = tls_secrets(self._play.cluster, need.references)
                     continue
                 try:
                     records[name] = self._read(need)

@@ -28,11 +28,13 @@ INGRESS = ApiKind("Ingress", "ingresses", "networking.k8s.io")
 SERVICE = ApiKind("Service", "services", fields=(("spec.clusterIP", ""), ("spec.type", "ClusterIP")))
 NODE = ApiKind("Node", "nodes", namespaced=False, fields=(("spec.unschedulable", "false"),))
 CONFIG_MAP = ApiKind("ConfigMap", "configmaps")
+SECRET = ApiKind("Secret", "secrets")
 NAMESPACE = ApiKind("Namespace", "namespaces", namespaced=False)
 # Read only to see whether kubernetes-pfsense-controller still runs.
 DEPLOYMENT = ApiKind("Deployment", "deployments", "apps")
 GATEWAY = ApiKind("Gateway", "gateways", GATEWAY_GROUP, None)
 LISTENER_SET = ApiKind("ListenerSet", "listenersets", GATEWAY_GROUP, None)
+REFERENCE_GRANT = ApiKind("ReferenceGrant", "referencegrants", GATEWAY_GROUP, None)
 ROUTES = (
     ApiKind("GRPCRoute", "grpcroutes", GATEWAY_GROUP, None),
     ApiKind("HTTPRoute", "httproutes", GATEWAY_GROUP, None),

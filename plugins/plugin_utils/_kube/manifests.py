@@ -11,7 +11,7 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.tree import dig
 from .documents import MIB, parse, read_text
-from .kinds import DEPLOYMENT, INGRESS, NAMESPACE, ApiKind, Raw
+from .kinds import DEPLOYMENT, INGRESS, NAMESPACE, REFERENCE_GRANT, SECRET, ApiKind, Raw
 from .names import as_text, identity, source_of
 from .place import Place
 from .reader import Reader
@@ -34,6 +34,7 @@ class ManifestReader(Reader):
         self._kinds |= {("extensions", "Ingress"): INGRESS, ("", "Ingress"): INGRESS}
         # For each source that is off until listed, its further kinds. Their faults count only once they are read.
         self._optional = [own for source in SOURCES.values() if (own := source.all_kinds - self._objects.keys())]
+        self._optional += [{SECRET}, {REFERENCE_GRANT}]
         self._objects |= {kind: [] for kinds in self._optional for kind in kinds}
         self._faults: dict[ApiKind, EdgeError] = {}
         self._origins: dict[tuple[ApiKind, str], tuple[str, Raw]] = {}
@@ -44,6 +45,11 @@ class ManifestReader(Reader):
 
     def cluster_id(self) -> str | None:
         return as_text(dig(self._namespaces, "kube-system/metadata/uid")) or None
+
+    def get(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:
+        if kind in self._faults:
+            raise self._faults[kind]
+        return self._origins.get((kind, source_of(kind, namespace, name)), ("", None))[1]
 
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
         if kind in self._faults:

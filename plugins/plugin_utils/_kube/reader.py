@@ -28,6 +28,10 @@ class Reader(ABC):
         """The UID of kube-system. None if manifests do not hold it, "unknown" if a cluster will not tell."""
 
     @abstractmethod
+    def get(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:
+        """One object of a core kind, with no right to list it. None if there is none. It is not remembered."""
+
+    @abstractmethod
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]: ...
 
     @abstractmethod

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ...module_utils._schema.fields import Table
-from ...module_utils._schema.values import BOOL, NAME, WORDS, choice
+from ...module_utils._schema.values import BOOL, NAME, WORDS, choice, list_of
 from .controllers import CONTROLLER, CONTROLLERS
 from .damping import damping_fields
 from .selection import selection_fields
@@ -42,6 +42,18 @@ VARIABLES = Table(
     ),
     Variable("allowed_certificates", TEXTS, default=[], description="The certificates that an annotation may choose."),
     Variable(
+        "secret_namespaces",
+        NAMES,
+        default=[],
+        description="The namespaces in which the TLS Secrets that objects name are read and served.",
+    ),
+    Variable(
+        "secrets",
+        list_of(NAMESPACED),
+        default=[],
+        description="Further TLS Secrets, as C(namespace/name). Each is served for every name that it holds.",
+    ),
+    Variable(
         "trusted_namespaces",
         NAMES,
         default=[],
@@ -71,7 +83,8 @@ VARIABLES = Table(
         "create_frontends",
         ENTRIES,
         default=[],
-        description="Frontends to create, as O(pfkube.edge.haproxy_frontends#module:config).",
+        description="Frontends to create, as O(pfkube.edge.haproxy_frontends#module:config). One with C(pass_rule) "
+        "gets a pass rule for each of its ports.",
     ),
     Variable(
         "controller_service",

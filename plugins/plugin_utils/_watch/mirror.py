@@ -31,6 +31,9 @@ class _Held(Reader):
     def cluster_id(self) -> None:
         return None
 
+    def get(self, kind: ApiKind, namespace: str, name: str) -> None:
+        return None
+
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
         return self._objects.get(kind, [])
 

@@ -6,6 +6,8 @@ pfsense_ingress_tls_backend: ''
 pfsense_ingress_allowed_frontends: []
 pfsense_ingress_allowed_backends: []
 pfsense_ingress_allowed_certificates: []
+pfsense_ingress_secret_namespaces: []
+pfsense_ingress_secrets: []
 pfsense_ingress_trusted_namespaces: []
 pfsense_ingress_sources:
   - ingresses

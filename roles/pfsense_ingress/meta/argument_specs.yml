@@ -30,6 +30,15 @@ argument_specs:
         description: The certificates that an annotation may choose.
         type: list
         elements: str
+      pfsense_ingress_secret_namespaces:
+        description: The namespaces in which the TLS Secrets that objects name are read and served.
+        type: list
+        elements: str
+      pfsense_ingress_secrets:
+        description: Further TLS Secrets, as C(namespace/name). Each is served for every name that it
+          holds.
+        type: list
+        elements: str
       pfsense_ingress_trusted_namespaces:
         description: Namespaces that may use C(frontendDefinitionTemplate), and so write HAProxy directives.
         type: list
@@ -81,7 +90,8 @@ argument_specs:
         type: raw
         default: false
       pfsense_ingress_create_frontends:
-        description: Frontends to create, as O(pfkube.edge.haproxy_frontends#module:config).
+        description: Frontends to create, as O(pfkube.edge.haproxy_frontends#module:config). One with
+          C(pass_rule) gets a pass rule for each of its ports.
         type: list
         elements: raw
       pfsense_ingress_controller_service:

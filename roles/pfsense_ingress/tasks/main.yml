@@ -24,6 +24,8 @@
           {{ __pfsense_records | pfkube.edge.ingress_entries(__pfsense_settings, __pfsense_related) }}
         __pfsense_config:
           - haproxy_settings: "{{ __pfsense_entries.haproxy_settings }}"
+            certificates: "{{ __pfsense_entries.certificates }}"
+            haproxy_pass_rules: "{{ __pfsense_entries.haproxy_pass_rules }}"
             haproxy_backends: "{{ __pfsense_entries.haproxy_backends }}"
             haproxy_frontends: "{{ __pfsense_entries.haproxy_frontends }}"
             haproxy_routes: "{{ __pfsense_entries.haproxy_routes }}"

@@ -12,7 +12,7 @@ from ..._schema.errors import Refusal
 from ..._schema.fields import Values
 from ..._schema.tree import text
 from ..haproxy.frontends import LISTENER
-from ..haproxy.service import FRONTEND_SLOT, FRONTENDS, is_active, is_shared
+from ..haproxy.layout import FRONTEND_SLOT, FRONTENDS, is_active, is_shared
 from ..network.nat_detours import FORWARDS
 from ..network.own_ports import own_ports
 from ..network.port_users import PortUsers

@@ -10,7 +10,7 @@ from ..._model.marker import Marker
 from ..._schema.draft import Draft
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import address_or_none, address_order, is_unroutable
-from ..haproxy.service import FRONTEND_SLOT, FRONTENDS
+from ..haproxy.layout import FRONTEND_SLOT, FRONTENDS
 from ..network.nat_detours import FORWARDS
 from ..network.rule_fields import SLOT, words
 from ..network.sockets import listener_address, literal

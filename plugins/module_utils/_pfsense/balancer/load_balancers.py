@@ -18,7 +18,8 @@ from ..._schema.tree import text
 from ..._schema.values import ADDRESSES, BOOL, WORDS, Type, address_or_none
 from ..haproxy.backends import HAPROXY_BACKENDS
 from ..haproxy.frontends import HAPROXY_FRONTENDS
-from ..haproxy.service import ENABLE, HAPROXY, HAPROXY_SETTINGS
+from ..haproxy.layout import ENABLE
+from ..haproxy.service import HAPROXY, HAPROXY_SETTINGS
 from ..network.aliases import FIREWALL_ALIASES
 from ..network.firewall_rules import FIREWALL_RULES
 from ..network.firewall_rules_reach import RULES

@@ -16,7 +16,7 @@ from ..._schema.errors import Aborted, Refusal
 from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import BOOL, NAME, WORDS, Type, is_unroutable, list_of, parse_text, shown
-from ..haproxy.service import FRONTEND_SLOT, FRONTENDS
+from ..haproxy.layout import FRONTEND_SLOT, FRONTENDS
 from ..network.nat_detours import FORWARDS, ONE_TO_ONE
 from ..network.rule_fields import SLOT
 from ..network.sockets import listener_address

@@ -9,8 +9,8 @@ from ..._schema.fields import Field, Table, Values, suggest
 from ..._schema.values import ADDRESSES, BOOL, HOST, MAPPING, WORDS, Type, choice, list_of
 from ..balancer.holdings import served
 from ..balancer.pair import primary_of
+from ..haproxy.layout import Layout, is_shared
 from ..haproxy.routes import HAPROXY_ROUTES
-from ..haproxy.service import Layout, is_shared
 
 POLICY, FOLLOW, BALANCER = "policy", "follow", "balancer"
 # Set by the validator: the saved name points to a frontend on which it no longer has a route.

@@ -37,9 +37,10 @@ from ..kpc.entries import KPC_DECLARATIONS
 from ..network.subnets import hairpin, networks_at
 from ..network.system import authority_id, interface_key
 from .fallback import FALLBACK, choose_servers
+from .layout import BACKENDS, FRONTENDS, backends_of
 from .pass_through import PassThrough
 from .purpose import PURPOSE, Purpose, lasting
-from .service import BACKENDS, FRONTENDS, HAPROXY, backends_of
+from .service import HAPROXY
 
 MILLISECONDS = number(1, 2**31 - 1)
 # For what a cluster publishes. pfSense's own 30 seconds would end an idle WebSocket or database connection.

@@ -12,9 +12,9 @@ from ..._schema.tree import Tree
 from ..._schema.values import BOOL, MAPPING, NETWORKS, WORDS, Type, address_or_none, is_unroutable, list_of
 from ..network.subnets import fixed_addresses
 from ..network.system import interfaces
+from .layout import BACKENDS
 from .maintenance import keep_disabled
 from .rules import PATTERNS_PER_LINE, chunks
-from .service import BACKENDS
 
 _Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _FALLBACK = Table(

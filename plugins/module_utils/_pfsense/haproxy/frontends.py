@@ -7,11 +7,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from ..._model.hazard import Hazard
 from ..._model.kind import Entry, Kind, Validator
 from ..._model.storage import ListStorage
 from ..._model.switch import Switch
 from ..._schema.draft import Draft
-from ..._schema.errors import Conflict, Displaced, Refusal
+from ..._schema.errors import Conflict, Displaced, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, nested, set_key, stored
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import (
@@ -29,13 +30,23 @@ from ..._schema.values import (
 from ..kpc.entries import KPC_DECLARATIONS
 from ..network.nat_detours import detours, has_detours
 from ..network.sockets import listener_address, literal, port_ranges, sockets_of
-from ..network.system import IPV6_ALLOWED, VIPS, certificate_id, certificate_name, interface_key, interfaces
+from ..network.system import (
+    IPV6_ALLOWED,
+    VIPS,
+    certificate_id,
+    certificate_name,
+    certificates_named,
+    interface_key,
+    interfaces,
+)
 from .backends import MILLISECONDS
-from .frontend_lines import ADVANCED, ALLOWED_SOURCES, FORWARD_FOR, place_forward_for
+from .frontend_lines import ADVANCED, ALLOWED_SOURCES, FORWARD_FOR, REDIRECT_TO_HTTPS, settle_lines
+from .layout import ALPN, BACKENDS, FRONTEND_SLOT, FRONTENDS, Layout, backends_of, is_active, is_shared
 from .ports import Ports, is_tenants
 from .refusals import drop_orphans, refuse_rivals
-from .rules import holds_delay, is_generated
-from .service import BACKENDS, FRONTEND_SLOT, FRONTENDS, HAPROXY, Layout, backends_of, is_active, is_shared
+from .rules import follows_routes, is_generated
+from .served_certificates import certificate_ids
+from .service import HAPROXY
 
 _KEYWORD = matching(r"[a-z0-9_-]+", "pfSense's name for it, such as host_matches or use_backend")
 
@@ -66,8 +77,7 @@ def _write_parent(tree: Tree, parent: str | None, draft: Draft) -> None:
 
 
 def _read_certificates(tree: Tree, draft: Draft) -> list[str]:
-    ids = [text(tree, "ssloffloadcert"), *(text(row, "ssl_certificate") for row in rows(tree, "ha_certificates/item"))]
-    return [certificate_name(refid, draft) for refid in ids if refid]
+    return [certificate_name(refid, draft) for refid in certificate_ids(tree)]
 
 
 def write_certificates(tree: Tree, names: list[str] | None, draft: Draft) -> None:
@@ -134,6 +144,9 @@ OPTIONS = Table(
     stored("max_connections", "max_connections", number(1, 2**31 - 1)),
     FORWARD_FOR,
     ALLOWED_SOURCES,
+    REDIRECT_TO_HTTPS,
+    # For a shared frontend that only adds the certificate of a Secret.
+    Field("only_for_tls", BOOL, private=True),
     ADVANCED,
     identity=["name"],
     on="yes",
@@ -151,6 +164,7 @@ class _Validator(Validator):
         super().__init__(draft)
         self.layout = Layout(draft)
         self.ports = Ports(draft)
+        self.listed: dict[str, Values] = {}
         self.disabled = {name for name, tree in self.layout.frontends.items() if _SWITCH.is_operators(tree)}
 
     def prepare(self, values: Values) -> Values:
@@ -159,6 +173,11 @@ class _Validator(Validator):
         parent = values.get("parent") or text(values, "extra/primary_frontend")
         if not parent and "listen" not in values and is_shared(saved):
             parent = text(saved, "primary_frontend")
+        self.listed[name] = values
+        if values.get("only_for_tls"):
+            values = self._for_tls(values, parent)
+        if "certificates" in values:
+            values = {**values, "certificates": [self._held(one, name, saved) for one in values["certificates"]]}
         # An active shared frontend would keep a disabled parent listening, without TLS.
         values = _SWITCH.respect(name, values, saved, self.warnings, parent if parent in self.disabled else "")
         if _SWITCH.asks_off(values):
@@ -167,6 +186,29 @@ class _Validator(Validator):
             self.disabled.discard(name)
             self._warn_of_detours(values, saved)
         return values
+
+    def _for_tls(self, values: Values, name: str) -> Values:
+        parent = self.listed.get(name) or OPTIONS.read(self.layout.frontends.get(name, {}), self.draft)
+        if not any(listener.get("tls") for listener in parent.get("listen", [])):
+            raise Unneeded(f"the frontend {name} does not end TLS")
+        if not all(certificates_named(one, self.draft) for one in values.get("certificates", [])):
+            raise Unneeded("its certificate is not on the firewall")
+        extra = {"ssl_crtlist_advanced": ALPN} if parent.get("type", "http") == "http" else {}
+        return {**values, "only_for_tls": False, "extra": extra}
+
+    def _held(self, name: str, frontend: str, saved: Tree) -> str:
+        """A name that has come to stand for several certificates goes on meaning the one that is served."""
+        namesakes = certificates_named(name, self.draft)
+        served = [refid for refid in certificate_ids(saved) if refid in namesakes]
+        if len(namesakes) < 2 or not served:
+            return name
+        self.warnings.append(
+            Hazard(
+                f"{len(namesakes)} certificates are named {name}, so the frontend {frontend} keeps its own, "
+                f"{served[0]}. To serve another, rename the old one under System > Certificates."
+            )
+        )
+        return served[0]
 
     def _warn_of_detours(self, values: Values, saved: Tree) -> None:
         if has_detours(self.draft):
@@ -202,8 +244,9 @@ class _Validator(Validator):
 
     def _admit_shared(self, values: Values) -> Tree:
         parent = self.layout.parent(values.get("parent", ""))
-        if "allowed_sources" in values:
-            raise Refusal("pfSense ignores allowed_sources on a shared frontend; set it on the parent")
+        for option in ("allowed_sources", "redirect_to_https"):
+            if option in values:
+                raise Refusal(f"pfSense ignores {option} on a shared frontend; set it on the parent")
         if values.get("status") == "active" and not is_active(parent):
             raise Refusal(f"its parent {parent['name']} is disabled, and would listen without TLS; enable that first")
         return parent
@@ -214,6 +257,8 @@ class _Validator(Validator):
             raise Refusal("it has neither listen nor parent; give it one of them")
         if any(listener.get("tls") for listener in listeners) and not entry.values.get("certificates"):
             raise Refusal("it listens with TLS and has no certificates; name one")
+        if entry.values.get("redirect_to_https") and entry.values.get("type") != "http":
+            raise Refusal("only a frontend of type http can redirect; remove redirect_to_https")
         for row in rows(entry.stored, "a_extaddr/item"):
             key = text(row, "extaddr")
             if key not in ("", "custom") and _bind_key(key, self.draft) != key:
@@ -248,8 +293,7 @@ class _Validator(Validator):
 
 
 def _users(draft: Draft) -> Mapping[str, str]:
-    # A delay goes with the last routes that need it.
-    shared = (tree for tree in draft.rows(FRONTENDS) if is_shared(tree) and not holds_delay(tree))
+    shared = (tree for tree in draft.rows(FRONTENDS) if is_shared(tree) and not follows_routes(tree))
     users = {text(tree, "primary_frontend"): f"the shared frontend {text(tree, 'name')}" for tree in shared}
     for backend in draft.rows(BACKENDS):
         for server in rows(backend, "ha_servers/item"):
@@ -265,8 +309,10 @@ def _brief(values: Values) -> str:
     if "parent" in values:
         return f"shared with {values['parent']}"
     sockets = ", ".join(
-        f"{listener.get('address')} port {listener.get('port')}" for listener in values.get("listen", [])
+        f"{listener.get('address')} port {listener.get('port')}" + " with TLS offload" * bool(listener.get("tls"))
+        for listener in values.get("listen", [])
     )
+    sockets += ", redirecting to HTTPS" * bool(values.get("redirect_to_https"))
     return f"{values.get('type')} on {sockets}" + ("" if values.get("status") == "active" else ", disabled")
 
 
@@ -276,7 +322,7 @@ HAPROXY_FRONTENDS = Kind(
     service=HAPROXY,
     options=OPTIONS,
     storage=ListStorage(
-        FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, place_forward_for, hidden=is_generated, switch=_SWITCH
+        FRONTENDS, OPTIONS, FRONTEND_SLOT, _identity, settle_lines, hidden=is_generated, switch=_SWITCH
     ),
     identity=_identity,
     brief=_brief,

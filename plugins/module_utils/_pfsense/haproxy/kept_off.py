@@ -17,10 +17,11 @@ from ..._schema.errors import Refusal
 from ..._schema.fields import Field, Table, Values, list_of_rows
 from ..._schema.tree import Tree, text
 from ..._schema.values import BOOL, NAME, WORDS, list_of, matching
+from .layout import FRONTENDS, Layout
 from .ledger import KeptOff, Pack, is_disabled_by_hand, kept_off_in, pack_of, routes_in, shared_frontend
 from .routes import is_challenge, is_whole_host, parse_route_host
 from .rules import ANY_HOST, wider_hosts
-from .service import FRONTENDS, HAPROXY, Layout
+from .service import HAPROXY
 
 _OBJECT = Table(
     Field("source", matching(SOURCE.pattern, "Kind/namespace/name")),

@@ -19,6 +19,7 @@ from ..._schema.fields import Values, set_key
 from ..._schema.tree import Tree, from_base64, rows, text, to_base64
 from ..network.system import CERTIFICATES, certificate_id, certificate_name
 from .frontends import write_certificates
+from .layout import FRONTEND_SLOT, FRONTENDS, Layout, is_active, is_shared, parent_of
 from .rules import (
     EARLIER_HOST_HEADER,
     HOST_HEADER,
@@ -30,14 +31,15 @@ from .rules import (
     tier_of,
     without_delay,
 )
-from .service import FRONTEND_SLOT, FRONTENDS, Layout, is_active, is_shared
 
 _HEADING = "# pfkube1 routes: host, path, path type, backend, certificate id, object"
 # These lists follow on the heading's line, since an owner that runs version 0.1 would drop any other line.
 _KEPT_OFF = "kept off"
 _NONE = "-"
+# In place of a certificate's id, this and a name: the certificate of a Secret, which serves only the route's host.
+_BY_SNI = "sni:"
 # Tells a shared frontend that we disabled from one that the operator did.
-DISABLED_NOTE = "disabled"
+_DISABLED_NOTE = "disabled"
 
 
 class Pack(NamedTuple):
@@ -83,7 +85,14 @@ def kept_off_in(frontend: Tree) -> list[KeptOff]:
 
 def is_disabled_by_hand(frontend: Tree) -> bool:
     marker = FRONTEND_SLOT.marker(frontend)
-    return marker is not None and not is_active(frontend) and not marker.note(DISABLED_NOTE)
+    return marker is not None and not is_active(frontend) and not marker.note(_DISABLED_NOTE)
+
+
+def set_status(tree: Tree, marker: Marker, is_usable: bool, before: Tree) -> None:
+    """Marks a generated frontend, and disables it if its parent cannot serve it or the operator has done so."""
+    by_hand = is_disabled_by_hand(before)
+    tree["status"] = "active" if is_usable and not by_hand else "disable"
+    FRONTEND_SLOT.mark(tree, marker if is_usable or by_hand else marker.with_note(_DISABLED_NOTE, ["with-parent"]))
 
 
 class Ledgers:
@@ -94,6 +103,7 @@ class Ledgers:
 
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         refid = certificate_id(values["certificate"], draft) if "certificate" in values else ""
+        refid = _BY_SNI + values["secret"] if "secret" in values else refid
         words = [values["host"], values["path"], values["path_type"], values["backend"], refid, marker.source]
         entry = _entry(values["frontend"], " ".join(["#", *(word or _NONE for word in words)]), marker, draft)
         if not entry:
@@ -137,21 +147,19 @@ def shared_frontend(
     acls, actions = render(routes, {one.host for one in kept_off}, pack.tier, parent, f"pfkube_{name.split('-')[-1]}")
     # An active shared frontend would keep a disabled parent listening, and one with no parent breaks the config.
     usable = is_active(parent) and parent.get("type") in ("http", "https") and not is_shared(parent)
-    by_hand = is_disabled_by_hand(before)
     waiting = {entry.source for entry in entries if entry.marker and entry.marker.note(WAITED)}
     lists = {_KEPT_OFF: ["=".join(one) for one in kept_off], WAITED: sorted(waiting)}
     heading = "; ".join([_HEADING, *(f"{title}: {' '.join(words)}" for title, words in lists.items() if words)])
     tree = {
         **before,
         "name": name,
-        "status": "active" if usable and not by_hand else "disable",
         "secondary": "yes",
         "primary_frontend": pack.parent,
         "advanced": to_base64("\n".join([heading, *lines])),
     }
     cluster = max(entry.marker.cluster for entry in entries if entry.marker)
     marker = Marker(pack.owner, pack.scope, cluster, notes=((TIER_NOTE, pack.tier),))
-    FRONTEND_SLOT.mark(tree, marker if usable or by_hand else marker.with_note(DISABLED_NOTE, ["with-parent"]))
+    set_status(tree, marker, usable, before)
     set_key(tree, "ha_acls", acls and {"item": acls})
     set_key(tree, "a_actionitems", actions and {"item": actions})
     refids = sorted({line.split()[5] for line in lines} & {text(entry, "refid") for entry in draft.rows(CERTIFICATES)})
@@ -175,7 +183,9 @@ def _entry(frontend: str, line: str, marker: Marker, draft: Draft) -> Entry | No
         return None
     _comment, host, path, path_type, backend, refid, source = ("" if word == _NONE else word for word in words)
     values = {"host": host, "frontend": frontend, "path": path, "path_type": path_type, "backend": backend}
-    if refid:
+    if refid.startswith(_BY_SNI):
+        values["secret"] = refid.removeprefix(_BY_SNI)
+    elif refid:
         values["certificate"] = certificate_name(refid, draft)
     return Entry(route_key({**values, "source": source}), values, replace(marker, source=source), line)
 
@@ -220,7 +230,7 @@ def _without_gui_noise(node: Any) -> Any:
 def _in_order(trees: list[Tree], parents: set[str]) -> list[Tree]:
     """pfSense renders a parent's members in list order, and the first rule that matches wins."""
     for parent in sorted(parents):
-        members = [tree for tree in trees if text(tree, "primary_frontend" if is_shared(tree) else "name") == parent]
+        members = [tree for tree in trees if parent_of(tree) == parent]
         ranks = [precedence(tree) for tree in members]
         if ranks != sorted(ranks):
             moving = sorted(filter(holds_routes, members), key=precedence)

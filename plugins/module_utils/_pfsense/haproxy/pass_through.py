@@ -18,11 +18,10 @@ class PassThrough:
 
     def __init__(self, key: str, separator: str) -> None:
         self.key, self.separator = key, separator
-        self._patterns: list[re.Pattern[str]] = []
+        self._patterns: dict[str, re.Pattern[str]] = {}
 
     def claim(self, pattern: str) -> re.Pattern[str]:
-        self._patterns.append(re.compile(pattern, re.MULTILINE))
-        return self._patterns[-1]
+        return self._patterns.setdefault(pattern, re.compile(pattern, re.MULTILINE))
 
     def find(self, tree: Tree, pattern: re.Pattern[str]) -> list[str]:
         return pattern.findall(self._text(tree))
@@ -32,7 +31,7 @@ class PassThrough:
         old = self._text(tree)
         pieces = [
             new if known is pattern else self.separator.join(found[0] for found in known.finditer(old))
-            for known in self._patterns
+            for known in self._patterns.values()
         ]
         pieces.append(self._rest(tree) if pattern else new)
         set_key(tree, self.key, to_base64(self.separator.join(filter(None, pieces))))
@@ -65,6 +64,6 @@ class PassThrough:
 
     def _rest(self, tree: Tree) -> str:
         rest = self._text(tree)
-        for pattern in self._patterns:
+        for pattern in self._patterns.values():
             rest = pattern.sub("", rest)
         return "\n".join(line.rstrip() for line in rest.strip().splitlines() if line.strip())

@@ -10,7 +10,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Aborted, Conflict, Displaced, Refusal
 from ..network.own_ports import OwnPort, own_ports
 from ..network.sockets import Socket, overlap, sockets_of
-from .service import is_active, is_shared
+from .layout import is_active, is_shared
 
 _Holders = dict[int, list[tuple[str, Entry]]]
 

@@ -14,7 +14,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import PortRefused, Refusal
 from ..._schema.tree import Tree, rows, text
 from .backends import HAPROXY_BACKENDS, SLOT, backend_users
-from .service import BACKENDS, FRONTENDS
+from .layout import BACKENDS, FRONTENDS
 
 
 def refuse_rivals(frontends: Kind, plan: Plan, request: Request, refused: Refusals) -> Refusals:

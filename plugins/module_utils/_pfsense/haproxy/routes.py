@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from ..._model.claims import Claim, Outlook
 from ..._model.kind import Entry, Kind, Validator, are_neighbours, held_by
+from ..._model.request import Plan, Request, Skip
 from ..._schema.draft import Draft
 from ..._schema.errors import Conflict, Denied, Displaced, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values
@@ -15,13 +17,16 @@ from ..._schema.tree import Tree, rows, text
 from ..._schema.values import BOOL, NAME, WORDS, Type, choice, list_of, matching, parse_host, parse_text
 from ..kpc.frontends import retire_frontends
 from .backends import speaks_http2
+from .host_holders import settle_secrets
+from .layout import BACKENDS, FRONTENDS, Layout, hosts_routed_by, is_active, parent_of, routing_parent
 from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
-from .rules import ANY_HOST, tier_of, wider_hosts
-from .service import BACKENDS, FRONTENDS, HAPROXY, Layout, is_active, is_shared, routing_parent
+from .reach import faced_by
+from .rules import ANY_HOST, CHALLENGES, tier_of, wider_hosts
+from .service import HAPROXY
 from .sni_delay import settle_delays
+from .sni_lists import settle_sni_lists
 
 _WHOLE_HOST = {"path": "/", "path_type": "Prefix"}
-CHALLENGES = "/.well-known/acme-challenge/"
 # pfSense pastes a path into haproxy.cfg as it is, so nothing that HAProxy reads as syntax may pass.
 PATH_PATTERN = r"/[A-Za-z0-9._~!&()*+,;=:@%/-]{0,1000}"
 _PATH = matching(
@@ -56,11 +61,12 @@ OPTIONS = Table(
     Field("never_widen", list_of(WORDS)),
     Field("unless_routed", BOOL),
     Field("certificate", WORDS),
+    Field("secret", matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,399}", "the name of a certificate, without spaces")),
     Field("needs_frontend", NAME),
     identity=["host", "frontend"],
 )
 # The other options decide whether and how a route is stored.
-_STORED = ("host", "frontend", "path", "path_type", "backend", "certificate")
+_STORED = ("host", "frontend", "path", "path_type", "backend", "certificate", "secret")
 # The key of `keep_only` for texts such as `lan-http traefik`, a frontend and a backend. A final * stands for any text.
 KEEP_PAIRS = "frontend_and_backend"
 
@@ -97,8 +103,8 @@ class _Validator(Validator):
                     self.disabled[pack] = text(tree, "name")
             elif is_active(tree):
                 self.layout.note_frontend(tree)
-                parent = text(tree, "primary_frontend" if is_shared(tree) else "name")
-                self.manual_hosts.update({(parent, host): text(tree, "name") for host in _hosts_routed_by(tree)})
+                parent = parent_of(tree)
+                self.manual_hosts.update({(parent, host): text(tree, "name") for host in hosts_routed_by(tree)})
 
     def prepare(self, values: Values) -> Values:
         route = {**_WHOLE_HOST, **values}
@@ -118,7 +124,12 @@ class _Validator(Validator):
             route = self._widened(route) if route.get("widen") else route
         if True not in offloading:
             route.pop("certificate", None)
+        if True not in offloading or "certificate" in route or route["host"] == ANY_HOST or is_challenge(route["path"]):
+            route.pop("secret", None)
         return {option: value for option, value in route.items() if option in _STORED}
+
+    def complete(self, claims: list[Claim], outlook: Outlook) -> tuple[list[Claim], list[Skip]]:
+        return settle_secrets(claims, outlook)
 
     def _by_sni(self, route: Values) -> Values:
         sees_no_path = f"frontend {route['frontend']} routes by SNI and sees no path"
@@ -228,19 +239,15 @@ class _Validator(Validator):
         self.layout.note_use(old.values["backend"], self.layout.frontends.get(old.values["frontend"], {}))
 
 
-def _hosts_routed_by(frontend: Tree) -> list[str]:
-    """The hosts that a hand-made rule sends somewhere whole, as far as its plain host ACLs show."""
-    alone = {
-        text(row, "acl").strip() for row in rows(frontend, "a_actionitems/item") if row.get("action") == "use_backend"
-    }
-    return [
-        host
-        for acl in rows(frontend, "ha_acls/item")
-        if acl.get("expression") in ("host_matches", "ssl_sni_matches")
-        and text(acl, "name") in alone
-        and not acl.get("not")
-        for host in text(acl, "value").lower().split()
-    ]
+def _facing(route: Values, draft: Draft) -> str:
+    parent = next((tree for tree in draft.rows(FRONTENDS) if tree.get("name") == route["frontend"]), {})
+    faced = faced_by(parent, draft)
+    return f", facing {' and '.join(faced)}" if faced else ""
+
+
+def _tidy(kind: Kind, plan: Plan, request: Request) -> None:
+    settle_delays(plan, request)
+    settle_sni_lists(plan, request.owner)
 
 
 HAPROXY_ROUTES = Kind(
@@ -254,5 +261,6 @@ HAPROXY_ROUTES = Kind(
     validator=_Validator,
     label=_label,
     retire=retire_frontends,
-    tidy=settle_delays,
+    tidy=_tidy,
+    context=_facing,
 )

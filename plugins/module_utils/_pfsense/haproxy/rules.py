@@ -20,12 +20,14 @@ from ..._schema.tree import Tree, rows, text
 # HAProxy allows 64 words on a line.
 PATTERNS_PER_LINE = 58
 ANY_HOST = "*"
-TIER_NOTE, DELAY_NOTE = "routes", "delay"
+CHALLENGES = "/.well-known/acme-challenge/"
+TIER_NOTE, DELAY_NOTE, SNI_NOTE = "routes", "delay", "sni"
 DELAY, ACCEPT_HELLO = "tcp-request inspect-delay 5s", "tcp-request content accept if { req.ssl_hello_type 1 }"
 
 _UNGROUPED_LINES = 4
 _TIER = re.compile(rf"\[pfkube1 [^\]]* {TIER_NOTE}=(exact|wild|deep|any)(\d*)[ \]]")
 _DELAY_MARKER = re.compile(rf"\[pfkube1 [^\]]* {DELAY_NOTE}=sni[ \]]")
+_SNI_MARKER = re.compile(rf"\[pfkube1 [^\]]* {SNI_NOTE}=list[ \]]")
 # `hdr` splits at commas, and would take `Host: private:80,public` for another host than the cluster does.
 HOST_HEADER, EARLIER_HOST_HEADER = "req.fhdr(host)", "req.hdr(host)"
 # The '/' among the separators keeps a Host header from passing for a host and a path.
@@ -63,8 +65,17 @@ def holds_delay(frontend: Tree) -> bool:
     return _DELAY_MARKER.search(text(frontend.get("desc"))) is not None
 
 
+def holds_sni_list(frontend: Tree) -> bool:
+    return _SNI_MARKER.search(text(frontend.get("desc"))) is not None
+
+
+def follows_routes(frontend: Tree) -> bool:
+    """Whether it goes with the last routes that need it."""
+    return holds_delay(frontend) or holds_sni_list(frontend)
+
+
 def is_generated(frontend: Tree) -> bool:
-    return holds_routes(frontend) or holds_delay(frontend)
+    return holds_routes(frontend) or follows_routes(frontend)
 
 
 def without_delay(frontend: Tree) -> Tree:

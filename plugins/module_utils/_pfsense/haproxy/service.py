@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The HAProxy package as a whole: who uses what, and how a change is applied.
-
-Its names mislead: frontends are stored in `ha_backends`, and backends in `ha_pools`.
-"""
+"""The HAProxy package as a whole: what it acts on, what is amiss, and how a change is applied."""
 
 from __future__ import annotations
 
@@ -13,77 +10,31 @@ from functools import partial
 from typing import Any
 
 from ..._model.kind import Apply, Service, StepContext, TransactionStep
-from ..._model.storage import text_slot
+from ..._model.request import TransactionPart
 from ..._schema.draft import Draft
 from ..._schema.errors import Aborted, Refusal
-from ..._schema.fields import Field, Table, Values, suggest
+from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, from_base64, rows, text
 from ..._schema.values import BOOL, NAME, list_of
 from ..network.nat_detours import NAT_PATHS
 from ..network.own_ports import OWN_PORT_PATHS
-
-SECTION = "installedpackages/haproxy"
-FRONTENDS, BACKENDS = f"{SECTION}/ha_backends/item", f"{SECTION}/ha_pools/item"
-ENABLE, TERMINATE, SERVICE_SWITCH = f"{SECTION}/enable", f"{SECTION}/terminate_on_reload", f"{SECTION}/config/0/enable"
-FRONTEND_SLOT = text_slot("desc")
-
-
-def is_shared(frontend: Tree) -> bool:
-    return frontend.get("secondary") == "yes"
-
-
-def is_active(frontend: Tree) -> bool:
-    return frontend.get("status") == "active"
-
-
-def backends_of(frontend: Tree) -> Iterator[str]:
-    """The backends that this frontend makes pfSense render."""
-    actions = (row for row in rows(frontend, "a_actionitems/item") if row.get("action") == "use_backend")
-    yield from filter(
-        None, [text(frontend, "backend_serverpool"), *(text(row, "use_backendbackend") for row in actions)]
-    )
-
-
-class Layout:
-    """Frontends and backends by name, and the mode in which each backend is used."""
-
-    def __init__(self, draft: Draft) -> None:
-        self.frontends = {text(tree, "name"): tree for tree in draft.rows(FRONTENDS)}
-        self.backends = {text(tree, "name") for tree in draft.rows(BACKENDS)}
-        self._users: dict[str, tuple[bool, str]] = {}
-
-    def parent(self, name: str) -> Tree:
-        if name not in self.frontends:
-            parents = [known for known, tree in self.frontends.items() if not is_shared(tree)]
-            raise Refusal(f"HAProxy has no frontend {name}; create it, or {suggest(name, parents)}")
-        if is_shared(self.frontends[name]):
-            raise Refusal(f"the frontend {name} is itself a shared one; use its parent")
-        return self.frontends[name]
-
-    def require_backend(self, name: str, primary: Tree | None = None) -> None:
-        if name not in self.backends:
-            raise Refusal(f"HAProxy has no backend {name}; create it, or {suggest(name, self.backends)}")
-        if primary and name in self._users and self._users[name][0] != (primary.get("type") == "http"):
-            raise Refusal(
-                f"the backend {name} already serves the frontend {self._users[name][1]}, and a backend is either HTTP "
-                "or TCP; use a second backend"
-            )
-
-    def note_use(self, backend: str, primary: Tree) -> None:
-        self._users.setdefault(backend, (primary.get("type") == "http", text(primary, "name")))
-
-    def note_frontend(self, frontend: Tree) -> None:
-        primary = self.frontends.get(text(frontend, "primary_frontend")) if is_shared(frontend) else frontend
-        if primary and is_active(frontend):
-            for backend in backends_of(frontend):
-                self.note_use(backend, primary)
-
-
-def routing_parent(layout: Layout, name: str) -> Tree:
-    parent = layout.parent(name)
-    if parent.get("type") not in ("http", "https"):
-        raise Refusal(f"the frontend {name} has type tcp, which sees no host name; use one of type http or https")
-    return parent
+from ..network.system import CERTIFICATES
+from .layout import (
+    BACKENDS,
+    ENABLE,
+    FRONTEND_SLOT,
+    FRONTENDS,
+    SECTION,
+    SERVICE_SWITCH,
+    TERMINATE,
+    Layout,
+    backends_of,
+    is_active,
+    is_shared,
+    routing_parent,
+)
+from .reach import out_of_reach
+from .served_certificates import endings, served_certificates
 
 
 def _used_backends(draft: Draft) -> set[str]:
@@ -108,12 +59,19 @@ def _live_view(draft: Draft) -> object:
         for tree in draft.rows(BACKENDS)
         if text(tree, "name") in used
     ]
-    return draft.has(ENABLE) and (frontends, backends)
+    certificates = {text(tree, "refid"): text(tree, "crt") for tree in served_certificates(draft)}
+    return draft.has(ENABLE) and (frontends, backends, certificates)
 
 
 def _written(draft: Draft, path: str) -> set[str]:
     saved = {id(tree) for tree in draft.original().rows(path)}
     return {text(tree, "name") for tree in draft.rows(path) if id(tree) not in saved}
+
+
+def _written_certificates(draft: Draft) -> dict[str, str]:
+    """By id, their names."""
+    saved = {id(tree) for tree in draft.original().rows(CERTIFICATES)}
+    return {text(tree, "refid"): text(tree, "descr") for tree in draft.rows(CERTIFICATES) if id(tree) not in saved}
 
 
 def _transparent_backend(draft: Draft) -> str:
@@ -139,6 +97,7 @@ def _apply(draft: Draft, owner: str) -> Apply:
         "unused_backends": sorted(_written(draft, BACKENDS) - _used_backends(draft)),
         "written_backends": sorted(_written(draft, BACKENDS)),
         "written_frontends": sorted(_written(draft, FRONTENDS)),
+        "written_certificates": _written_certificates(draft),
         "transparent": bool(_transparent_backend(draft)),
     }
     state = draft.status("haproxy").state
@@ -206,6 +165,8 @@ HAPROXY = Service(
     live_view=_live_view,
     apply=_apply,
     review=_review,
+    remarks=lambda draft, owner: [*endings(draft, owner), *out_of_reach(draft, owner)],
+    follows=(CERTIFICATES,),
     package="haproxy",
     section=SECTION,
     reads={**OWN_PORT_PATHS, **NAT_PATHS},
@@ -223,6 +184,10 @@ def _enable(draft: Draft, values: Values, context: StepContext) -> list[str]:
     if draft.text(SERVICE_SWITCH) == "off":
         draft.put(SERVICE_SWITCH, "on")
     return ["enabled HAProxy"]
+
+
+def is_enabled_by(part: TransactionPart) -> bool:
+    return any(step is HAPROXY_SETTINGS and values.get("enable") for step, values in part.steps)
 
 
 def _require(draft: Draft, values: Values, context: StepContext) -> list[str]:

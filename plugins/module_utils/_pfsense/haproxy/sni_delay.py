@@ -9,13 +9,12 @@ from __future__ import annotations
 
 import re
 
-from ..._model.kind import Kind
 from ..._model.marker import Marker, digest
 from ..._model.request import Plan, Request
 from ..._schema.tree import Tree, from_base64, rows, text
-from .ledger import DISABLED_NOTE, is_disabled_by_hand, means_the_same
+from .layout import FRONTEND_SLOT, FRONTENDS, is_active, is_shared, parent_of
+from .ledger import is_disabled_by_hand, means_the_same, set_status
 from .rules import ACCEPT_HELLO, DELAY, DELAY_NOTE, holds_delay, holds_routes, without_delay
-from .service import FRONTEND_SLOT, FRONTENDS, is_active, is_shared
 
 _DELAY_LINE = re.compile(r"^\s*tcp-request\s+inspect-delay\s", re.MULTILINE)
 _DELAY_ACTION = {"a_actionitems": {"item": [{"action": "custom", "customcustomaction": DELAY}]}}
@@ -24,11 +23,11 @@ _DELAY_ACTION = {"a_actionitems": {"item": [{"action": "custom", "customcustomac
 _DELAY_ACL = {"ha_acls": {"item": [{"name": "pfkube_delay", "expression": "ssl_sni_matches", "value": "invalid"}]}}
 
 
-def settle_delays(kind: Kind, plan: Plan, request: Request) -> None:
+def settle_delays(plan: Plan, request: Request) -> None:
     """Gives one delay to each parent on which this owner has, or had, anything."""
     saved = plan.draft.original().rows(FRONTENDS)
     before = trees = plan.draft.rows(FRONTENDS)
-    for parent in sorted({_parent_of(tree) for tree in (*saved, *trees) if _is_of(tree, request.owner)}):
+    for parent in sorted({parent_of(tree) for tree in (*saved, *trees) if _is_of(tree, request.owner)}):
         trees = _settled(trees, parent, request.owner, plan.warnings)
     if trees == before:
         return
@@ -38,7 +37,7 @@ def settle_delays(kind: Kind, plan: Plan, request: Request) -> None:
 
 
 def _settled(trees: list[Tree], parent: str, owner: str, warnings: list[str]) -> list[Tree]:
-    members = [tree for tree in trees if _parent_of(tree) == parent]
+    members = [tree for tree in trees if parent_of(tree) == parent]
     old = next(filter(holds_delay, members), {})
     waiting = [tree for tree in members if holds_routes(tree) and _has_action(tree, ACCEPT_HELLO)]
     successors: dict[int, Tree] = {}
@@ -68,19 +67,14 @@ def _delay_frontend(parent: str, members: list[Tree], waiting: list[Tree], old: 
     if any(map(_DELAY_LINE.search, texts)):
         return {}
     expressions = (text(row, "expression") for tree in others for row in rows(tree, "ha_acls/item"))
-    by_hand = is_disabled_by_hand(old)
     tree = {
         **{key: value for key, value in old.items() if key not in (*_DELAY_ACL, *_DELAY_ACTION)},
         "name": old.get("name") or _free_name(parent, members),
-        "status": "active" if is_active(primary) and not by_hand else "disable",
         "secondary": "yes",
         "primary_frontend": parent,
         **(_DELAY_ACL if any(expression.startswith("ssl_sni_") for expression in expressions) else _DELAY_ACTION),
     }
-    marker = _holder(waiting, old, owner)
-    FRONTEND_SLOT.mark(
-        tree, marker if is_active(primary) or by_hand else marker.with_note(DISABLED_NOTE, ["with-parent"])
-    )
+    set_status(tree, _holder(waiting, old, owner), is_active(primary), old)
     return old if old and means_the_same(old, tree) else tree
 
 
@@ -100,10 +94,6 @@ def _free_name(parent: str, members: list[Tree]) -> str:
     taken = {text(tree, "name") for tree in members}
     names = (f"pfkube-{parent[:40]}-delay-{digest(parent, str(attempt))}" for attempt in range(len(taken) + 1))
     return next(name for name in names if name not in taken)
-
-
-def _parent_of(tree: Tree) -> str:
-    return text(tree, "primary_frontend" if is_shared(tree) else "name")
 
 
 def _is_of(tree: Tree, owner: str) -> bool:

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from ..._schema.draft import Draft
 from ..._schema.fields import Values
 from ..._schema.tree import Tree, rows, text
+from ..haproxy.layout import FRONTENDS, is_active, is_shared
 from ..haproxy.ledger import kept_off_in, routes_in
 from ..haproxy.rules import ANY_HOST, holds_routes, tier_of, wider_hosts
-from ..haproxy.service import FRONTENDS, is_active, is_shared
 from .entries import KPC_TEXT
 from .rules import KpcRule, rules_in
 

@@ -24,7 +24,7 @@ from ..._schema.values import (
     parse_network,
     shown,
 )
-from ..haproxy.service import FRONTENDS
+from ..haproxy.layout import FRONTENDS
 from .firewall_rules_reach import RULES
 from .nat_detours import FORWARDS, ONE_TO_ONE, OUTBOUND
 from .rule_fields import SLOT, name_of, parse_ports, require_alias

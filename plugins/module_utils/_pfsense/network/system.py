@@ -15,9 +15,11 @@ AUTHORITIES = "ca"
 HOSTNAME, DOMAIN = "system/hostname", "system/domain"
 IPV6_ALLOWED = "system/ipv6allow"
 ALIASES = "aliases/alias"
+# All but the private key.
+CERTIFICATE_FIELDS = ("refid", "descr", "crt", "caref", "pfkube")
 SYSTEM_PATHS: Paths = {
     INTERFACES: ("enable", "descr", "if", "ipaddr", "subnet", "ipaddrv6", "subnetv6"),
-    CERTIFICATES: ("refid", "descr"),
+    CERTIFICATES: CERTIFICATE_FIELDS,
     AUTHORITIES: ("refid", "descr"),
     ALIASES: ("name", "type", "address"),
     HOSTNAME: None,
@@ -41,6 +43,14 @@ def interface_key(name: str, draft: Draft) -> str:
     return keys[name.lower()]
 
 
+def certificates_named(name: str, draft: Draft) -> list[str]:
+    return _named(name, draft.rows(CERTIFICATES))
+
+
+def _named(name: str, entries: list[Tree]) -> list[str]:
+    return [text(entry, "refid") for entry in entries if name in (entry.get("descr"), entry.get("refid"))]
+
+
 def certificate_id(name: str, draft: Draft) -> str:
     """The refid of a certificate given by its name or its refid."""
     return _refid(name, draft.rows(CERTIFICATES), "certificate")
@@ -52,7 +62,7 @@ def authority_id(name: str, draft: Draft) -> str:
 
 
 def _refid(name: str, entries: list[Tree], noun: str) -> str:
-    found = [text(entry, "refid") for entry in entries if name in (entry.get("descr"), entry.get("refid"))]
+    found = _named(name, entries)
     if not found:
         raise Refusal(f"the firewall has no {noun} named {shown(name)}; add it under System > Certificates")
     if len(found) > 1:

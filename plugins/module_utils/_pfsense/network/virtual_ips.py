@@ -15,7 +15,7 @@ from ..._schema.fields import Field, Table, Values, stored
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import ADDRESS, WORDS, address_or_none, choice, matching, number
 from ..balancer.wishes import is_pooled
-from ..haproxy.service import FRONTEND_SLOT, FRONTENDS, is_active
+from ..haproxy.layout import FRONTEND_SLOT, FRONTENDS, is_active
 from . import ha
 from .firewall_rules_reach import obstacle
 from .subnets import Network, attached, fixed_addresses

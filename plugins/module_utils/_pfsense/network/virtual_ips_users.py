@@ -10,7 +10,7 @@ from ..._model.kind import Paths
 from ..._schema.draft import Draft
 from ..._schema.tree import Tree, rows, text
 from ..._schema.values import address_or_none
-from ..haproxy.service import FRONTENDS, SECTION
+from ..haproxy.layout import FRONTENDS, SECTION
 from .nat_detours import FORWARDS, ONE_TO_ONE, OUTBOUND
 from .own_ports import OPENVPN_SERVERS
 from .subnets import attached, fixed_addresses

@@ -56,6 +56,15 @@ class ClusterReader(Reader):
                 self._namespaces[name] = None
         return self._namespaces[name]
 
+    def get(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:
+        path = f"/api/{kind.version}/namespaces/{namespace}/{kind.plural}/{name}"
+        try:
+            return self._transport.get(path, kind.name, f"get {kind.plural} in the namespace {namespace}")
+        except StatusError as error:
+            if error.status != 404:
+                raise
+        return None
+
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]:
         listing = self.listing(kind, namespace, label_selector)
         return listing.objects if listing else []

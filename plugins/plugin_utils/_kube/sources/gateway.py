@@ -11,6 +11,7 @@ from ..kinds import GATEWAY, GATEWAY_GROUP, LISTENER_SET, NAMESPACE, ROUTES, Api
 from ..names import source_of
 from ..place import Place
 from ..reader import Reader
+from ..secrets import SecretReference
 from ..selection import Selection
 from .listeners import Listener, NotAttached, Parent, Parents, Undecided, group_of
 from .record import Record, common, sorted_names
@@ -27,6 +28,7 @@ class Attachment(TypedDict):
     protocol: str
     port: int
     listener_hostname: str
+    tls_secrets: list[SecretReference]
     hosts: list[str]
     addresses: list[str]
     hostnames: list[str]
@@ -244,6 +246,7 @@ def _attachment(parent: Parent, listener: Listener, names: list[str]) -> Attachm
         "protocol": listener.protocol,
         "port": listener.port,
         "listener_hostname": listener.hostname,
+        "tls_secrets": [one.copy() for one in listener.secrets],
         "hosts": hosts,
         "addresses": list(parent.addresses),
         "hostnames": list(parent.hostnames),

@@ -29,10 +29,16 @@ class IngressRule(TypedDict):
     paths: list[IngressPath]
 
 
+class IngressTls(TypedDict):
+    hosts: list[str]
+    secret: str
+
+
 class Ingress(Record):
     ingress_class: str
     hosts: list[str]
     tls_hosts: list[str]
+    tls: list[IngressTls]
     rules: list[IngressRule]
     default_backend: bool
     addresses: list[str]
@@ -53,19 +59,24 @@ def _record(raw: Raw) -> Ingress:
     default_backend = bool(spec["defaultBackend"].mapping())
     if not spec["rules"].value and not default_backend:
         spec.complain("has neither rules nor a defaultBackend")
+    tls = list(map(_tls, spec["tls"].each()))
     addresses, hostnames = balancer_status(root)
     return {
         **base,
         "ingress_class": spec["ingressClassName"].text() or base["annotations"].get("kubernetes.io/ingress.class", ""),
         "hosts": sorted_names(rule["host"] for rule in rules),
-        "tls_hosts": sorted_names(
-            host.host(wildcard=True) for tls in spec["tls"].each() for host in tls["hosts"].each()
-        ),
+        "tls_hosts": sorted_names(host for entry in tls for host in entry["hosts"]),
+        "tls": tls,
         "rules": rules,
         "default_backend": default_backend,
         "addresses": addresses,
         "hostnames": hostnames,
     }
+
+
+def _tls(entry: Place) -> IngressTls:
+    hosts = sorted_names(host.host(wildcard=True) for host in entry["hosts"].each())
+    return {"hosts": hosts, "secret": entry["secretName"].text()}
 
 
 def _rule(rule: Place) -> IngressRule | None:

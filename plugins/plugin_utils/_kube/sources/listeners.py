@@ -9,12 +9,14 @@ from ..kinds import GATEWAY, GATEWAY_GROUP, LISTENER_SET, NAMESPACE, ApiKind, Ra
 from ..names import identity, source_of
 from ..place import Place
 from ..reader import Reader
+from ..secrets import SecretReference, reference_to
 from ..selection import LabelTerm, all_match
 from .record import common, sorted_addresses, sorted_names
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 # Each is tried for each route. An API server allows 64, but a manifest can hold any number.
 _MAX_LISTENERS = 256
+_MAX_SECRETS = 64
 _ROUTE_KINDS = {
     "HTTP": ("HTTPRoute", "GRPCRoute"),
     "HTTPS": ("HTTPRoute", "GRPCRoute"),
@@ -50,6 +52,7 @@ class Listener:
     route_kinds: tuple[str, ...]
     admission: Admission
     problems: list[str]
+    secrets: list[SecretReference]
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ class Parents:
             {**gateway.annotations, **base["annotations"]},
             gateway.addresses,
             gateway.hostnames,
-            _listeners(root, base["namespace"]),
+            _listeners(root, LISTENER_SET, base["namespace"]),
             gateway.listener_sets,
         )
 
@@ -136,12 +139,12 @@ def read_gateway(root: Place) -> Parent:
         base["annotations"],
         sorted_addresses(value.address() for form, value in entries if form == "IPAddress"),
         sorted_names(value.host() for form, value in entries if form == "Hostname"),
-        _listeners(root, base["namespace"]),
+        _listeners(root, GATEWAY, base["namespace"]),
         _admission(root["spec"]["allowedListeners"]["namespaces"], base["namespace"], "None"),
     )
 
 
-def _listeners(root: Place, namespace: str) -> list[Listener]:
+def _listeners(root: Place, kind: ApiKind, namespace: str) -> list[Listener]:
     listeners = []
     for entry in root["spec"]["listeners"].required().at_most(_MAX_LISTENERS).each():
         # A faulty listener holds up only the routes that could use it.
@@ -160,9 +163,19 @@ def _listeners(root: Place, namespace: str) -> list[Listener]:
                 route_kinds,
                 _admission(entry["allowedRoutes"]["namespaces"], namespace, "Same"),
                 entry.problems,
+                _secrets(entry["tls"], kind, namespace),
             )
         )
     return listeners
+
+
+def _secrets(tls: Place, kind: ApiKind, namespace: str) -> list[SecretReference]:
+    references = [] if tls["mode"].text() == "Passthrough" else tls["certificateRefs"].each()[:_MAX_SECRETS]
+    return [
+        reference_to(one["namespace"].text() or namespace, one["name"].text(), kind.name, namespace)
+        for one in references
+        if not one["group"].text() and one["kind"].text() in ("", "Secret")
+    ]
 
 
 def group_of(reference: Place) -> str:

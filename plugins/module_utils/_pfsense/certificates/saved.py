@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What can be told of a certificate in the config."""
+
+from __future__ import annotations
+
+from ..._model.storage import text_slot
+from ..._schema.errors import Refusal
+from ..._schema.tree import Tree, from_base64, text
+from .pem import HAS_CRYPTOGRAPHY, Chain, read_chain
+
+# A field of its own, since pfSense's page allows no '/' in the name.
+SLOT = text_slot("pfkube")
+
+
+def chain_of(certificate: Tree) -> Chain | None:
+    """None for a signing request, or for what cannot be read."""
+    try:
+        return read_chain(from_base64(text(certificate, "crt"))) if HAS_CRYPTOGRAPHY else None
+    except Refusal:
+        return None
