@@ -2,7 +2,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The list of certificates. No daemon is behind it.
 
-require_once __DIR__ . '/../core/service.php';
+require_once __DIR__ . '/../core/transaction.php';
 
 class PfkubeCertificates extends PfkubeService {
     private $found;

@@ -74,6 +74,12 @@ _list:
         listener_hostname:
           description: The listener's host name, or empty.
           type: str
+        tls_secrets:
+          description: >-
+            The Secrets with which the listener ends TLS. Each has C(namespace), C(name) and C(borrower), which is the
+            kind and namespace of the listener's object if the Secret is in another namespace, and is else empty.
+          type: list
+          elements: dict
         hosts:
           description: >-
             The names that both route and listener cover. A wildcard covers one label or more. Empty if neither has a

@@ -50,6 +50,18 @@ _list:
       description: The hosts of the rules, sorted and without repeats. They may be wildcards.
       type: list
       elements: str
+    tls:
+      description: The items of C(spec.tls).
+      type: list
+      elements: dict
+      contains:
+        hosts:
+          description: Its hosts. None stand for all.
+          type: list
+          elements: str
+        secret:
+          description: The name of its Secret, or empty.
+          type: str
     tls_hosts:
       description: The hosts under C(spec.tls), sorted and without repeats.
       type: list

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.balanced import balancer, node
-from tests.bench.syncing import REPEATS, measure
+from tests.bench.syncing import REPEATS, measure, prepare
 from tests.driving import variables
 from tests.lab.cluster import Cluster
 from tests.lab.firewall import Firewall
@@ -51,8 +51,7 @@ def _once(folder, cluster, count):
 def run():
     with tempfile.TemporaryDirectory() as name, Cluster() as cluster:
         folder = Path(name)
-        (folder / "inventory.yml").write_text("all: {hosts: {localhost: {ansible_connection: local}}}")
-        (folder / "ping.yml").write_text("[{hosts: localhost, gather_facts: false, tasks: [{ping: }]}]")
+        prepare(folder)
         few = _once(folder, cluster, 10)
         samples = [_once(folder, cluster, 200) for _turn in range(REPEATS)]
     ping, first, again, requests, _writes = map(statistics.median, zip(*samples, strict=True))

@@ -38,6 +38,11 @@ def _objects(scale):
     return [*found, service("traefik")]
 
 
+def prepare(folder):
+    (folder / "inventory.yml").write_text(yaml.safe_dump(INVENTORY))
+    (folder / "ping.yml").write_text("[{hosts: localhost, gather_facts: false, tasks: [{ping: }]}]")
+
+
 def measure(folder, *arguments):
     """Seconds, the largest process in MB, and the output."""
     start = time.monotonic()
@@ -82,8 +87,7 @@ def _runs(folder, publish, objects, firewall=None):
 def on_target(live, scale, runs=_runs):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "inventory.yml").write_text(yaml.safe_dump(INVENTORY))
-        (folder / "ping.yml").write_text("[{hosts: localhost, gather_facts: false, tasks: [{ping: }]}]")
+        prepare(folder)
 
         def settings(target, **source):
             (folder / "variables.json").write_text(json.dumps(variables(target, **EVERY_FEATURE, **source)))

@@ -3,10 +3,13 @@
 import base64
 import time
 
-from tests.driving import sync
+from tests.driving import skips, sync
 from tests.lab import pki, wait_for
+from tests.lab.clients import visit
 from tests.lab.traefik import behind_ingress, call_grpc, websocket
 from tests.manifests import PROXY, ingress, node, service
+from tests.secured import SETTINGS, secret, secured
+from tests.traefik import ingress_route
 from tests.unit.kube.objects import make
 
 CLIENT = "203.0.113.15"
@@ -115,3 +118,33 @@ def test_http2_leaves_health_checks_and_websockets_on_http1(
     with websocket(firewall.address, 80, "chat.example.com") as connection:
         connection.send("hello")
         assert connection.recv(10) == "chat: hello"
+
+
+def test_what_traefik_serves_only_with_tls_is_encrypted_again(firewall, cluster, traefik, http_backend):
+    """As home labs write them: a route on websecure, and a twin on web whose middleware redirects."""
+    controller, root = traefik("192.0.2.20", own_routes=True), pki.Authority("Root")
+    names = "routed", "annotated", "plain"
+    hosts = [f"{name}.example.com" for name in names]
+    for number, name in enumerate(names):
+        cluster.apply(*behind_ingress(http_backend(name, "192.0.2.30", 8001 + number)))
+    notes = {"traefik.ingress.kubernetes.io/router.entrypoints": "websecure"}
+    twin = ingress_route("a-twin", "Host(`routed.example.com`)", to="routed", entryPoints=["web"])
+    twin["spec"]["routes"][0]["middlewares"] = [{"name": "redirect"}]
+    cluster.apply(
+        make("traefik.io/v1alpha1", "Middleware", "redirect", "shop", spec={"redirectScheme": {"scheme": "https"}}),
+        twin,
+        ingress_route("routed", entryPoints=["websecure"], tls={"secretName": "routed"}),
+        secured("annotated", annotations=notes, ingressClassName="traefik"),
+        secured("plain", ingressClassName="traefik"),
+        *(secret(name, root.issue(host)) for name, host in zip(names, hosts, strict=True)),
+    )
+    controller.wait_for_hosts(*hosts)
+    web = {"name": "web", "listen": [{"address": "wan", "port": 80}, {"address": "wan", "port": 443, "tls": True}]}
+    options = {**SETTINGS, "ingress_create_frontends": [web], "ingress_sources": "ingresses,traefik_routes"}
+    result = sync(firewall, cluster, **options)
+    assert skips(result) == [("IngressRoute/shop/a-twin", "", "ignored")]
+    for name, host in zip(names, hosts, strict=True):
+        assert visit(firewall.wan_address, f"https://{host}/", root.certificate) == (200, name)
+        over_http = (200, name) if name == "plain" else (308, f"https://{host}/")
+        assert visit(firewall.wan_address, f"http://{host}/") == over_http
+    assert not sync(firewall, cluster, **options)["changed"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.checkout import ansible_environment
 from tests.deployment import account_token, may, shipped
-from tests.integration.gateway_crds import crds
+from tests.lab.crds import crds
 from tests.lab.host import system_program
 from tests.manifests import ingress, service
 from tests.unit.kube.objects import gateway, route

@@ -1,6 +1,7 @@
 """The examples on the plugins' pages work."""
 
 import importlib
+import json
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 
 from tests.checkout import ROOT
 from tests.driving import playbook
+from tests.lab import pki
 from tests.pages import PLUGINS, ansible_doc, plugins
 
 
@@ -31,8 +33,11 @@ def test_the_examples_of_the_firewall_modules_and_the_filters_run(tmp_path):
         tasks += yaml.safe_load(importlib.import_module(f"{PLUGINS}.filter.{name}").EXAMPLES)
     given = {"pfsense_config_file": str(backup), "pfsense_manifests": str(ROOT / "examples/demo/manifests")}
     given |= dict.fromkeys(re.findall(r"{{ (vault_\w+)", str(tasks)), "example-secret")
-    played = playbook(
-        tasks, given, "-i", ROOT / "examples/kubespray/inventory/inventory.ini", hosts="kube_control_plane[0]"
-    )
+    pair = pki.authority().issue("*.example.com")
+    (tmp_path / "fullchain.pem").write_text(pair.certificate)
+    (tmp_path / "privkey.pem").write_text(pair.key)
+    play = tmp_path / "play.yml"
+    play.write_text(json.dumps([{"hosts": "kube_control_plane[0]", "gather_facts": False, "tasks": tasks}]))
+    played = playbook(play, given, "-i", ROOT / "examples/kubespray/inventory/inventory.ini")
     assert played.changed >= len(group)
     assert "Skipped" not in played.text.replace("Skipped nas.example.com", "")

@@ -6,8 +6,8 @@ import pytest
 
 from tests.deployment import account_environment
 from tests.driving import skips, sync
-from tests.integration.gateway_crds import EXPERIMENTAL, crds
 from tests.integration.test_routes import UNROUTED, add_certificates, frontends_of, proxy, route, served  # noqa: F401
+from tests.lab.crds import EXPERIMENTAL, crds
 from tests.manifests import CHALLENGE, PROXY, http_route, ingress, solver, solver_route
 from tests.unit.kube.objects import gateway, listener, make
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.driving import feature_roles, module, playbook, sync, variables
-from tests.integration.gateway_crds import crds, dns_endpoint_crd
 from tests.integration.test_resolvers import RESOLVERS, disturbances, use
+from tests.lab.crds import crds, dns_endpoint_crd
 from tests.manifests import ingress, service
 from tests.unit.kube.objects import dns_endpoint, gateway, listener, make, route
 

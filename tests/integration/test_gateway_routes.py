@@ -4,8 +4,8 @@ import pytest
 
 from tests.deployment import account_environment
 from tests.driving import changes, skips, sync
-from tests.integration.gateway_crds import EXPERIMENTAL, crds
 from tests.integration.test_routes import UNROUTED, proxy, served, to  # noqa: F401
+from tests.lab.crds import EXPERIMENTAL, crds
 from tests.manifests import ingress
 from tests.unit.kube.objects import gateway, listener, route, verdict
 

@@ -24,8 +24,8 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.sources.service 
 
 from tests.balanced import balancer, endpoints
 from tests.checkout import ROOT, ansible_environment
-from tests.integration.gateway_crds import EXPERIMENTAL, GROUP, crd, crds, dns_endpoint_crd
 from tests.lab.cluster import ApiError
+from tests.lab.crds import EXPERIMENTAL, GROUP, crd, crds, dns_endpoint_crd
 from tests.lab.host import wait_for
 from tests.traefik import GROUPS, ingress_route
 from tests.unit.kube.objects import (

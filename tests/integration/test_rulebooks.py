@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.deployment import Rulebook, account_environment, local_rulebook, shipped
-from tests.integration.gateway_crds import crds
+from tests.lab.crds import crds
 from tests.manifests import ingress, node, service
 from tests.unit.kube.objects import gateway, make, route
 

@@ -7,10 +7,10 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import
 
 from tests.deployment import account_environment, may
 from tests.driving import feature_roles, playbook, sync, variables
-from tests.integration.gateway_crds import crd
 from tests.integration.test_exposure import ADMIN, ON_LAN, OPTED_OUT, SNI, open_on_wan, passes_through
 from tests.integration.test_routes import proxy, route, served  # noqa: F401
 from tests.lab import wait_for
+from tests.lab.crds import crd
 from tests.manifests import CHALLENGE, ingress
 from tests.traefik import GROUPS, SECURE, ingress_route, tcp_route, traefik_service
 from tests.unit import tenants

@@ -8,8 +8,8 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.loop import Cha
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import read_settings
 
 from tests.deployment import account_environment
-from tests.integration.gateway_crds import EXPERIMENTAL, crds
 from tests.lab import wait_for
+from tests.lab.crds import EXPERIMENTAL, crds
 from tests.manifests import ingress, node, service
 from tests.unit.kube.objects import declaration, gateway, route
 

@@ -16,10 +16,15 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from tests.lab import network, serving
+from tests.lab.crds import crd
 from tests.lab.host import Daemon, kube_program, system_program, wait_for
 
 GRPC_SERVICE, GRPC_METHOD = "lab.Echo", "Say"
 _API_PORT = 8080
+_OWN_KINDS = (
+    *("IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP"),
+    *("ServersTransport", "ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService"),
+)
 
 
 class Traefik:
@@ -28,7 +33,7 @@ class Traefik:
     As with its Helm chart, each Ingress is served on both. Its Service is `traefik/<class>`.
     """
 
-    def __init__(self, cluster, address, ingress_class="traefik", proxy_protocol=False):
+    def __init__(self, cluster, address, ingress_class="traefik", proxy_protocol=False, own_routes=False):
         self.address, self.ingress_class, self.service = address, ingress_class, f"traefik/{ingress_class}"
         program = kube_program("traefik")
         cluster.apply(*self._manifests())
@@ -44,6 +49,9 @@ class Traefik:
             "providers.kubernetesIngress.ingressClass": ingress_class,
             "providers.kubernetesIngress.ingressEndpoint.ip": address,
         }
+        if own_routes:
+            cluster.apply(*(crd(kind, ("v1alpha1",), "traefik.io") for kind in _OWN_KINDS))
+            options["providers.kubernetesCRD"] = "true"
         for entry_point in ("web", "websecure") if proxy_protocol else ():
             options[f"entryPoints.{entry_point}.proxyProtocol.trustedIPs"] = "192.0.2.1,192.0.2.2"
         # With an empty environment it cannot take the machine's own cluster for the lab's.

@@ -412,7 +412,7 @@ PfkubeAgent::$services['openbgpd'] = new PfkubeOpenbgp();
 """
 
 REQUIRES["certificates/certificates.php"] = [
-    "core/service.php",
+    "core/transaction.php",
 ]
 CODE["certificates/certificates.php"] = r"""
 class PfkubeCertificates extends PfkubeService {

@@ -73,7 +73,14 @@ class ControllerBackends:
 
     def has_plain_port(self, controller: Controller) -> bool:
         service = None if self.fault(controller) else self._service(controller)
-        return not service or any(controller.port in (port["name"], str(port["port"])) for port in service["ports"])
+        return not service or _port_of(service, controller.port) is not None
+
+    def has_tls_beside_plain(self, controller: Controller) -> bool:
+        """Whether its port for HTTP takes no TLS, and it has another that does."""
+        service = None if self.fault(controller) else self._service(controller)
+        if controller.tls is False or _takes_tls(controller, service and _port_of(service, controller.port)):
+            return False
+        return not service or _port_of(service, controller.tls_port) is not None
 
     def entries(self, ways: Iterable[Way]) -> Iterator[Values]:
         for way in {way.backend: way for way in ways}.values():
@@ -142,6 +149,10 @@ class ControllerBackends:
                 "pfsense_ingress_controllers."
             )
         return {**BACKEND_OPTIONS, "servers": servers}
+
+
+def _port_of(service: KubeService, wanted: str) -> ServicePort | None:
+    return next((port for port in service["ports"] if wanted in (port["name"], str(port["port"]))), None)
 
 
 def _takes_tls(controller: Controller, port: ServicePort | None) -> bool:

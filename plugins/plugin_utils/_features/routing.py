@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from ...module_utils._model.request import KEEPING_CAUSES
 from ...module_utils._pfsense.haproxy.routes import is_challenge
@@ -13,6 +14,7 @@ from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import shown
 from .controller_backends import ControllerBackends
 from .controllers import Controller, mixture
+from .exposed import is_ingress, is_traefik_route
 from .feature import Records
 from .paths import WHOLE_HOST
 from .private_hosts import PrivateHosts
@@ -39,6 +41,11 @@ class _Route:
         path = WHOLE_HOST if options["widen"] else (options["path"], options["path_type"])
         return self.wish.controller, options["frontend"], options["host"], path
 
+    @property
+    def own_place(self) -> tuple[object, ...]:
+        """Only the routes of one namespace follow each other."""
+        return self.wish.record["namespace"], self.place
+
 
 class Routing:
     """With `names_only`, the records need not have what the controllers' backends are made of."""
@@ -53,7 +60,9 @@ class Routing:
         kept_off = {name: self.served.kept_off(name) for one in self.controllers for name in one.all_frontends}
         self._wishes = list(filter(wishes.grant, asked))
         self.templates = [template for wish in self._wishes for template in wish.templates]
-        self._routes = list(self._without_needless_redirects(list(self._of_wishes(kept_off))))
+        routes = list(self._of_wishes(kept_off))
+        self._choose_tls(routes)
+        self._routes = list(self._without_needless_redirects(routes))
         self._choose_http2()
 
     def unsettled(self) -> set[str]:
@@ -140,22 +149,39 @@ class Routing:
         widen = is_pattern or (on_request and not is_challenge(path.text))
         return {"host": rule.host, "path": path.text, "path_type": path.type, "widen": widen or None}
 
+    def _choose_tls(self, routes: list[_Route]) -> None:
+        """Traefik's plain port answers 404 for a route with TLS. A plain Ingress for the same path keeps that port."""
+        asking = [route for route in routes if route.rule.needs_tls and not is_challenge(route.rule.path.text)]
+        ingresses = (route for route in (routes if asking else ()) if is_ingress(route.wish.record))
+        staying_plain = {route.own_place for route in ingresses if not route.rule.needs_tls}
+        has_tls = cache(self._backends.has_tls_beside_plain) if self._backends else lambda _controller: False
+        for route in asking:
+            is_plain = route.direct and route.direct.mode is Mode.PLAIN and not route.direct.gateway
+            if is_plain and route.own_place not in staying_plain and has_tls(route.wish.controller):
+                route.direct = Way(route.wish.controller, Mode.HTTPS_ONLY)
+
     def _without_needless_redirects(self, routes: list[_Route]) -> Iterator[_Route]:
         """A path has one backend, and a redirect that won it would answer the HTTPS requests too."""
-        secure = {route.place for route in routes if route.direct and route.direct.mode is Mode.HTTPS_ONLY}
+        secure = [route for route in routes if route.direct and route.direct.mode is Mode.HTTPS_ONLY]
+        places, own_places = {route.place for route in secure}, {route.own_place for route in secure}
         for route in routes:
-            if secure and route.options.get("cleartext_only") and route.place in secure:
-                reason = f"it only redirects to HTTPS, as {route.options['frontend']} does for the host's HTTPS route"
+            frontend = route.options["frontend"]
+            # Its redirect is usually in a middleware, which is not read.
+            is_plain_twin = is_traefik_route(route.wish.record) and not route.rule.needs_tls
+            if secure and route.options.get("cleartext_only") and route.place in places:
+                reason = f"it only redirects to HTTPS, as {frontend} does for the host's HTTPS route"
+                self.skips.add(route.wish.record, "ignored", reason)
+            elif is_plain_twin and route.own_place in own_places:
+                reason = f"a route with TLS has the same path, so {frontend} redirects plain requests to that"
                 self.skips.add(route.wish.record, "ignored", reason)
             else:
                 yield route
 
     def _choose_http2(self) -> None:
         """HTTP/2 carries any request, so the routes of a namespace that share a path with one for gRPC follow it."""
-        asking = {(route.wish.record["namespace"], route.place) for route in self._routes if route.wish.http2}
+        asking = {route.own_place for route in self._routes if route.wish.http2}
         for route in self._routes if asking else ():
-            is_http = route.direct and route.direct.mode is not Mode.PASSTHROUGH
-            if route.direct and is_http and (route.wish.record["namespace"], route.place) in asking:
+            if route.direct and route.direct.mode is not Mode.PASSTHROUGH and route.own_place in asking:
                 route.direct = replace(route.direct, http2=True)
 
 

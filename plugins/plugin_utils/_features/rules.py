@@ -10,7 +10,7 @@ from typing import cast
 from ...module_utils._pfsense.haproxy.rules import ANY_HOST
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
-from ...module_utils._schema.values import parse_host
+from ...module_utils._schema.values import parse_host, parse_list
 from .._kube.sources.gateway import GatewayRoute
 from .._kube.sources.ingress import Ingress
 from .._kube.sources.record import Record
@@ -39,6 +39,8 @@ class Rule:
     exceptions: tuple[str, ...] = ()
     # The controller serves it only to some clients.
     needs_client_address: bool = False
+    # Traefik serves it only on its port for TLS.
+    needs_tls: bool = False
 
 
 def regex_hosts(records: Iterable[Record]) -> set[str]:
@@ -65,9 +67,10 @@ def rules_of(item: Exposed, regexes: set[str], skips: Skips) -> list[Rule]:
 
 def _of_ingress(ingress: Ingress, regexes: set[str], skips: Skips) -> Iterator[Rule]:
     rules: list[Rule] = []
+    needs_tls = _is_for_traefiks_tls(ingress)
     for rule in ingress["rules"]:
         paths = [ingress_path(one["path"], one["path_type"], rule["host"] in regexes) for one in rule["paths"]]
-        rules += [Rule(rule["host"] or ANY_HOST, path) for path in paths or [WHOLE_HOST]]
+        rules += [Rule(rule["host"] or ANY_HOST, path, needs_tls=needs_tls) for path in paths or [WHOLE_HOST]]
     names, paths = aliases(ingress), list(dict.fromkeys(rule.path for rule in rules if rule.host != ANY_HOST))
     yield from rules
     hosts = tuple(ingress["hosts"])
@@ -80,6 +83,17 @@ def _of_ingress(ingress: Ingress, regexes: set[str], skips: Skips) -> Iterator[R
         yield from (Rule(host, path, alias_of=hosts) for path in paths)
     if ingress["default_backend"]:
         yield Rule(ANY_HOST, WHOLE_HOST, is_default_backend=True)
+
+
+def _is_for_traefiks_tls(ingress: Ingress) -> bool:
+    annotations = ingress["annotations"]
+    has_tls = annotations.get(f"{_TRAEFIK}router.tls", "").lower() == "true"
+    entry_points = parse_list(annotations.get(f"{_TRAEFIK}router.entrypoints", ""))
+    return "traefik" in (ingress["ingress_class"] or "traefik") and (has_tls or _are_for_tls(entry_points))
+
+
+def _are_for_tls(entry_points: list[str]) -> bool:
+    return bool(entry_points) and _TLS_ENTRY_POINTS.issuperset(entry_points)
 
 
 def _of_route(route: GatewayRoute, protocols: dict[str, set[str]]) -> Iterator[Rule]:
@@ -107,6 +121,7 @@ def _of_traefik_route(route: TraefikRoute, skips: Skips) -> Iterator[Rule]:
             conditions,
             exceptions=tuple(name for name in match["conditions"] if path.text and not name.startswith("Path")),
             needs_client_address=tests_the_client(match["conditions"]),
+            needs_tls=route["kind"] != TCP_ROUTE and (route["tls"] or _are_for_tls(route["entry_points"])),
         )
 
 

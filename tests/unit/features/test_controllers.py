@@ -333,3 +333,21 @@ def test_a_backend_of_an_earlier_version_gets_the_timeout_for_websockets_with_it
 )
 def test_a_mistake_in_the_list_is_named(backup, controllers, words):
     assert words in sync(backup, [TRAEFIK], ingress_enabled=True, ingress_controllers=controllers, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value", "ingress_class", "others", "options", "way"),
+    [
+        ("router.tls", "true", "traefik", [], {}, "192.0.2.20:443 tls"),
+        ("router.entrypoints", "web, websecure", "traefik", [], {}, "192.0.2.20:80"),
+        ("router.tls", "true", "nginx", [], {}, "192.0.2.20:80"),
+        ("router.tls", "true", "traefik", [ingress("twin", "wiki.example.com")], {}, "192.0.2.20:80"),
+        ("router.tls", "true", "traefik", [], {"tls": False}, "192.0.2.20:80"),
+        ("router.tls", "true", "traefik", [], {"tls_port": "8443"}, "192.0.2.20:80"),
+    ],
+)
+def test_an_ingress_for_traefiks_tls_port_goes_there(backup, annotation, value, ingress_class, others, options, way):
+    notes = {f"traefik.ingress.kubernetes.io/{annotation}": value}
+    objects = [TRAEFIK, ingress("wiki", annotations=notes, ingressClassName=ingress_class), *others]
+    controller = {"name": "all", "service": "shop/traefik", "frontends": ["lan-http"], **options}
+    assert Proxy(backup).sync(objects, controller) == {("lan-http", "wiki"): way}

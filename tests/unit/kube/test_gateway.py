@@ -54,6 +54,7 @@ def test_record(tmp_path):
             "protocol": "HTTP",
             "port": 80,
             "listener_hostname": "*.example.com",
+            "tls_secrets": [],
             "hosts": ["web.example.com"],
             "addresses": ["192.0.2.80", "2001:db8::80"],
             "hostnames": ["lb.example.net"],

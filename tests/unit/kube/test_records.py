@@ -79,6 +79,7 @@ def test_ingress(tmp_path):
         "problems": [],
         "ingress_class": "old",
         "hosts": ["*.example.com", "web.example.com"],
+        "tls": [{"hosts": ["web.example.com"], "secret": ""}, {"hosts": [], "secret": "default"}],
         "tls_hosts": ["web.example.com"],
         "rules": [
             {"host": "web.example.com", "paths": [{"path": "/", "path_type": "Prefix", "service": "web", "port": 80}]},

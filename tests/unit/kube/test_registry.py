@@ -34,8 +34,9 @@ def test_the_shipped_roles_grant_what_the_sources_read_and_no_more(role, needs_t
         for kind in (*source.kinds, *source.related_kinds)
         for verb in ("list", "watch")
     }
-    identity_and_status = set() if needs_trust else {("", "namespaces", "get"), ("", "services/status", "patch")}
-    assert granted == needed | identity_and_status
+    identity_and_status = {("", "namespaces", "get"), ("", "services/status", "patch")}
+    for_certificates = {("", "secrets", "get"), ("gateway.networking.k8s.io", "referencegrants", "list")}
+    assert granted == needed | (for_certificates if needs_trust else identity_and_status)
 
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")

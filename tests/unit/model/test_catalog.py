@@ -95,11 +95,12 @@ def test_a_name_is_registered_once():
 
 def test_a_new_kind_can_claim_what_others_read_and_no_private_key_is_fetched():
     assert {"nobinat", "description"} <= set(CATALOG.paths["nat/onetoone"])
-    assert set(CATALOG.paths["cert"]) == {"refid", "descr"}
+    assert set(CATALOG.paths["cert"]) == {"refid", "descr", "crt", "caref", "pfkube"}
+    assert set(CATALOG.paths["ca"]) == {"refid", "descr"}
     mappings = toy_kind("one_to_one", paths={"nat/onetoone": None})
-    certificates = toy_kind("certificates", paths={"cert": ("refid", "descr", "crt")})
-    paths = Catalog([*CATALOG.kinds.values(), mappings, certificates], reads=SYSTEM_PATHS).paths
-    assert (paths["nat/onetoone"], paths["cert"]) == (None, ("refid", "descr", "crt"))
+    authorities = toy_kind("authorities", paths={"ca": ("refid", "descr", "crt")})
+    paths = Catalog([*CATALOG.kinds.values(), mappings, authorities], reads=SYSTEM_PATHS).paths
+    assert (paths["nat/onetoone"], paths["ca"]) == (None, ("refid", "descr", "crt"))
 
 
 @pytest.mark.parametrize("folder", ["_planner", "_run", "_targets"])

@@ -125,9 +125,7 @@ def test_a_save_in_the_gui_changes_nothing_and_its_linked_rule_is_not_ours(backu
     text = backup.read_text().replace("<address>203.0.113.5</address>", "<network>203.0.113.5</network>")
     added = "<associated-rule-id>nat_1</associated-rule-id><updated><time>1</time></updated>"
     linked = "<rule><associated-rule-id>nat_1</associated-rule-id><descr>NAT [pfkube1 prod/default] game</descr></rule>"
-    backup.write_text(
-        text.replace("<target>", f"{added}<target>").replace("</nat>", f"</nat><filter>{linked}</filter>")
-    )
+    backup.write_text(text.replace("<target>", f"{added}<target>").replace("</filter>", f"{linked}</filter>"))
     assert not module(backup, "transaction", [{"port_forwards": config, "firewall_rules": []}], state="overridden")[
         "changed"
     ]

@@ -19,7 +19,7 @@ from ..._schema.values import ADDRESSES, BOOL, WORDS, Type, address_or_none
 from ..haproxy.backends import HAPROXY_BACKENDS
 from ..haproxy.frontends import HAPROXY_FRONTENDS
 from ..haproxy.layout import ENABLE
-from ..haproxy.service import HAPROXY, HAPROXY_SETTINGS
+from ..haproxy.service import HAPROXY, HAPROXY_SETTINGS, is_enabled_by
 from ..network.aliases import FIREWALL_ALIASES
 from ..network.firewall_rules import FIREWALL_RULES
 from ..network.firewall_rules_reach import RULES
@@ -33,7 +33,7 @@ from .allocation import Allocation, Firewall, Grant, pool_that_allows
 from .entries import Entries, place_obstacle
 from .free_ports import FreePorts
 from .holdings import Holding, address_at, decide, holdings, served
-from .pair import AsOnPrimary, lacks_primary, primary_of, verdicts
+from .pair import AsOnPrimary, lacks_primary, verdicts
 from .pools import POOL, POOL_READS, KnownAddresses, Pool, is_interfaces, read_pools, version_of
 from .reach import blocked
 from .wishes import Port, Wish, entry_name, is_pooled, read_wish
@@ -57,7 +57,7 @@ class _Scope:
         self._part, self._found, self._settings = part, found, composed.settings
         self._draft, self._owner = found.draft, found.owner
         self._pools = read_pools(composed.settings.get("pools", []), self._draft)
-        self._primary = primary_of(self._draft)
+        self._primary = self._draft.snapshot.primary
         self._held = holdings(self._primary or self._draft, self._owner, part.scope)
         holders = set(self._held)
         faulty = {skip.source for skip in part.skipped if skip.cause == "invalid"}
@@ -131,8 +131,7 @@ class _Scope:
     def _lack_of_proxy(self) -> str:
         if not self._draft.status(HAPROXY.name).installed:
             return "the mode proxy needs the HAProxy package; install it"
-        enables = any(step is HAPROXY_SETTINGS and values.get("enable") for step, values in self._part.steps)
-        if not enables and not self._draft.has(ENABLE) and not self._has_saved(HAPROXY_FRONTENDS):
+        if not is_enabled_by(self._part) and not self._draft.has(ENABLE) and not self._has_saved(HAPROXY_FRONTENDS):
             return "the mode proxy needs HAProxy, which is disabled; set pfsense_haproxy_enable=true"
         return ""
 

@@ -17,12 +17,6 @@ _NO_ADDRESS = "the primary gives it no address"
 _STAYS = "it stays for as long as the primary keeps it"
 
 
-def primary_of(draft: Draft) -> Draft | None:
-    """For a secondary whose primary is up."""
-    partner = draft.snapshot.partner
-    return partner.config if partner and partner.is_primary else None
-
-
 def lacks_primary(draft: Draft) -> bool:
     partner = draft.snapshot.partner
     return bool(partner and partner.is_primary and not partner.config)

@@ -8,7 +8,6 @@ from ..._schema.errors import Aborted, Pending, Refusal, Unneeded
 from ..._schema.fields import Field, Table, Values, suggest
 from ..._schema.values import ADDRESSES, BOOL, HOST, MAPPING, WORDS, Type, choice, list_of
 from ..balancer.holdings import served
-from ..balancer.pair import primary_of
 from ..haproxy.layout import Layout, is_shared
 from ..haproxy.routes import HAPROXY_ROUTES
 
@@ -68,7 +67,7 @@ class Balanced:
     """The addresses of an owner's Services, once this run's load balancers are planned."""
 
     def __init__(self, draft: Draft, owner: str) -> None:
-        draft = primary_of(draft) or draft
+        draft = draft.snapshot.primary or draft
         self._before, self._after = served(draft.original(), owner), served(draft, owner)
 
     def addresses(self, balancer: Values, in_status: list[str]) -> list[str]:

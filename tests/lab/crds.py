@@ -1,4 +1,4 @@
-"""Small stand-ins for the CRDs of the Gateway API and external-dns. They accept any fields and fill in no defaults."""
+"""Small stand-ins for the CRDs of add-ons. They accept any fields and fill in no defaults."""
 
 GROUP = "gateway.networking.k8s.io"
 STANDARD = {"Gateway": ("v1", "v1beta1"), "HTTPRoute": ("v1", "v1beta1"), "GRPCRoute": ("v1",)}
