@@ -45,10 +45,9 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._ansible.composing import entries_filter
-from ..plugin_utils._features.bgp import BGP
+from ..plugin_utils._ansible.entries_filter import entries_filter
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"bgp_entries": entries_filter(BGP)}
+        return {"bgp_entries": entries_filter("bgp")}

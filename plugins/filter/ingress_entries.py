@@ -52,10 +52,9 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._ansible.composing import entries_filter
-from ..plugin_utils._features.ingress import INGRESS
+from ..plugin_utils._ansible.entries_filter import entries_filter
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"ingress_entries": entries_filter(INGRESS)}
+        return {"ingress_entries": entries_filter("ingress")}

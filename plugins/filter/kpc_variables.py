@@ -44,10 +44,12 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils._schema.errors import EdgeError
 from ..plugin_utils._ansible.plain import plain
-from ..plugin_utils._kpc.config import convert
 
 
 def kpc_variables(given: Any) -> dict[str, Any]:
+    # Late, since any filter of the collection loads this file.
+    from ..plugin_utils._kpc.config import convert
+
     try:
         return convert(plain(given))
     except EdgeError as error:

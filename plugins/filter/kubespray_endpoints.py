@@ -47,10 +47,12 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._schema.errors import EdgeError
-from ..plugin_utils._kubespray.computed import endpoints
 
 
 def kubespray_endpoints(hostvars: Any, groups: Any = None) -> dict[str, dict[str, Any]]:
+    # Late, since any filter of the collection loads this file.
+    from ..plugin_utils._kubespray.computed import endpoints
+
     usage = "Write hostvars | pfkube.edge.kubespray_endpoints(groups)."
     if not isinstance(hostvars, Mapping) or not isinstance(groups, Mapping):
         raise AnsibleFilterError(f"kubespray_endpoints takes two mappings. {usage}")

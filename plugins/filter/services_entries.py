@@ -50,10 +50,9 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._ansible.composing import entries_filter
-from ..plugin_utils._features.services import SERVICES
+from ..plugin_utils._ansible.entries_filter import entries_filter
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"services_entries": entries_filter(SERVICES)}
+        return {"services_entries": entries_filter("services")}

@@ -7,7 +7,7 @@ cannot be read again when the firewall turns out to be newer.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar, copy_context
 from typing import Any
@@ -89,14 +89,11 @@ class PlayLookup(LookupBase):
                 warn(warning)
 
 
-def entries_filter(feature: Feature) -> Callable[..., Values]:
-    def entries(records: Any, settings: Any = None, related: Any = None) -> Values:
-        try:
-            return _entries(feature, plain(records), plain(settings), plain(related) or {})
-        except EdgeError as error:
-            raise AnsibleFilterError(str(error)) from None
-
-    return entries
+def filtered_entries(feature: Feature, records: Any, settings: Any, related: Any) -> Values:
+    try:
+        return _entries(feature, plain(records), plain(settings), plain(related) or {})
+    except EdgeError as error:
+        raise AnsibleFilterError(str(error)) from None
 
 
 def _entries(feature: Feature, records: Any, settings: Any, related: Any) -> Values:

@@ -19,7 +19,7 @@ from .._kubespray import group_vars, inventory
 from .._kubespray.computed import Cluster, bracketed
 from .._kubespray.inventory import BALANCER, NAME, Backend, Endpoint, Host
 from .._kubespray.preflight import preflight, some
-from .._variables.apiserver import API_PORT
+from .._variables.api_port import API_PORT
 from .play import Play
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypedDict
 
 from ...module_utils._schema.tree import dig, text
@@ -12,6 +14,7 @@ from .kinds import GATEWAY_GROUP, REFERENCE_GRANT, SECRET, Raw
 from .place import Place
 from .reader import Forbidden, Reader
 
+_READERS = 4
 _REMEDY = "apply deploy/rbac-secrets.yml in that namespace"
 
 
@@ -36,7 +39,8 @@ def reference_to(namespace: str, name: str, kind: str = "", home: str = "") -> S
 
 def tls_secrets(reader: Reader, references: Iterable[SecretReference]) -> list[TlsSecret]:
     """Their names must be valid, as they go into a URL."""
-    return [_read(reader, reference) for reference in references]
+    with ThreadPoolExecutor(_READERS) as readers:
+        return list(readers.map(partial(_read, reader), references))
 
 
 def _read(reader: Reader, reference: SecretReference) -> TlsSecret:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import NETWORKS, address_or_none
-from .._variables.apiserver import API_PORT
+from .._variables.api_port import API_PORT
 from .groups import derived_cluster
 from .inventory import BALANCER, BIND, NAME, Groups, Host, HostVars, control_plane, members
 

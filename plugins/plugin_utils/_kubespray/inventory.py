@@ -12,7 +12,7 @@ from jinja2 import Undefined, UndefinedError
 
 from ...module_utils._schema.errors import EdgeError, Refusal
 from ...module_utils._schema.values import ADDRESS, HOST, MAPPING, PORT, Type, address_or_none
-from .._variables.apiserver import API_PORT
+from .._variables.api_port import API_PORT
 
 Groups = Mapping[str, Sequence[str]]
 HostVars = Mapping[str, Mapping[str, Any]]

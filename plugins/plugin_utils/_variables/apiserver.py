@@ -23,10 +23,9 @@ from ...module_utils._schema.values import (
     parse_address,
     parse_text,
 )
+from .api_port import API_PORT
 from .table import Variable
 from .value_types import RESOLVER, TEXTS
-
-API_PORT = 6443
 
 
 def _parse_server(value: Any) -> tuple[str, int]:

@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
-from ansible_collections.pfkube.edge.plugins.plugin_utils._ansible.composing import entries_filter
+from ansible_collections.pfkube.edge.plugins.plugin_utils._ansible.entries_filter import entries_filter
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import FEATURES
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.records import Gatherer
@@ -93,4 +93,4 @@ def test_only_a_service_that_cannot_do_without_the_nodes_needs_the_right_to_list
 def test_a_filter_never_takes_missing_records_as_none(gather, records, feature, words):
     _records, settings, _listed = gather("ingress", OBJECTS)
     with pytest.raises(AnsibleFilterError, match=words):
-        entries_filter(FEATURES["ingress"])(records, {**settings, "feature": feature})
+        entries_filter("ingress")(records, {**settings, "feature": feature})
