@@ -15,6 +15,8 @@ description:
   - For routes it reads all Ingresses and Gateway routes, and Traefik's routes once they are listed, so that no wildcard
     opens a host that you have left out.
   - For the names of Traefik's routes it reads Traefik's Service.
+  - With C(pfsense_ingress_secret_namespaces) or C(pfsense_ingress_secrets) it reads TLS Secrets, and B(its result holds
+    their private keys). Keep it in a variable of C(config_from), and do not print or register it.
   - A source that the settings choose and the records lack is read too.
   - The cluster is that of the C(pfsense_*) variables.
 options:
