@@ -5,11 +5,13 @@ export LC_ALL := C.UTF-8
 # The lab makes namespaces, which takes root. Without it, the lab tests are skipped.
 AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || echo sudo --preserve-env=CI,PATH,KUBEBUILDER_ASSETS,LAB_PREFIXES)
 WITH_TOOLS := env PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections"
+# Lab tests often wait for daemons, so one more worker than cores keeps the cores busy.
+WORKERS := $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) + 1 )))
 
 .PHONY: test test-newest unit lint generate demo lab bench setup
 
 test: setup lint .build/core-2.16/ready .build/core-2.18/ready
-	$(AS_ROOT) $(WITH_TOOLS) pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(AS_ROOT) $(WITH_TOOLS) pytest -q -n $(WORKERS) --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-newest: setup
 	rm -rf .build/core-newest
