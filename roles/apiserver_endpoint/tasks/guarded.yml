@@ -16,7 +16,7 @@
         __apiserver_endpoint_failure:
           step: "{{ apiserver_endpoint_step }}"
           unreachable: "{{ __apiserver_endpoint_lost | length > 0 }}"
-          msg: "{{ (__apiserver_endpoint_lost + [ansible_failed_result | default({})])[0].msg | default('See the failure above.') }}"
+          msg: "{{ (__apiserver_endpoint_lost[0] | default(ansible_failed_result | default({}))).msg | default('See the failure above.') }}"
       vars:
         __apiserver_endpoint_lost: "{{ [__apiserver_endpoint_facts, __apiserver_endpoint_result | default({})] | select('unreachable') | list }}"
       when: __apiserver_endpoint_failure is not defined
