@@ -99,6 +99,11 @@ class Draft:
         else:
             self._changed[path] = value
 
+    def with_secondary(self) -> list[Draft]:
+        """Where to look for an owner's entries. A secondary that was down may still have those that have gone here."""
+        partner = self.snapshot.partner
+        return [self, partner.config] if partner and partner.config and not partner.is_primary else [self]
+
     def status(self, service: str) -> Status:
         return self.snapshot.services.get(service, Status())
 

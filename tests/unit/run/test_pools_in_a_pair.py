@@ -11,6 +11,7 @@ from ansible_collections.pfkube.edge.plugins.module_utils._schema.draft import D
 
 from tests import driving
 from tests.balanced import LAN, addresses, balancer, node, serve
+from tests.secured import issue, publish, secret, secured
 from tests.unit.run.paired_files import SECTIONS, Pair
 
 POOL = {**LAN, "pass_rule": True}
@@ -139,6 +140,29 @@ def test_an_address_that_changed_hands_stays_so_after_each_node_was_down_in_turn
         assert "load_balancers" not in run(*services, fails=True)
     assert addresses(run(*services)) == served(pair.secondary) == {"a": B, "b": A}
     assert unequal(pair) == [] and not run(*services)["changed"]
+
+
+@pytest.mark.parametrize("pools", [[POOL], []], ids=["pool stays", "pool goes"])
+@pytest.mark.parametrize("copied", [ONLY_VIPS, ALL])
+def test_a_returning_secondary_loses_the_last_service_too(backup, monkeypatch, run, copied, pools):
+    pair = Pair(backup, monkeypatch, copied)
+    run(balancer("a", 8080, "7000/UDP"))
+    with pair.secondary.down():
+        assert "primary is in step" in run(pools=pools, allow_mass_delete=True, fails=True)["msg"]
+    run(pools=pools)
+    assert unequal(pair) == [] and A not in pair.secondary.path.read_text()
+
+
+def test_a_returning_secondary_loses_the_last_certificate_and_pass_rule_too(backup, monkeypatch, run):
+    monkeypatch.setitem(SECTIONS, "certs", "cert")
+    pair = Pair(backup, monkeypatch, tuple(SECTIONS))
+    publish(backup, secured("shop"), secret("shop", issue("shop.example.com")))
+    assert "<prv>" in pair.secondary.path.read_text()
+    plain = {"ingress_create_frontends": [], "ingress_frontends": ["lan-http"], "ingress_secret_namespaces": []}
+    with pair.secondary.down():
+        publish(backup, secured("shop"), **plain, fails=True)
+    publish(backup, secured("shop"), **plain)
+    assert unequal(pair) == [] and "<prv>" not in pair.secondary.path.read_text()
 
 
 def test_no_status_is_due_while_the_master_lacks_the_address(backup, monkeypatch, run):

@@ -179,7 +179,7 @@ class _Scope:
         return {"listen": [*self._part.keep_only["listen"], *(f"{place} {port}" for place, _protocol, port in sockets)]}
 
     def _has_saved(self, kind: Kind) -> bool:
-        markers = (entry.marker for entry in kind.storage.load(self._draft))
+        markers = (entry.marker for node in self._draft.with_secondary() for entry in kind.storage.load(node))
         return any(marker and marker.is_of(self._owner, self._part.scope) for marker in markers)
 
     def _with_lists(self) -> TransactionPart:
@@ -229,7 +229,8 @@ def _wishes(items: Sequence[Any]) -> list[Wish]:
 
 def _expand(composed: Composed, part: TransactionPart, found: Circumstances) -> Expansion:
     # With no pool, and none left over, the scope's virtual IPs and rules are the business of whoever made them.
-    if not composed.settings.get("pools") and not holdings(found.draft, found.owner, part.scope):
+    held = (holdings(node, found.owner, part.scope) for node in found.draft.with_secondary())
+    if not composed.settings.get("pools") and not any(held):
         return Expansion(part)
     return _Scope(composed, part, found).expand()
 

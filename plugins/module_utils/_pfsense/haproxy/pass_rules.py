@@ -32,7 +32,7 @@ _SOURCE = "Frontend/"
 
 def _expand(composed: Composed, part: TransactionPart, found: Circumstances) -> Expansion:
     draft, names = found.draft, frozenset(str(item.get("frontend")) for item in composed.items)
-    markers = filter(None, map(SLOT.marker, draft.rows(RULES)))
+    markers = filter(None, (SLOT.marker(rule) for node in draft.with_secondary() for rule in node.rows(RULES)))
     if not names and not any(one.is_of(found.owner, part.scope) and one.source.startswith(_SOURCE) for one in markers):
         return Expansion(part)
     listed = (item for kind, config in part.lists if kind is HAPROXY_FRONTENDS for item in config)
