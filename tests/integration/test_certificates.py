@@ -8,10 +8,11 @@ from ansible_collections.pfkube.edge.plugins.module_utils._targets.xmlrpc import
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.driving import feature_roles, manifest_file, module, playbook, skips, variables
+from tests.driving import feature_roles, manifest_file, module, playbook, skips, sync, variables
 from tests.integration.test_ha_pair import pair_up
 from tests.lab import pki, wait_for
 from tests.lab.clients import served_certificate, visit
+from tests.lab.traefik import behind_ingress, call_grpc
 from tests.manifests import ingress
 from tests.secured import CONTROLLER, SETTINGS, WEB, issue, publish, secret, secured, traces_of
 
@@ -128,6 +129,15 @@ def test_both_nodes_of_a_pair_serve_a_secret_and_its_renewal(firewall, second_fi
     assert not publish(firewall, secured("shop"), secret("shop", pair), **secondary)["changed"]
 
 
+def test_grpc_passes_a_frontend_that_ends_tls(firewall, cluster, traefik, grpc_application):
+    host, application = "api.example.com", grpc_application("api", "192.0.2.30", 8002)
+    cluster.apply(*behind_ingress(application), secured("api", ingressClassName="in"), secret("api", issue(host)))
+    controller = traefik("192.0.2.20", "in")
+    controller.wait_for_hosts(host)
+    sync(firewall, cluster, **{**SETTINGS, "ingress_controller_service": controller.service})
+    assert call_grpc(firewall.wan_address, 8443, host, "hi", pki.authority().certificate) == "api: hi"
+
+
 def test_no_key_reaches_the_output_a_log_or_a_temporary_file(firewall, tmp_path):
     own, tenants = issue("own.example.com"), issue(HOST)
     inputs, traces = tmp_path / "inputs", tmp_path / "traces"
@@ -139,6 +149,7 @@ def test_no_key_reaches_the_output_a_log_or_a_temporary_file(firewall, tmp_path)
         {"pfkube.edge.certificates": {"owner": "prod", "config": config}},
         {"pfkube.edge.transaction": {"owner": "prod", "config": [{"certificates": config}]}},
         {"pfkube.edge.certificates": {"owner": "prod", "config": [{**config[0], "typo": 1}]}, "ignore_errors": True},
+        {"pfkube.edge.certificates": {"owner": "prod", **config[0]}, "ignore_errors": True},
         {"pfkube.edge.certificates": {"owner": "prod", "config": config}, "async": 9, "ignore_errors": True},
         *feature_roles("ingress", "sync"),
     ]

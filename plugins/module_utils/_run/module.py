@@ -27,7 +27,9 @@ class _Module(AnsibleModule):
 
     def _invocation(self) -> dict[str, Any]:
         hidden = ("config", "password", "secondary_password", "url", "secondary_url")
-        return {"module_args": {name: value for name, value in self.params.items() if name not in hidden}}
+        # An unknown option may be a misspelt or misplaced secret.
+        shown = self.argument_spec.keys() - hidden
+        return {"module_args": {name: value for name, value in self.params.items() if name in shown}}
 
 
 def run_module(kind: Kind | None) -> None:

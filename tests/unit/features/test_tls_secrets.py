@@ -1,5 +1,7 @@
 """Which Secret is saved, and for which hosts HAProxy is told to serve it."""
 
+import ssl
+
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import examine
 from lxml import etree
@@ -81,6 +83,31 @@ def test_a_host_that_the_certificate_lacks_holds_up_neither_the_other_hosts_nor_
     assert skips(result) == [("Secret/shop/shop", "new.example.com", "pending")]
 
 
+@pytest.mark.parametrize("state", ["missing", "unreadable", "for another host"])
+def test_an_object_that_turns_to_another_secret_keeps_the_earlier_one_until_that_can_serve(backup, state):
+    publish(backup, secured("shop"), secret("shop", issue(HOST)))
+    renamed = secured("shop")
+    renamed["spec"]["tls"][0]["secretName"] = "new"
+    pair = {"unreadable": Identity("nonsense", issue(HOST).key), "for another host": issue("other.example.com")}
+    settled(backup, renamed, *([secret("new", pair[state])] if state in pair else []))
+    assert served(backup) == {"shop_shop": [HOST]}
+    result = settled(backup, renamed, secret("new", issue(HOST)))
+    assert (served(backup), uploaded(backup), skips(result)) == ({"shop_new": [HOST]}, ["prod_shop_new"], [])
+
+
+def test_a_name_that_no_host_can_have_is_not_printed(backup):
+    result = publish(backup, secured("shop"), secret("shop", issue(HOST, "a\n+ route \x1b[31m")))
+    assert any(line.startswith(f"+ certificate prod_shop_shop: for {HOST} until") for line in result["summary"])
+
+
+def test_a_certificate_with_a_malformed_subject_affects_only_its_secret(backup):
+    pair, common_name = issue(HOST), bytes.fromhex("0603550403")
+    as_text, as_bits = common_name + b"\x0c", common_name + b"\x03"
+    broken = ssl.DER_cert_to_PEM_cert(ssl.PEM_cert_to_DER_cert(pair.certificate).replace(as_text, as_bits))
+    result = settled(backup, secured("shop"), secret("shop", Identity(broken, pair.key)))
+    assert skips(result) == [("Secret/shop/shop", "prod_shop_shop", "invalid")]
+
+
 def test_a_faulty_object_keeps_its_certificate(backup):
     pair = secret("shop", issue(HOST))
     publish(backup, secured("shop"), pair)
@@ -114,6 +141,17 @@ def test_an_older_object_of_another_namespace_does_not_get_a_host_by_adding_a_pa
     assert served(backup) == {"shop_shop": [HOST]}
     settled(backup, *objects[-2:])
     assert served(backup) == {"blog_thief": [HOST]}
+
+
+def test_a_host_with_one_of_the_firewalls_certificates_is_held_too(backup):
+    pair, allowed = issue(HOST), {"ingress_allowed_certificates": ["acme"]}
+    acme = {"name": "acme", "certificate": pair.certificate, "private_key": pair.key}
+    module(backup, "certificates", [acme], owner="operator")
+    holder = ingress("shop", annotations={f"{PROXY}certificate": "acme"}, created=YOUNG)
+    publish(backup, holder, **allowed)
+    thief = secured("thief", (HOST, "/x"), namespace="blog", created=OLD), secret("thief", issue(HOST), "blog")
+    assert skips(settled(backup, holder, *thief, **allowed)) == [("Ingress/blog/thief", HOST, "conflict")]
+    assert uploaded(backup) == ["acme"]
 
 
 def test_a_wildcard_is_not_served_for_the_hosts_of_other_namespaces_and_owners(backup):

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import lru_cache
@@ -26,6 +27,7 @@ MAX_LENGTH = 65_536
 _RSA_BITS = range(2048, 8193)
 _CURVES = ("secp256r1", "secp384r1", "secp521r1")
 _WEAK_HASHES = ("md5", "sha1")
+_NAME = re.compile(r"[a-z0-9*._-]{1,253}")
 _CLOCK_SKEW = 300
 _REMEMBERED = 4096
 
@@ -82,16 +84,17 @@ def read_chain(pem: str) -> Chain:
             _public_bytes(own.public_key()),
             _weakness(certificates),
         )
-    except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension):
+    except (ValueError, TypeError, UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension):
         raise Refusal("the certificate cannot be read; give it as PEM, followed by its issuers") from None
     except x509.UnsupportedGeneralNameType:
         raise Refusal("the certificate has a kind of name that cannot be read; issue it for DNS names") from None
 
 
 def _names(certificate: x509.Certificate) -> tuple[str, ...]:
-    """Clients no longer look at the common name."""
+    """Clients no longer look at the common name. What no host can be called is left out, as the names get printed."""
     lists = (one.value for one in certificate.extensions if isinstance(one.value, x509.SubjectAlternativeName))
-    return tuple(sorted({name.lower() for names in lists for name in names.get_values_for_type(x509.DNSName)}))
+    found = {name.lower() for names in lists for name in names.get_values_for_type(x509.DNSName)}
+    return tuple(sorted(filter(_NAME.fullmatch, found)))
 
 
 def _public_bytes(key: Any) -> bytes:

@@ -129,7 +129,7 @@ class _Validator(Validator):
         return {option: value for option, value in route.items() if option in _STORED}
 
     def complete(self, claims: list[Claim], outlook: Outlook) -> tuple[list[Claim], list[Skip]]:
-        return settle_secrets(claims, outlook)
+        return settle_secrets(claims, outlook, self.draft)
 
     def _by_sni(self, route: Values) -> Values:
         sees_no_path = f"frontend {route['frontend']} routes by SNI and sees no path"
