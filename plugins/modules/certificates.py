@@ -20,9 +20,13 @@ requirements:
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
-  - pfkube.edge.firewall.entries
 options:
   config:
+    description:
+      - The certificates. Required unless O(state=gathered).
+      - An invalid one that has a O(config[].source) is skipped with a warning. One that has none fails the task.
+    type: list
+    elements: dict
     suboptions:
       name:
         description: The name under System > Certificates, by which a frontend asks for it.
