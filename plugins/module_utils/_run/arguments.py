@@ -21,7 +21,8 @@ from .._targets.live import LiveTarget
 from .._targets.xmlrpc import Login
 
 _LABEL = matching(OWNER.pattern, "up to 63 letters, digits, '.', '_' and '-', such as prod")
-_ENTRIES = Type({"type": "list", "elements": "dict"}, list)
+# Without no_log, Ansible's checks take a name with "pass" in it for a password.
+_ENTRIES = Type({"type": "list", "elements": "dict", "no_log": False}, list)
 _SKIPPED = Table(
     Field("source", WORDS),
     Field("name", WORDS),
