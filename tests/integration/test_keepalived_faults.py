@@ -110,6 +110,22 @@ def test_the_vip_moves_only_to_a_host_that_serves_better(pair, http_backend):
     assert len(moves()) == 4
 
 
+def test_a_host_whose_first_check_is_slow_does_not_take_the_vip(pair):
+    first, second = pair
+    inventory = inventory_of(pair)
+    balance(inventory, first)
+    assert wait_for(lambda: holder(pair, VIP), 60) is first
+    balance(inventory, second, priority=250)
+    moves = watch_moves(pair)
+    # As after a boot, when HAProxy still tries API servers that do not answer.
+    script = second.path("/etc/keepalived/pfkube-apiserver-check.py")
+    script.write_text(script.read_text().replace("def serves():", "def serves():\n    __import__('time').sleep(3.7)"))
+    second.run(["systemctl", "restart", "keepalived"], check=True)
+    time.sleep(6)
+    priorities_become(pair, 1, 1)
+    assert moves() == []
+
+
 def test_an_upgrade_keeps_the_vip_and_other_peoples_lines(pair, http_backend):
     node, inventory = pair[0], inventory_of(pair)
     for address in (*SERVERS, "192.0.2.23"):
