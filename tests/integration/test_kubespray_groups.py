@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 import yaml
@@ -76,7 +77,7 @@ def test_a_migration_refuses_a_limit_although_the_other_hosts_have_joined_groups
         "--limit",
         "worker1",
         "-e",
-        "ansible_connection=local ansible_become=false",
+        f"ansible_connection=local ansible_become=false ansible_python_interpreter={sys.executable}",
         fails=True,
     )
     assert "worker2" in played.text.partition("FAILED")[2] and "--limit" in played.text
