@@ -55,6 +55,12 @@ def sync_all(target, objects=OBJECTS, **options):
     return sync(target, objects, task_vars=TASK_VARS, **{**EVERY_FEATURE, **options})
 
 
+def open_wan(tree):
+    """The operator's own rule for clients on the WAN."""
+    rule = {"type": "pass", "interface": "wan", "ipprotocol": "inet", "protocol": "tcp", "tracker": "1000"}
+    tree["filter"]["rule"].append({**rule, "source": {"any": ""}, "destination": {"any": ""}})
+
+
 def routed(firewall, host):
     return firewall.http(host, address=firewall.wan_address)
 

@@ -9,6 +9,7 @@ from tests.driving import skips, sync
 from tests.integration.test_routes import UNROUTED, add_certificates, frontends_of, proxy, route, served  # noqa: F401
 from tests.lab.crds import EXPERIMENTAL, crds
 from tests.manifests import CHALLENGE, PROXY, http_route, ingress, solver, solver_route
+from tests.site import open_wan
 from tests.unit.kube.objects import gateway, listener, make
 
 ON_LAN, ON_WAN, OPTED_OUT = {f"{PROXY}frontend": "lan"}, {f"{PROXY}frontend": "wan"}, {f"{PROXY}enabled": "false"}
@@ -23,6 +24,7 @@ ADMIN = "admin.example.com"
 
 @pytest.fixture
 def edge(proxy):  # noqa: F811
+    proxy.configure(open_wan)
     return proxy
 
 

@@ -5,7 +5,7 @@ from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import ex
 
 from tests.driving import connection, module, playbook, sync, variables
 from tests.manifests import ingress, node
-from tests.site import FIREWALL_ASN, OBJECTS, sync_all, without_revision
+from tests.site import FIREWALL_ASN, OBJECTS, open_wan, sync_all, without_revision
 
 
 @pytest.fixture
@@ -89,6 +89,7 @@ def test_a_stopped_service_fails_strict_mode_and_is_an_error_for_doctor(running,
         found = examine({**connection(running), "owner": owner})["findings"]
         return [one["level"] for one in found if one["subject"] == title]
 
+    running.configure(open_wan)
     sync_all(running, strict=True)
     running.stop(service)
     assert not sync_all(running)["changed"]

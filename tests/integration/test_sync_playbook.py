@@ -223,16 +223,17 @@ def test_the_demo():
     assert "+\t\t\t<host>shop</host>" in output
 
 
-def test_the_getting_started_page(firewall, cluster, speaker, tmp_path):
+def test_the_commands_of_the_getting_started_page(firewall, cluster, tmp_path):
     page = (ROOT / "docs/getting-started.md").read_text()
     (tmp_path / "edge.yml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     (tmp_path / "config.xml").write_text(firewall.config_xml())
-    cluster.apply(service("traefik", ["192.0.2.50"], "kube-system"))
+    cluster.apply(service("traefik", ["192.0.2.50"], "traefik"), ingress("app"))
     # The first block only exports the login.
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[1:])
     path = f"{os.environ['PATH']}{os.pathsep}{Path(kube_program('kubectl')).parent}"
     environment = {"KUBECONFIG": str(cluster.kubeconfig), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{path}"}
     output = tool("sh", "-ec", script, cwd=tmp_path, **environment, **login(firewall))
     assert re.findall(r"changed=(\d)", output) == ["0", "1", "1", "1"]
-    assert_main_job_is_done(firewall, speaker)
+    assert firewall.resolve("app.example.com") == ["192.0.2.50"]
+    assert (routed(firewall, "app.example.com")[0], firewall.counts()["writes"]) == (308, 1)
     assert "<host>app</host>" in (tmp_path / "config.xml").read_text()

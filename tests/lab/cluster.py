@@ -130,8 +130,17 @@ class Cluster:
         if manifest["kind"] == "CustomResourceDefinition":
             wait_for(lambda: self._is_established(path))
         elif "status" in manifest and stored.get("status") != manifest["status"]:
-            stored = self.request("PUT", f"{path}/status", {**stored, "status": manifest["status"]})
+            stored = self._put_status(path, stored, manifest["status"])
         return stored
+
+    def _put_status(self, path, stored, status):
+        try:
+            return self.request("PUT", f"{path}/status", {**stored, "status": status})
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        # A running controller has written its own first.
+        return self.request("PUT", f"{path}/status", {**self.request("GET", path), "status": status})
 
     def _is_established(self, path):
         conditions = self.request("GET", path)["status"].get("conditions") or []
