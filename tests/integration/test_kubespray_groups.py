@@ -11,6 +11,7 @@ import yaml
 from tests.checkout import COLLECTIONS, ROOT
 from tests.driving import playbook
 from tests.integration.test_role_validation import path_of
+from tests.lab import pki
 
 EXAMPLE = ROOT / "examples/kubespray"
 METALLB = {
@@ -70,7 +71,13 @@ def test_a_role_sees_the_cluster_in_a_play_of_any_strategy(run):
     assert SERVERS in run(tasks, "--check", hosts="worker1", ANSIBLE_STRATEGY="free").text
 
 
-def test_a_migration_refuses_a_limit_although_the_other_hosts_have_joined_groups(run):
+def test_a_migration_refuses_a_limit_although_the_other_hosts_have_joined_groups(run, tmp_path):
+    certificate, key = map(str, pki.authority().issue("system:node:worker1").save(tmp_path, "kubelet"))
+    kubeconfig = {
+        "clusters": [{"cluster": {"server": "https://127.0.0.1:6443", "certificate-authority": certificate}}],
+        "users": [{"user": {"client-certificate": certificate, "client-key": key}}],
+    }
+    (tmp_path / "kubelet.conf").write_text(yaml.safe_dump(kubeconfig))
     played = run(
         "pfkube.edge.apiserver_migrate",
         "--check",
@@ -78,9 +85,11 @@ def test_a_migration_refuses_a_limit_although_the_other_hosts_have_joined_groups
         "worker1",
         "-e",
         f"ansible_connection=local ansible_become=false ansible_python_interpreter={sys.executable}",
+        "-e",
+        json.dumps({"apiserver_endpoint_config_dir": str(tmp_path), "apiserver_endpoint_kubeconfigs": []}),
         fails=True,
     )
-    assert "worker2" in played.text.partition("FAILED")[2] and "--limit" in played.text
+    assert "The play leaves out cp1, cp2, cp3, worker2." in played.text and "Run without --limit" in played.text
 
 
 @pytest.fixture

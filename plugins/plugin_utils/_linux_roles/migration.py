@@ -66,7 +66,7 @@ def module_arguments(play: Play) -> Values | None:
             return None
         if plan.refusal:
             raise EdgeError(plan.refusal)
-    if step in ("survey", "preflight") and mode == "migrate":
+    if step == "preflight" and mode == "migrate":
         _require_all(play, nodes)
     settings = {"mode": mode, **_targets(play, values, mode == "rollback" or step in _BOOKKEEPING), **_tools(values)}
     settings["inventory_names"] = _inventory_names(play) if step == "advice" else []

@@ -76,6 +76,7 @@ vrrp_instance apiserver {
     virtual_router_id 16
     priority 100
     advert_int 1
+    preempt_delay 3
     unicast_src_ip 2001:db8::11
     unicast_peer {
         2001:db8::12
