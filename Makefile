@@ -10,7 +10,8 @@ WORKERS := $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) + 1 )))
 
 .PHONY: test test-newest unit lint generate demo lab bench setup
 
-test: setup lint .build/core-2.16/ready .build/core-2.18/ready
+test: setup
+	$(MAKE) -j2 lint .build/core-2.16/ready .build/core-2.18/ready
 	$(AS_ROOT) $(WITH_TOOLS) pytest -q -n $(WORKERS) --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-newest: setup
