@@ -243,6 +243,9 @@ class Kind:
     # Given what the firewall has refused: the entries of this kind that it would refuse next, for the same reason.
     refused_next: Callable[[Kind, Plan, Request, Refusals], Refusals] | None = None
 
+    def has_entries(self, draft: Draft, owner: str, scope: str) -> bool:
+        return any(entry.marker and entry.marker.is_of(owner, scope) for entry in self.storage.load(draft))
+
     def label_of(self, values: Values) -> str:
         return (self.label or self.identity)(values)
 

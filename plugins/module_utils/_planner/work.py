@@ -35,8 +35,7 @@ def lists_of(request: Request, draft: Draft) -> list[Work]:
 def _is_idle(work: Work, owner: str, draft: Draft) -> bool:
     if not work.kind.is_optional or work.config or work.part.state == "gathered":
         return False
-    markers = (entry.marker for node in draft.with_secondary() for entry in work.kind.storage.load(node))
-    return not any(marker and marker.is_of(owner, work.part.scope) for marker in markers)
+    return not any(work.kind.has_entries(node, owner, work.part.scope) for node in draft.with_secondary())
 
 
 def steps_of(request: Request) -> Iterator[tuple[TransactionStep, Values, str]]:

@@ -179,8 +179,7 @@ class _Scope:
         return {"listen": [*self._part.keep_only["listen"], *(f"{place} {port}" for place, _protocol, port in sockets)]}
 
     def _has_saved(self, kind: Kind) -> bool:
-        markers = (entry.marker for node in self._draft.with_secondary() for entry in kind.storage.load(node))
-        return any(marker and marker.is_of(self._owner, self._part.scope) for marker in markers)
+        return any(kind.has_entries(node, self._owner, self._part.scope) for node in self._draft.with_secondary())
 
     def _with_lists(self) -> TransactionPart:
         """A service with no entry before or after is left alone, so that forwards need no package."""

@@ -11,9 +11,8 @@ from ..._model.kind import Entry, namespace_of
 from ..._model.request import Skip
 from ..._schema.draft import Draft
 from ..._schema.fields import Values
-from ..._schema.tree import Tree, text
-from ..certificates.saved import SLOT, chain_of
-from ..network.system import CERTIFICATES
+from ..._schema.tree import Tree
+from ..certificates.saved import chain_of, marked_by_name
 
 # The `secret` of a route that names none. It is saved all the same, as the record of who holds the host.
 NO_SECRET = "none"
@@ -28,7 +27,7 @@ def settle_secrets(claims: list[Claim], outlook: Outlook, draft: Draft) -> tuple
     """`claims` are in the order of their objects' age. Those that may not have their `secret` lose it."""
     if not any("secret" in claim.given for claim in claims):
         return claims, []
-    certificates = {text(tree, "descr"): tree for tree in draft.rows(CERTIFICATES) if SLOT.marker(tree)}
+    certificates = marked_by_name(draft)
     claims = [_until_issued(claim, outlook.saved.get(claim.key), certificates) for claim in claims]
     asking: dict[_Place, list[Claim]] = {}
     for claim in claims:

@@ -16,8 +16,7 @@ from ..._model.request import Plan
 from ..._schema.draft import Draft
 from ..._schema.fields import set_key
 from ..._schema.tree import Tree, text
-from ..certificates.saved import SLOT, chain_of
-from ..network.system import CERTIFICATES
+from ..certificates.saved import SLOT, chain_of, marked_by_name
 from .host_holders import NO_SECRET
 from .layout import ALPN, FRONTEND_SLOT, FRONTENDS, Layout, ends_tls, hosts_routed_by, is_active, parent_of
 from .ledger import is_disabled_by_hand, kept_off_in, means_the_same, pack_of, routes_in, set_status
@@ -38,7 +37,7 @@ class _Served(NamedTuple):
 def settle_sni_lists(plan: Plan, owner: str) -> None:
     draft = plan.draft
     before = draft.rows(FRONTENDS)
-    certificates = {text(tree, "descr"): tree for tree in draft.rows(CERTIFICATES) if SLOT.marker(tree)}
+    certificates = marked_by_name(draft)
     saved = {text(tree, "name"): tree for tree in before if holds_sni_list(tree)}
     if not certificates and not saved:
         return
