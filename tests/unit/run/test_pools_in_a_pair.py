@@ -8,6 +8,7 @@ from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.balancer.hold
 from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import CATALOG
 from ansible_collections.pfkube.edge.plugins.module_utils._planner.versions import differences, portable_services
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.draft import Draft
+from lxml import etree
 
 from tests import driving
 from tests.balanced import LAN, addresses, balancer, node, serve
@@ -163,6 +164,17 @@ def test_a_returning_secondary_loses_the_last_certificate_and_pass_rule_too(back
         publish(backup, secured("shop"), **plain, fails=True)
     publish(backup, secured("shop"), **plain)
     assert unequal(pair) == [] and "<prv>" not in pair.secondary.path.read_text()
+
+
+def test_a_stale_proxy_on_the_secondary_does_not_stand_for_a_running_haproxy(backup, monkeypatch, run):
+    pair = Pair(backup, monkeypatch)
+    run(balancer("a", 8080))
+    with pair.secondary.down():
+        run(allow_mass_delete=True, fails=True)
+        config = etree.parse(backup)
+        etree.strip_elements(config.find("installedpackages/haproxy"), "enable")
+        config.write(backup)
+    assert skipped(serve(backup, [node(21), balancer("b", 8080)], [POOL]), "HAProxy, which is disabled") == {"b"}
 
 
 def test_no_status_is_due_while_the_master_lacks_the_address(backup, monkeypatch, run):

@@ -131,7 +131,8 @@ class _Scope:
     def _lack_of_proxy(self) -> str:
         if not self._draft.status(HAPROXY.name).installed:
             return "the mode proxy needs the HAProxy package; install it"
-        if not is_enabled_by(self._part) and not self._draft.has(ENABLE) and not self._has_saved(HAPROXY_FRONTENDS):
+        is_enabled = is_enabled_by(self._part) or self._draft.has(ENABLE)
+        if not is_enabled and not HAPROXY_FRONTENDS.has_entries(self._draft, self._owner, self._part.scope):
             return "the mode proxy needs HAProxy, which is disabled; set pfsense_haproxy_enable=true"
         return ""
 
