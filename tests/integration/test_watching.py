@@ -3,7 +3,6 @@
 import contextlib
 
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import watch
-from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.kinds import GATEWAY
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.loop import Changes
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import read_settings
 
@@ -27,15 +26,17 @@ def test_every_kind_is_followed_through_a_new_crd_and_a_restart(cluster, monkeyp
             wait_for(lambda: seen.update(changes.take()) or (changes.ready and seen >= set(sources)), 90)
             assert seen == set(sources)
 
+        def arrived():
+            return {raw["metadata"]["resourceVersion"] for one in list(changes._updates) for raw in one.objects}
+
         expect("Ingress/shop/old", "Ingress/shop/steady")
         untrusted = declaration("resources: []", namespace="shop")
         cluster.apply(untrusted, service("lb"), node("n1", "192.0.2.21"), declaration("resources: []"))
         expect("Service/shop/lb", "Node/n1", "ConfigMap/kube-system/proxy")
         passthrough = {**route(kind="TLSRoute"), "apiVersion": "gateway.networking.k8s.io/v1alpha2"}
-        cluster.apply(*crds(EXPERIMENTAL), gateway())
-        # Each kind finds its CRD in its own time, and a late Gateway would change the route a second time.
-        wait_for(lambda: any(one.subject.kind is GATEWAY and one.objects for one in list(changes._updates)), 90)
-        cluster.apply(passthrough)
+        stored = cluster.apply(*crds(EXPERIMENTAL), gateway(), passthrough)[-2:]
+        # Each kind finds its CRD in its own time, and a status is a second write. A late one would be another change.
+        wait_for(lambda: {raw["metadata"]["resourceVersion"] for raw in stored} <= arrived(), 90)
         expect("TLSRoute/shop/web")
 
         # Deleted while the server is down, so that no watch can have seen it.
