@@ -9,6 +9,8 @@ require_once __DIR__ . '/system.php';
 // One for each service. A method reports failure by throwing PfkubeFailure.
 abstract class PfkubeService {
     public $name, $order, $job = [], $warnings = [], $refusals = [];
+    // Set by check() or apply(), for a job that can be done in a gentle way: why it takes the other.
+    public $obstacle = '';
 
     abstract function title();
     // running, stopped, disabled or standby.

@@ -129,7 +129,7 @@ class PfkubeAgent {
         if (in_array(null, $this->active, true) || $this->raced()) return ['raced' => true];
         $this->edit();
         if ($refused = $this->refusals()) return ['refused' => $refused];
-        $reply = ['warnings' => [], 'details' => []];
+        $reply = ['warnings' => [], 'details' => [], 'obstacles' => $this->obstacles()];
         if ($this->order['check_only']) return $reply;
 
         $journals = [];
@@ -162,7 +162,11 @@ class PfkubeAgent {
             return ['error' => pfkube_explain($error) . "\n" . $this->restore($touched, $opened)];
         }
         foreach ($touched as $service) unlink($service->journal_file());
-        return $reply;
+        return ['obstacles' => $this->obstacles()] + $reply;
+    }
+
+    private function obstacles() {
+        return array_filter(array_map(function ($service) { return $service->obstacle; }, $this->applying()));
     }
 
     private function refusals() {

@@ -3,12 +3,16 @@
 // The HAProxy package.
 
 require_once __DIR__ . '/../network/filter.php';
+require_once __DIR__ . '/check.php';
+require_once __DIR__ . '/difference.php';
 
 class PfkubeHaproxy extends PfkubeService {
     const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
     const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
-    const LIVE = '/var/etc/haproxy';
-    const SECTION = '/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/';
+    const SYNC_SCRIPT = '/usr/local/pkg/haproxy/haproxy_sync.sh';
+
+    // By frontend, the route tables from before this job's change.
+    private $earlier_tables;
 
     function title() { return 'HAProxy'; }
     function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
@@ -17,7 +21,8 @@ class PfkubeHaproxy extends PfkubeService {
 
     function needs() {
         return array_merge(
-            ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status'], (new PfkubeFilter())->needs()
+            ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status', 'lock', 'unlock', 'mwexec_bg'],
+            (new PfkubeFilter())->needs()
         );
     }
 
@@ -30,7 +35,7 @@ class PfkubeHaproxy extends PfkubeService {
         if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
         $carp = pfkube_get('installedpackages/haproxy/carpdev');
         if ($carp !== null && !$this->is_master($carp)) return 'standby';
-        return $this->serving_pid() ? 'running' : 'stopped';
+        return PfkubeHaproxyProcess::serving_pid() ? 'running' : 'stopped';
     }
 
     private function is_master($address) {
@@ -42,260 +47,169 @@ class PfkubeHaproxy extends PfkubeService {
         return false;
     }
 
-    // Asked of the daemon: an old process that only drains its connections does not count.
-    private function serving_pid() {
-        foreach (self::ask('show info') as $line) {
-            if (preg_match('/^Pid: (\d+)/', $line, $found)) return (int) $found[1];
-        }
-        return 0;
-    }
-
-    private static function ask($command) {
-        $socket = @stream_socket_client('unix:///tmp/haproxy.socket', $code, $message, 5);
-        if (!$socket) return;
-        stream_set_timeout($socket, 5);
-        fwrite($socket, "{$command}\n");
-        while (($line = fgets($socket)) !== false) yield $line;
-    }
-
-    // For each backend of ours that has moved, the addresses that fail their health checks.
+    // By backend of ours: the servers that drain, and if it has moved, the addresses that fail their health checks.
     function details() {
-        $moved = $down = [];
+        $ours = $details = [];
         foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            $lines = base64_decode($backend['advanced_backend'] ?? '');
-            if ($this->is_ours($lines) && strpos($lines, ' moved=') !== false) $moved[$backend['name']] = true;
+            $lines = self::raw_lines($backend);
+            if ($this->is_ours($lines)) $ours[$backend['name']] = strpos($lines, ' moved=') !== false;
         }
-        foreach ($moved ? self::ask('show servers state') : [] as $line) {
-            // The backend's id and name, the server's id, name and address, and its state, where 0 is down.
-            if (!preg_match('/^\d+ (\S+)_ipv(?:ANY|4|6) \d+ \S+ (\S+) 0 /', $line, $found)) continue;
-            if (isset($moved[$found[1]])) $down[$found[1]][] = $found[2];
+        if (!$ours) return [];
+        $process = new PfkubeHaproxyProcess();
+        foreach ($process->servers() as $proxy => $servers) {
+            $backend = PfkubeHaproxyRendering::name_of(PfkubeHaproxyRendering::section_of($proxy));
+            foreach (isset($ours[$backend]) ? $servers : [] as $name => $server) {
+                if ($process->is_leaving($proxy, $name)) {
+                    $details['draining'][$backend][] = (string) $name;
+                } elseif ($ours[$backend] && $server['is_down']) {
+                    $details['down'][$backend][] = $server['address'];
+                }
+            }
         }
-        return $down ? ['down' => (object) $down] : [];
+        return array_map(function ($by_backend) { return (object) $by_backend; }, $details);
     }
 
     function drift() {
         $ours = $this->our_sections();
         if (!$ours) return [];
-        $scratch = '/var/etc/haproxy_pfkube';
-        try {
-            haproxy_writeconf($scratch);
-            $saved = $this->rendered($scratch);
-        } finally {
-            pfkube_remove_folder($scratch);
-        }
-        $running = $this->rendered(self::LIVE);
-        $drift = [];
-        foreach ($ours as $section => $ignored) {
-            $lines = function ($sections) use ($section, $ignored) {
-                return array_values(preg_grep($ignored, $sections[$section] ?? [], PREG_GREP_INVERT));
-            };
-            if ($lines($saved) !== $lines($running)) $drift[] = $section;
-        }
-        return $drift;
+        return PfkubeHaproxyRendering::with_config(function ($saved) use ($ours) {
+            $process = new PfkubeHaproxyProcess();
+            $backends = self::backends();
+            $files = $process->files();
+            $drift = [];
+            foreach (array_intersect_key($ours, $saved->lines + $files->lines) as $section => $is_shared) {
+                $is_in_step = $saved->has_settings_of($files, $section, $is_shared)
+                    && $saved->contents($section) === $files->contents($section)
+                    && (empty($backends[$section]) || $saved->server_lines($section) === $files->server_lines($section))
+                    && $saved->has_settings_of($process->loaded(), $section, $is_shared);
+                if (!$is_in_step) $drift[] = $section;
+            }
+            if (!$process->takes_commands()) return $drift;
+            $difference = new PfkubeHaproxyDifference($process, $saved, array_keys($ours), $backends);
+            return array_values(array_unique(array_merge($drift, $difference->stale())));
+        });
     }
 
-    // The sections in a folder. One more line stands for the certificates of each, which haproxy.cfg only names.
-    private function rendered($folder) {
-        $sections = $this->sections(str_replace($folder, self::LIVE, pfkube_read("{$folder}/haproxy.cfg")));
-        foreach ($sections as $name => $lines) {
-            if (!preg_match('~ crt-list ' . self::LIVE . '(/\S+)~', implode(' ', $lines), $found)) continue;
-            $list = pfkube_read($folder . $found[1]);
-            preg_match_all('~^' . preg_quote($folder, '~') . '/\S+~m', $list, $files);
-            $digests = array_map(function ($file) { return sha1(pfkube_read($file)); }, $files[0]);
-            $sections[$name][] = 'certificates ' . sha1(str_replace($folder, '', $list) . implode($digests));
-        }
-        return $sections;
-    }
-
-    // For each section that holds an entry of ours, the lines that can differ with no change to the config.
+    // For each section that holds an entry of ours, whether its addresses are somebody else's concern.
     private function our_sections() {
         $ours = [];
         foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
             if (!$this->is_ours($frontend['desc'] ?? '')) continue;
-            $ours['frontend ' . self::section_of($frontend)] = self::is_shared($frontend) ? '/^(#|bind )/' : '/^#/';
+            $ours['frontend ' . self::parent_of($frontend)] = self::is_shared($frontend);
         }
         foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            if (!$this->is_ours(base64_decode($backend['advanced_backend'] ?? ''))) continue;
-            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
-                return !@inet_pton($server['address'] ?? '');
-            });
-            $ours["backend {$backend['name']}"] = $names ? '/^(#|server )/' : '/^#/';
+            if ($this->is_ours(self::raw_lines($backend))) $ours["backend {$backend['name']}"] = false;
         }
         return $ours;
     }
 
-    private static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
+    // By section, whether it has any owner's marker and only addresses. A name can resolve otherwise at any time.
+    private static function backends() {
+        $backends = [];
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
+                return !@inet_pton($server['address'] ?? '');
+            });
+            $is_marked = strpos(self::raw_lines($backend), '[pfkube') !== false;
+            $backends["backend {$backend['name']}"] = $is_marked && !$names;
+        }
+        return $backends;
+    }
 
-    private static function section_of($frontend) {
+    private static function raw_lines($backend) { return base64_decode($backend['advanced_backend'] ?? ''); }
+    static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
+
+    static function parent_of($frontend) {
         return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
     }
 
-    private function sections($text) {
-        $sections = [];
-        $name = '';
-        foreach (explode("\n", $text) as $line) {
-            if (preg_match(self::SECTION, $line, $found)) {
-                $name = $found[1];
-            } elseif (trim($line) !== '') {
-                $sections[$name][] = trim(preg_replace('/\s+/', ' ', $line));
-            }
-        }
-        return $sections;
-    }
-
     function check() {
-        $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
-        // pfSense renders a backend only if a frontend uses it. A check opens no port.
-        foreach ($this->job['unused_backends'] as $number => $backend) {
-            $frontends[] = [
-                'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
-                'backend_serverpool' => $backend,
-                'a_extaddr' => ['item' => [['extaddr' => 'localhost_ipv4', 'extaddr_port' => '1']]],
-            ];
-        }
-        $messages = '';
-        try {
-            $valid = pfkube_pretending(self::FRONTENDS, $frontends, function () use (&$messages) {
-                return haproxy_check_and_run($messages, false);
-            });
-            $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
-        } finally {
-            pfkube_remove_folder('/var/etc/haproxy_test');
-        }
-        if (!$valid && !$this->refuse_certificates($messages) && !$this->refuse_lines($messages, $rendered)) {
-            throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
-        }
-        $this->refuse_sockets($rendered);
+        $this->refusals = (new PfkubeHaproxyCheck($this->job, $this->state()))->refusals();
+        $applies = in_array($this->name, $this->order['apply'], true);
+        if ($this->refusals || !$applies || !isset($this->job['tables'])) return;
+        $process = new PfkubeHaproxyProcess();
+        $judge = function ($saved) use ($process) {
+            return self::difference($process, $saved)->obstacle($this->job['tables']);
+        };
+        $this->obstacle = $this->obstacle_in($process) ?: PfkubeHaproxyRendering::with_config($judge);
     }
 
-    // Refuses each certificate of this change whose file an alert names. Returns whether there is any.
-    private function refuse_certificates($messages) {
-        preg_match_all('/_([0-9a-f]+)\.pem\b/', implode("\n", $this->message_lines($messages)), $found);
-        $names = array_intersect_key($this->job['written_certificates'], array_flip($found[1]));
-        $reason = "the firewall's HAProxy cannot load it; have it issued again, with a stronger key or chain";
-        if ($names) $this->refusals[] = new PfkubeRefusal('certificates', 'invalid', array_fill_keys($names, $reason));
-        return (bool) $names;
+    private function obstacle_in($process) {
+        if ($this->state() !== 'running') return 'it does not run';
+        $oldest = PfkubeHaproxyProcess::OLDEST;
+        return $process->takes_commands() ? '' : "its version is {$process->version}, and the commands need {$oldest}";
     }
 
-    // Refuses each entry of this change that an alert points to. Returns whether there is any.
-    private function refuse_lines($messages, $rendered) {
-        $alerts = $reasons = [];
-        foreach ($this->message_lines($messages) as $message) {
-            if (!preg_match('/^\[ALERT\].*?haproxy\.cfg:(\d+)\]? ?:? *(.*)/', $message, $found)) continue;
-            $alerts[$found[1]] = $alerts[$found[1]] ?? rtrim($found[2], '. ');
-        }
-        $type = $section = null;
-        foreach (explode("\n", $rendered) as $index => $line) {
-            if (preg_match(self::SECTION, $line, $found)) [$type, $section] = explode(' ', $found[1]);
-            $alert = $alerts[$index + 1] ?? null;
-            if ($section === null || $alert === null) continue;
-            $authors = self::authors($type, $section, trim($line));
-            foreach (array_intersect($authors, $this->job["written_{$type}s"]) as $name) {
-                $reasons["haproxy_{$type}s"][$name] = "HAProxy rejects it ({$alert}); correct that";
-            }
-        }
-        foreach ($reasons as $kind => $by_name) $this->refusals[] = new PfkubeRefusal($kind, 'invalid', $by_name);
-        return (bool) $reasons;
-    }
-
-    // The entries that a line of a section comes from. Shared frontends are in their parent's section.
-    private static function authors($type, $section, $line) {
-        if ($type === 'backend') return [$section];
-        $members = array_filter(pfkube_rows(pfkube_get(self::FRONTENDS)), function ($frontend) use ($section) {
-            return self::section_of($frontend) === $section;
-        });
-        if (count($members) < 2) return [$section];
-        $authors = array_filter($members, function ($member) use ($line) { return self::has_line($member, $line); });
-        return array_column($authors, 'name');
-    }
-
-    private static function has_line($frontend, $line) {
-        $custom = array_column(pfkube_rows(pfkube_dig($frontend, 'a_actionitems/item')), 'customcustomaction');
-        foreach (array_filter($custom) as $directive) {
-            if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
-        }
-        $raw = self::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
-        return in_array($line, array_map('trim', explode("\n", $raw)), true);
-    }
-
-    // A new process that cannot bind makes the old one pause its listeners while it retries.
-    private function refuse_sockets($rendered) {
-        $state = $this->state();
-        if ($state === 'disabled' || $state === 'standby') return;
-        $held = $this->binds($state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '');
-        $reasons = $ports = [];
-        foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
-            $written = in_array($frontend, $this->job['written_frontends'], true);
-            if ($written && $address === '') {
-                $problem = 'its interface has no address, so it would listen on all';
-            } else {
-                $problem = $this->bind_problem($address ?: '0.0.0.0', $port, $held);
-            }
-            if (!$problem) continue;
-            if (!$written) throw new PfkubeFailure("The frontend {$frontend} cannot start: {$problem}.");
-            $reasons[$frontend] = $problem;
-            $ports[$frontend] = $port;
-        }
-        if ($reasons) $this->refusals[] = new PfkubeRefusal('haproxy_frontends', 'invalid', $reasons, $ports);
-    }
-
-    // [frontend, address, port] for each socket, but those that may bind an address of another machine.
-    private function binds($text) {
-        $binds = [];
-        foreach ($this->sections($text) as $section => $lines) {
-            if (strpos($section, 'frontend ') !== 0) continue;
-            foreach ($lines as $line) {
-                if (!preg_match('/^bind (\S*):(\d+) (?!.*\btransparent\b)/', "{$line} ", $found)) continue;
-                $binds[] = [substr($section, strlen('frontend ')), $found[1], $found[2]];
-            }
-        }
-        return $binds;
-    }
-
-    private function bind_problem($address, $port, $held) {
-        foreach ($held as [, $other, $other_port]) {
-            $overlaps = $other === $address || array_intersect([$other, $address], ['', '0.0.0.0', '::']);
-            if ($other_port === $port && $overlaps) return '';
-        }
-        $socket = pfkube_host_and_port($address, $port);
-        $message = '';
-        if (@stream_socket_server("tcp://{$socket}", $code, $message, STREAM_SERVER_BIND)) return '';
-        if (stripos($message, 'in use') !== false) {
-            return "HAProxy cannot listen on {$socket}, as another program does; choose another port";
-        }
-        // A virtual IP may come up only with this change.
-        $coming = in_array($address, array_column(pfkube_rows(pfkube_get('virtualip/vip')), 'subnet'), true);
-        if ($coming || stripos($message, 'assign') === false) return '';
-        return "HAProxy cannot listen on {$socket}, which is no address of the firewall; add it as a virtual IP";
+    private static function difference($process, $saved) {
+        return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), self::backends());
     }
 
     function apply() {
+        if (isset($this->job['tables']) && !$this->obstacle) {
+            $lock = lock('haproxy', LOCK_EX);
+            try {
+                $this->obstacle = $this->change_running();
+            } catch (PfkubeFailure $failure) {
+                $this->obstacle = $failure->getMessage();
+            } finally {
+                unlock($lock);
+            }
+            if (!$this->obstacle) return $this->follow_up();
+            $this->warnings[] = "HAProxy is reloaded after all, as {$this->obstacle}.";
+        }
+        $this->reload();
+    }
+
+    // Returns why it cannot, or "".
+    private function change_running() {
+        $process = new PfkubeHaproxyProcess();
+        if ($obstacle = $this->obstacle_in($process)) return $obstacle;
+        $process->record();
+        haproxy_writeconf(PfkubeHaproxyRendering::LIVE);
+        $saved = PfkubeHaproxyRendering::in(PfkubeHaproxyRendering::LIVE);
+        $difference = self::difference($process, $saved);
+        // A second call undoes the first.
+        $tables = $this->earlier_tables ?? $this->job['tables'];
+        if ($obstacle = $difference->obstacle($tables)) return $obstacle;
+        $this->earlier_tables = $difference->present_tables();
+        $difference->mend($tables);
+        unset($difference);
+        foreach (self::difference(new PfkubeHaproxyProcess(), $saved)->stale() as $section) {
+            return "the {$section} still differs after the commands";
+        }
+        return '';
+    }
+
+    // What the package does along with a reload. Those of 2025 and later are copied by pfSense's own HA sync.
+    private function follow_up() {
+        if (function_exists('haproxy_updateocsp')) haproxy_updateocsp(false);
+        $syncs = pfkube_get('installedpackages/haproxy/enablesync') !== null;
+        if ($syncs && is_file(self::SYNC_SCRIPT)) mwexec_bg(self::SYNC_SCRIPT);
+    }
+
+    private function reload() {
         $state = $this->state();
         if ($state === 'disabled') {
             // Only when undoing the change that enabled it is there a process to stop.
-            if ($this->serving_pid()) haproxy_check_and_run($messages, true);
+            if (PfkubeHaproxyProcess::serving_pid()) haproxy_check_and_run($messages, true);
             return;
         }
-        $before = $this->serving_pid();
+        $before = PfkubeHaproxyProcess::serving_pid();
+        // If the start fails, this process stays, and the files no longer tell what it has.
+        if ($before) (new PfkubeHaproxyProcess())->try_to_record();
         // The package adds the output of each start to that global.
         $messages = $GLOBALS['haproxy_run_message'] = '';
         if (!haproxy_check_and_run($messages, true)) {
-            throw new PfkubeFailure("HAProxy did not start with the new config:\n" . $this->plain($messages));
+            $said = PfkubeHaproxyCheck::plain($messages);
+            throw new PfkubeFailure("HAProxy did not start with the new config:\n{$said}");
         }
-        $replaced = function () use ($before) { return !in_array($this->serving_pid(), [0, $before], true); };
+        $replaced = function () use ($before) {
+            return !in_array(PfkubeHaproxyProcess::serving_pid(), [0, $before], true);
+        };
         if ($state !== 'standby' && !$this->wait_for($replaced)) {
             throw new PfkubeFailure('No new HAProxy process answers after the reload. See the system log.');
         }
-    }
-
-    private function message_lines($html) {
-        $lines = preg_split('/\s*(<br\s*\/?>|\n)\s*/', (string) $html, -1, PREG_SPLIT_NO_EMPTY);
-        return array_map(function ($line) { return html_entity_decode(strip_tags($line), ENT_QUOTES); }, $lines);
-    }
-
-    private function plain($html) {
-        $lines = preg_grep('/^\[NOTICE\]/', $this->message_lines($html), PREG_GREP_INVERT);
-        return implode("\n", array_slice($lines, -20));
+        @unlink(PfkubeHaproxyProcess::RECORD);
     }
 }
 PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();

@@ -146,6 +146,10 @@ options:
     description: Goes ahead although changes that were saved in the GUI and not applied will go live too.
     type: bool
     default: false
+  haproxy_always_reload:
+    description: Reloads HAProxy for each change, also for one that could be made while it runs.
+    type: bool
+    default: false
 """
 
     # Ansible merges no suboptions, so each module lists `extra` and `source` itself and refers to this text.

@@ -256,6 +256,10 @@ services:
   description: For each service that is touched, how.
   returned: success
   type: dict
+reload_reasons:
+  description: For each service that is reloaded although it can take some changes while it runs, why.
+  returned: success
+  type: dict
 sessions:
   description: This owner's BGP sessions, if the task concerns BGP and the daemon runs.
   returned: success

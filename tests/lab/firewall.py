@@ -9,7 +9,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from tests.lab import clients, image, network, override_page, pki
+from tests.lab import admin_socket, clients, image, network, override_page, pki
 from tests.lab.host import LabError, system_program, wait_for
 from tests.lab.machine import Machine
 from tests.lab.webserver import PORT, WebServer
@@ -59,8 +59,8 @@ class Firewall:
             self._machine = Machine(number)
             cleanup.callback(self._machine.stop)
             image.install_system(self._machine, profile, number)
-            image.add_package(self._machine, "haproxy")
-            image.add_package(self._machine, "frr")
+            image.add_package(self._machine, "haproxy", self.profile)
+            image.add_package(self._machine, "frr", self.profile)
             self.set_password(f"admin-{secrets.token_hex(8)}")
             names = ("fw.home.arpa", self.address, self.address6, self.wan_address)
             self._web = WebServer(self._machine, names, shows_errors=profile == "2.7")
@@ -185,11 +185,21 @@ class Firewall:
         lines = [line for line in (done.stdout + done.stderr).splitlines() if line and not ALL_CLEAR.search(line)]
         return lines or ([f"exit status {done.returncode}"] if done.returncode else [])
 
+    def ask_haproxy(self, command):
+        return admin_socket.ask(self._machine.path("/tmp/haproxy.socket"), command)
+
+    def haproxy_pid(self):
+        return int(re.search(r"^Pid: (\d+)", self.ask_haproxy("show info"), re.MULTILINE)[1])
+
+    def relaying_haproxy(self, intercept):
+        """A context in which `intercept` sees each admin command first. It gives a way to ask HAProxy itself."""
+        return admin_socket.relayed(self._machine.path("/tmp/haproxy.socket"), intercept)
+
     def install(self, package):
         rival = {"frr": "openbgpd", "openbgpd": "frr"}.get(_one_of(package, image.PACKAGE_TITLES))
         if rival:
             self.uninstall(rival)
-        image.add_package(self._machine, package)
+        image.add_package(self._machine, package, self.profile)
         version = image.PROFILES[self.profile].get(f"{package}_version", "0.11")
         self._list_package(
             package, {"name": image.PACKAGE_TITLES[package], "internal_name": package, "version": version}

@@ -127,10 +127,14 @@ def install_system(machine, profile, number):
         (folder / "php.ini").write_text("".join(f"{name} = {value}\n" for name, value in php_settings.items()))
 
 
-def add_package(machine, package):
+def add_package(machine, package, profile):
     for name in PACKAGE_PROGRAMS[package]:
         _link_program(machine, name)
     _copy_tree(HERE / "packages" / package, machine.path("/usr/local/pkg"))
+    if (package, profile) == ("haproxy", "2.7"):
+        script = machine.path("/usr/local/pkg/haproxy/haproxy_sync.sh")
+        script.write_text("#!/bin/sh\nexec flock /tmp/sync.lock php /usr/local/lab/synchronize.php haproxy\n")
+        script.chmod(0o755)
 
 
 def remove_package(machine, package):

@@ -24,11 +24,12 @@ class Server:
         with contextlib.suppress(OSError):
             while True:
                 connection, client = self._listener.accept()
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                if client:
+                    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 # TLS takes the socket over, so stop() needs a handle of its own.
                 handle = connection.dup()
                 self._connections.add(handle)
-                address = client[0].removeprefix("::ffff:")
+                address = client[0].removeprefix("::ffff:") if client else ""
                 threading.Thread(target=self._run, args=(connection, handle, address), daemon=True).start()
 
     def _run(self, connection, handle, address):

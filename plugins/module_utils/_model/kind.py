@@ -132,6 +132,10 @@ class Apply:
     job: Tree = field(default_factory=dict)
     # Said beforehand, when pfSense leaves no gentle way.
     disruption: str = ""
+    # What is done in its place if the firewall finds an obstacle, or the operator wants it.
+    otherwise: Apply | None = None
+    # Why it is this and not the gentler way.
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -158,6 +162,8 @@ class Service:
     apply: Callable[[Draft, str], Apply]
     # Given the finished draft and the owner: raises EdgeError if it cannot work, else returns warnings.
     review: Callable[[Draft, str], list[str]]
+    # The module option that chooses an apply's `otherwise`, if its applies have one.
+    reload_option: str = ""
     # For a package: its name in the package manager, and a config section that shows it in a backup.
     package: str = ""
     section: str = ""

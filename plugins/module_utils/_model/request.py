@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._schema.draft import Draft, Partner
@@ -81,6 +81,8 @@ class Request:
     allow_mass_delete: bool = False
     allow_unapplied_edits: bool = False
     allow_secondary: bool = False
+    # The services whose `reload_option` is set.
+    always_reloaded: frozenset[str] = frozenset()
     # Scopes to empty, of every kind; "*" stands for all.
     remove_scopes: frozenset[str] = frozenset()
     # For a secondary: the services that pfSense does not copy to it.
@@ -147,3 +149,10 @@ class Plan:
     @property
     def changed(self) -> bool:
         return bool(self.applies or self.draft.edits())
+
+    def choose(self, service: str, apply: Apply, obstacle: str = "") -> None:
+        if obstacle and apply.otherwise:
+            apply = replace(apply.otherwise, reason=obstacle)
+        self.applies[service] = apply
+        if apply.disruption and self.draft.status(service).state == "running":
+            self.warnings.append(apply.disruption)

@@ -19,6 +19,8 @@ class Receipt:
 
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Tree] = field(default_factory=dict)
+    # By service, what rules out its planned apply. Check mode learns this too.
+    obstacles: dict[str, str] = field(default_factory=dict)
 
 
 class Target(Protocol):

@@ -101,9 +101,9 @@ def _plan_service(plan: Plan, service: Service, request: Request) -> None:
     if status.drift:
         listed = ", ".join(status.drift[:5]) + (f" and {len(status.drift) - 5} more" if status.drift[5:] else "")
         plan.settings.append(f"brought the running {service.title} back in step with the saved config: {listed}")
-    plan.applies[service.name] = apply = service.apply(draft, request.owner)
-    if apply.disruption and status.state == "running":
-        plan.warnings.append(apply.disruption)
+    option = service.reload_option
+    wish = f"pfsense_{option} (module option {option}) is set" if service.name in request.always_reloaded else ""
+    plan.choose(service.name, service.apply(draft, request.owner), wish)
 
 
 def _uninstall_warnings(draft: Draft, request: Request) -> list[str]:

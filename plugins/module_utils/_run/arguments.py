@@ -88,15 +88,21 @@ def _lists(catalog: Catalog) -> dict[str, Kind | Alternatives]:
     return {**catalog.kinds, **catalog.alternatives}
 
 
+def _reload_options(catalog: Catalog) -> dict[str, str]:
+    """Each with its service."""
+    return {service.reload_option: name for name, service in catalog.services.items() if service.reload_option}
+
+
 def argument_spec(catalog: Catalog, kind: Kind | None) -> dict[str, Any]:
     """For the module of one kind, or with None for `transaction`."""
     options = {**kind.options.spec(), "source": {"type": "str"}} if kind else part_options(catalog).spec()
     config = {"type": "list", "elements": "dict", "options": options}
+    reloads = {option: {"type": "bool", "default": False} for option in _reload_options(catalog)}
     if not kind:
         names = {"type": "list", "elements": "str"}
         # The action plugin serves a task with config_from by itself.
-        return {**COMMON_SPEC, "config": config, "config_from": names, "remove_scopes": names}
-    return {**COMMON_SPEC, **(DAMPING.spec() if kind.follows else {}), "config": config}
+        return {**COMMON_SPEC, **reloads, "config": config, "config_from": names, "remove_scopes": names}
+    return {**COMMON_SPEC, **reloads, **(DAMPING.spec() if kind.follows else {}), "config": config}
 
 
 def request_from(params: Mapping[str, Any], catalog: Catalog, kind: Kind | None, check_mode: bool) -> Request:
@@ -121,6 +127,7 @@ def request_from(params: Mapping[str, Any], catalog: Catalog, kind: Kind | None,
             allow_mass_delete=params["allow_mass_delete"],
             allow_unapplied_edits=params["allow_unapplied_edits"],
             allow_secondary=params["allow_secondary"],
+            always_reloaded=frozenset(name for option, name in _reload_options(catalog).items() if params.get(option)),
             remove_scopes=remove_scopes,
             take_over=frozenset(
                 form for name in params["take_over"] for form in (name, name.lower().removesuffix("."))

@@ -43,7 +43,7 @@ def run(target: Target, origin: Origin, **for_this_node: Any) -> tuple[Plan, Rec
             if not unconfirmed:
                 return plan, Receipt()
             warning = f"{unconfirmed[1]} A second look shows that the change is saved and running."
-            return unconfirmed[0], Receipt([warning])
+            return _with_unknown_ways(unconfirmed[0]), Receipt([warning])
         try:
             receipt = target.commit(plan, rounds.request)
         except RaceLost:
@@ -63,13 +63,23 @@ def run(target: Target, origin: Origin, **for_this_node: Any) -> tuple[Plan, Rec
             unconfirmed = plan, error
             rounds.forget_reads()
         else:
+            for service, obstacle in receipt.obstacles.items():
+                plan.choose(service, plan.applies[service], obstacle)
             if not unconfirmed:
                 return plan, receipt
             receipt.warnings.append(f"{unconfirmed[1]} A second attempt finished the change.")
-            return (plan if plan.draft.edits() else unconfirmed[0]), receipt
+            return (plan if plan.draft.edits() else _with_unknown_ways(unconfirmed[0])), receipt
     if unconfirmed:
         raise _uncertain(unconfirmed[1])
     raise _KeptChanging(f"The firewall's config changed between reading and writing {MAX_RACES} times in a row,")
+
+
+def _with_unknown_ways(plan: Plan) -> Plan:
+    """The reply that was lost would have said which of two ways the firewall took."""
+    for service, apply in plan.applies.items():
+        if apply.otherwise:
+            plan.applies[service] = replace(apply, how=f"{apply.how} or {apply.otherwise.how}")
+    return plan
 
 
 class _KeptChanging(EdgeError):

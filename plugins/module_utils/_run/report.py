@@ -33,6 +33,7 @@ def result(plan: Plan, receipt: Receipt, request: Request, live: bool) -> Result
         "changes": [_change_record(change) for change in plan.changes],
         "skips": [{key: getattr(skip, key) for key in _SKIP_KEYS} for skip in plan.skipped],
         "services": {name: apply.how for name, apply in plan.applies.items()} if live else {},
+        "reload_reasons": _reload_reasons(plan) if live else {},
         "sessions": [session for found in details.values() for session in found.get("sessions", [])],
         "saved": bool(plan.draft.edits()) and not request.check_mode,
         "checked_by_daemons": live,
@@ -90,8 +91,14 @@ def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -
     lines += _first([f"! {skip}" for skip in skips], "skipped; -v shows each")
     if not live:
         return [*lines, "The target is a file: no daemon has checked or applied it."]
-    touched = "; ".join(f"{request.catalog.services[name].title} {apply.how}" for name, apply in plan.applies.items())
+    services = request.catalog.services
+    lines += [f"{services[name].title} needs a reload, as {reason}." for name, reason in _reload_reasons(plan).items()]
+    touched = "; ".join(f"{services[name].title} {apply.how}" for name, apply in plan.applies.items())
     return [*lines, f"Services: {touched or 'none touched'}."]
+
+
+def _reload_reasons(plan: Plan) -> dict[str, str]:
+    return {name: apply.reason for name, apply in plan.applies.items() if apply.reason}
 
 
 def _first(lines: list[str], rest: str) -> list[str]:

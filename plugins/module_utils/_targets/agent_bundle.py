@@ -575,6 +575,7 @@ REQUIRES["core/service.php"] = [
 CODE["core/service.php"] = r"""
 abstract class PfkubeService {
     public $name, $order, $job = [], $warnings = [], $refusals = [];
+    public $obstacle = '';
     abstract function title();
     abstract function state();
     abstract function unapplied_edits();
@@ -750,7 +751,7 @@ class PfkubeAgent {
         if (in_array(null, $this->active, true) || $this->raced()) return ['raced' => true];
         $this->edit();
         if ($refused = $this->refusals()) return ['refused' => $refused];
-        $reply = ['warnings' => [], 'details' => []];
+        $reply = ['warnings' => [], 'details' => [], 'obstacles' => $this->obstacles()];
         if ($this->order['check_only']) return $reply;
         $journals = [];
         foreach ($this->applying() as $name => $service) $journals[$name] = json_encode($service->journal());
@@ -780,7 +781,10 @@ class PfkubeAgent {
             return ['error' => pfkube_explain($error) . "\n" . $this->restore($touched, $opened)];
         }
         foreach ($touched as $service) unlink($service->journal_file());
-        return $reply;
+        return ['obstacles' => $this->obstacles()] + $reply;
+    }
+    private function obstacles() {
+        return array_filter(array_map(function ($service) { return $service->obstacle; }, $this->applying()));
     }
     private function refusals() {
         $refused = [];
@@ -1691,131 +1695,17 @@ class PfkubeUnboundIncludes {
 }
 """
 
-REQUIRES["haproxy/haproxy.php"] = [
-    "network/filter.php",
+REQUIRES["haproxy/check.php"] = [
+    "core/config.php",
+    "core/errors.php",
+    "haproxy/rendering.php",
 ]
-CODE["haproxy/haproxy.php"] = r"""
-class PfkubeHaproxy extends PfkubeService {
-    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
-    const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
-    const LIVE = '/var/etc/haproxy';
-    const SECTION = '/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/';
-    function title() { return 'HAProxy'; }
-    function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
-    function unapplied_edits() { return file_exists('/var/run/haproxy.conf.dirty'); }
-    function unapplied_rules() { return (new PfkubeFilter())->unapplied_edits(); }
-    function needs() {
-        return array_merge(
-            ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status'], (new PfkubeFilter())->needs()
-        );
-    }
-    function would_apply_edits() {
-        $reloads_filter = $this->job['transparent'] && $this->state() !== 'standby';
-        return $this->unapplied_edits() || ($reloads_filter && $this->unapplied_rules());
-    }
-    function state() {
-        if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
-        $carp = pfkube_get('installedpackages/haproxy/carpdev');
-        if ($carp !== null && !$this->is_master($carp)) return 'standby';
-        return $this->serving_pid() ? 'running' : 'stopped';
-    }
-    private function is_master($address) {
-        foreach (pfkube_rows(pfkube_get('virtualip/vip')) as $vip) {
-            if (($vip['mode'] ?? '') === 'carp' && ($vip['subnet'] ?? '') === $address) {
-                return get_carp_interface_status("_vip{$vip['uniqid']}") === 'MASTER';
-            }
-        }
-        return false;
-    }
-    private function serving_pid() {
-        foreach (self::ask('show info') as $line) {
-            if (preg_match('/^Pid: (\d+)/', $line, $found)) return (int) $found[1];
-        }
-        return 0;
-    }
-    private static function ask($command) {
-        $socket = @stream_socket_client('unix:///tmp/haproxy.socket', $code, $message, 5);
-        if (!$socket) return;
-        stream_set_timeout($socket, 5);
-        fwrite($socket, "{$command}\n");
-        while (($line = fgets($socket)) !== false) yield $line;
-    }
-    function details() {
-        $moved = $down = [];
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            $lines = base64_decode($backend['advanced_backend'] ?? '');
-            if ($this->is_ours($lines) && strpos($lines, ' moved=') !== false) $moved[$backend['name']] = true;
-        }
-        foreach ($moved ? self::ask('show servers state') : [] as $line) {
-            if (!preg_match('/^\d+ (\S+)_ipv(?:ANY|4|6) \d+ \S+ (\S+) 0 /', $line, $found)) continue;
-            if (isset($moved[$found[1]])) $down[$found[1]][] = $found[2];
-        }
-        return $down ? ['down' => (object) $down] : [];
-    }
-    function drift() {
-        $ours = $this->our_sections();
-        if (!$ours) return [];
-        $scratch = '/var/etc/haproxy_pfkube';
-        try {
-            haproxy_writeconf($scratch);
-            $saved = $this->rendered($scratch);
-        } finally {
-            pfkube_remove_folder($scratch);
-        }
-        $running = $this->rendered(self::LIVE);
-        $drift = [];
-        foreach ($ours as $section => $ignored) {
-            $lines = function ($sections) use ($section, $ignored) {
-                return array_values(preg_grep($ignored, $sections[$section] ?? [], PREG_GREP_INVERT));
-            };
-            if ($lines($saved) !== $lines($running)) $drift[] = $section;
-        }
-        return $drift;
-    }
-    private function rendered($folder) {
-        $sections = $this->sections(str_replace($folder, self::LIVE, pfkube_read("{$folder}/haproxy.cfg")));
-        foreach ($sections as $name => $lines) {
-            if (!preg_match('~ crt-list ' . self::LIVE . '(/\S+)~', implode(' ', $lines), $found)) continue;
-            $list = pfkube_read($folder . $found[1]);
-            preg_match_all('~^' . preg_quote($folder, '~') . '/\S+~m', $list, $files);
-            $digests = array_map(function ($file) { return sha1(pfkube_read($file)); }, $files[0]);
-            $sections[$name][] = 'certificates ' . sha1(str_replace($folder, '', $list) . implode($digests));
-        }
-        return $sections;
-    }
-    private function our_sections() {
-        $ours = [];
-        foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
-            if (!$this->is_ours($frontend['desc'] ?? '')) continue;
-            $ours['frontend ' . self::section_of($frontend)] = self::is_shared($frontend) ? '/^(#|bind )/' : '/^#/';
-        }
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            if (!$this->is_ours(base64_decode($backend['advanced_backend'] ?? ''))) continue;
-            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
-                return !@inet_pton($server['address'] ?? '');
-            });
-            $ours["backend {$backend['name']}"] = $names ? '/^(#|server )/' : '/^#/';
-        }
-        return $ours;
-    }
-    private static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
-    private static function section_of($frontend) {
-        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
-    }
-    private function sections($text) {
-        $sections = [];
-        $name = '';
-        foreach (explode("\n", $text) as $line) {
-            if (preg_match(self::SECTION, $line, $found)) {
-                $name = $found[1];
-            } elseif (trim($line) !== '') {
-                $sections[$name][] = trim(preg_replace('/\s+/', ' ', $line));
-            }
-        }
-        return $sections;
-    }
-    function check() {
-        $frontends = pfkube_rows(pfkube_get(self::FRONTENDS));
+CODE["haproxy/check.php"] = r"""
+class PfkubeHaproxyCheck {
+    private $job, $state, $refusals = [];
+    function __construct($job, $state) { [$this->job, $this->state] = [$job, $state]; }
+    function refusals() {
+        $frontends = pfkube_rows(pfkube_get(PfkubeHaproxy::FRONTENDS));
         foreach ($this->job['unused_backends'] as $number => $backend) {
             $frontends[] = [
                 'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
@@ -1825,7 +1715,7 @@ class PfkubeHaproxy extends PfkubeService {
         }
         $messages = '';
         try {
-            $valid = pfkube_pretending(self::FRONTENDS, $frontends, function () use (&$messages) {
+            $valid = pfkube_pretending(PfkubeHaproxy::FRONTENDS, $frontends, function () use (&$messages) {
                 return haproxy_check_and_run($messages, false);
             });
             $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
@@ -1833,12 +1723,13 @@ class PfkubeHaproxy extends PfkubeService {
             pfkube_remove_folder('/var/etc/haproxy_test');
         }
         if (!$valid && !$this->refuse_certificates($messages) && !$this->refuse_lines($messages, $rendered)) {
-            throw new PfkubeFailure("HAProxy rejects the new config:\n" . $this->plain($messages));
+            throw new PfkubeFailure("HAProxy rejects the new config:\n" . self::plain($messages));
         }
         $this->refuse_sockets($rendered);
+        return $this->refusals;
     }
     private function refuse_certificates($messages) {
-        preg_match_all('/_([0-9a-f]+)\.pem\b/', implode("\n", $this->message_lines($messages)), $found);
+        preg_match_all('/_([0-9a-f]+)\.pem\b/', implode("\n", self::message_lines($messages)), $found);
         $names = array_intersect_key($this->job['written_certificates'], array_flip($found[1]));
         $reason = "the firewall's HAProxy cannot load it; have it issued again, with a stronger key or chain";
         if ($names) $this->refusals[] = new PfkubeRefusal('certificates', 'invalid', array_fill_keys($names, $reason));
@@ -1846,13 +1737,13 @@ class PfkubeHaproxy extends PfkubeService {
     }
     private function refuse_lines($messages, $rendered) {
         $alerts = $reasons = [];
-        foreach ($this->message_lines($messages) as $message) {
+        foreach (self::message_lines($messages) as $message) {
             if (!preg_match('/^\[ALERT\].*?haproxy\.cfg:(\d+)\]? ?:? *(.*)/', $message, $found)) continue;
             $alerts[$found[1]] = $alerts[$found[1]] ?? rtrim($found[2], '. ');
         }
         $type = $section = null;
         foreach (explode("\n", $rendered) as $index => $line) {
-            if (preg_match(self::SECTION, $line, $found)) [$type, $section] = explode(' ', $found[1]);
+            if (preg_match(PfkubeHaproxyRendering::SECTION, $line, $found)) [$type, $section] = explode(' ', $found[1]);
             $alert = $alerts[$index + 1] ?? null;
             if ($section === null || $alert === null) continue;
             $authors = self::authors($type, $section, trim($line));
@@ -1865,8 +1756,8 @@ class PfkubeHaproxy extends PfkubeService {
     }
     private static function authors($type, $section, $line) {
         if ($type === 'backend') return [$section];
-        $members = array_filter(pfkube_rows(pfkube_get(self::FRONTENDS)), function ($frontend) use ($section) {
-            return self::section_of($frontend) === $section;
+        $members = array_filter(pfkube_rows(pfkube_get(PfkubeHaproxy::FRONTENDS)), function ($frontend) use ($section) {
+            return PfkubeHaproxy::parent_of($frontend) === $section;
         });
         if (count($members) < 2) return [$section];
         $authors = array_filter($members, function ($member) use ($line) { return self::has_line($member, $line); });
@@ -1877,13 +1768,13 @@ class PfkubeHaproxy extends PfkubeService {
         foreach (array_filter($custom) as $directive) {
             if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
         }
-        $raw = self::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
+        $raw = PfkubeHaproxy::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
         return in_array($line, array_map('trim', explode("\n", $raw)), true);
     }
     private function refuse_sockets($rendered) {
-        $state = $this->state();
-        if ($state === 'disabled' || $state === 'standby') return;
-        $held = $this->binds($state === 'running' ? pfkube_read(self::LIVE . '/haproxy.cfg') : '');
+        if ($this->state === 'disabled' || $this->state === 'standby') return;
+        $live = PfkubeHaproxyRendering::LIVE . '/haproxy.cfg';
+        $held = $this->binds($this->state === 'running' ? pfkube_read($live) : '');
         $reasons = $ports = [];
         foreach ($this->binds($rendered) as [$frontend, $address, $port]) {
             $written = in_array($frontend, $this->job['written_frontends'], true);
@@ -1901,12 +1792,11 @@ class PfkubeHaproxy extends PfkubeService {
     }
     private function binds($text) {
         $binds = [];
-        foreach ($this->sections($text) as $section => $lines) {
-            if (strpos($section, 'frontend ') !== 0) continue;
-            foreach ($lines as $line) {
-                if (!preg_match('/^bind (\S*):(\d+) (?!.*\btransparent\b)/', "{$line} ", $found)) continue;
-                $binds[] = [substr($section, strlen('frontend ')), $found[1], $found[2]];
-            }
+        $type = $section = '';
+        foreach (explode("\n", $text) as $line) {
+            if (preg_match(PfkubeHaproxyRendering::SECTION, $line, $found)) [$type, $section] = explode(' ', $found[1]);
+            if (!preg_match('/^\s*bind\s+(\S*):(\d+)\s(?!.*\btransparent\b)/', "{$line} ", $found)) continue;
+            if ($type === 'frontend') $binds[] = [$section, $found[1], $found[2]];
         }
         return $binds;
     }
@@ -1925,32 +1815,906 @@ class PfkubeHaproxy extends PfkubeService {
         if ($coming || stripos($message, 'assign') === false) return '';
         return "HAProxy cannot listen on {$socket}, which is no address of the firewall; add it as a virtual IP";
     }
-    function apply() {
-        $state = $this->state();
-        if ($state === 'disabled') {
-            if ($this->serving_pid()) haproxy_check_and_run($messages, true);
-            return;
-        }
-        $before = $this->serving_pid();
-        $messages = $GLOBALS['haproxy_run_message'] = '';
-        if (!haproxy_check_and_run($messages, true)) {
-            throw new PfkubeFailure("HAProxy did not start with the new config:\n" . $this->plain($messages));
-        }
-        $replaced = function () use ($before) { return !in_array($this->serving_pid(), [0, $before], true); };
-        if ($state !== 'standby' && !$this->wait_for($replaced)) {
-            throw new PfkubeFailure('No new HAProxy process answers after the reload. See the system log.');
-        }
-    }
-    private function message_lines($html) {
+    private static function message_lines($html) {
         $lines = preg_split('/\s*(<br\s*\/?>|\n)\s*/', (string) $html, -1, PREG_SPLIT_NO_EMPTY);
         return array_map(function ($line) { return html_entity_decode(strip_tags($line), ENT_QUOTES); }, $lines);
     }
-    private function plain($html) {
-        $lines = preg_grep('/^\[NOTICE\]/', $this->message_lines($html), PREG_GREP_INVERT);
+    static function plain($html) {
+        $lines = preg_grep('/^\[NOTICE\]/', self::message_lines($html), PREG_GREP_INVERT);
         return implode("\n", array_slice($lines, -20));
     }
 }
+"""
+
+REQUIRES["haproxy/difference.php"] = [
+    "haproxy/routes.php",
+    "haproxy/servers.php",
+    "haproxy/tls.php",
+]
+CODE["haproxy/difference.php"] = r"""
+class PfkubeHaproxyDifference {
+    private $process, $saved, $backends, $routes, $servers, $tls;
+    function __construct($process, $saved, $sections, $backends) {
+        [$this->process, $this->saved, $this->backends] = [$process, $saved, $backends];
+        $sections = array_intersect($sections, array_keys($saved->lines));
+        $this->routes = new PfkubeHaproxyRoutes($process, $saved, $sections);
+        $free = array_filter($sections, [$this, 'has_free_servers']);
+        $this->servers = new PfkubeHaproxyServers($process, $saved, $free);
+        $this->tls = new PfkubeHaproxyTls($process, $saved, $sections);
+    }
+    private function has_free_servers($section) {
+        $special = preg_grep('/^(server-template |disabled$)/', $this->saved->lines[$section]);
+        return !empty($this->backends[$section]) && !$special;
+    }
+    function stale() { return array_merge($this->routes->stale(), $this->servers->stale(), $this->tls->stale()); }
+    function obstacle($tables) {
+        return $this->change_of_structure() ?: $this->routes->obstacle($tables) ?: $this->servers->obstacle()
+            ?: $this->tls->obstacle();
+    }
+    private function change_of_structure() {
+        $loaded = $this->process->loaded();
+        if (!$loaded->lines) return 'it runs an earlier haproxy.cfg than the one on the disk';
+        if ($new = array_diff_key($this->saved->lines, $loaded->lines)) return 'the ' . key($new) . ' is new';
+        $gone = array_diff_key($loaded->lines, $this->saved->lines, $this->backends);
+        if ($gone) return 'the ' . key($gone) . ' has gone';
+        foreach (array_keys($this->saved->lines) as $section) {
+            $change = $this->change_in($section, $loaded);
+            if ($change) return 'the ' . ($section ?: 'global section') . " {$change}";
+        }
+        return '';
+    }
+    private function change_in($section, $loaded) {
+        $saved = $this->saved;
+        if ($saved->has_lookups($section) && !$loaded->has_lookups($section)) {
+            return 'gets the rules that let its routes change while it runs';
+        }
+        if (!$saved->has_settings_of($loaded, $section)) return 'has other settings';
+        if (array_diff_assoc($saved->files[$section] ?? [], $loaded->files[$section] ?? [])) return 'has other files';
+        if (!$this->has_free_servers($section) && $saved->server_lines($section) !== $loaded->server_lines($section)) {
+            return 'has other servers, and is hand-made or has one that is no plain address';
+        }
+        return '';
+    }
+    function present_tables() { return $this->routes->present_tables(); }
+    function mend($tables) {
+        $this->servers->bring_in();
+        $this->tls->change();
+        $this->routes->change($tables);
+        $this->servers->drain();
+        $this->process->record();
+    }
+}
+"""
+
+REQUIRES["haproxy/haproxy.php"] = [
+    "network/filter.php",
+    "haproxy/check.php",
+    "haproxy/difference.php",
+]
+CODE["haproxy/haproxy.php"] = r"""
+class PfkubeHaproxy extends PfkubeService {
+    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
+    const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
+    const SYNC_SCRIPT = '/usr/local/pkg/haproxy/haproxy_sync.sh';
+    private $earlier_tables;
+    function title() { return 'HAProxy'; }
+    function load() { return pfkube_include('/usr/local/pkg/haproxy/haproxy.inc'); }
+    function unapplied_edits() { return file_exists('/var/run/haproxy.conf.dirty'); }
+    function unapplied_rules() { return (new PfkubeFilter())->unapplied_edits(); }
+    function needs() {
+        return array_merge(
+            ['haproxy_check_and_run', 'haproxy_writeconf', 'get_carp_interface_status', 'lock', 'unlock', 'mwexec_bg'],
+            (new PfkubeFilter())->needs()
+        );
+    }
+    function would_apply_edits() {
+        $reloads_filter = $this->job['transparent'] && $this->state() !== 'standby';
+        return $this->unapplied_edits() || ($reloads_filter && $this->unapplied_rules());
+    }
+    function state() {
+        if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
+        $carp = pfkube_get('installedpackages/haproxy/carpdev');
+        if ($carp !== null && !$this->is_master($carp)) return 'standby';
+        return PfkubeHaproxyProcess::serving_pid() ? 'running' : 'stopped';
+    }
+    private function is_master($address) {
+        foreach (pfkube_rows(pfkube_get('virtualip/vip')) as $vip) {
+            if (($vip['mode'] ?? '') === 'carp' && ($vip['subnet'] ?? '') === $address) {
+                return get_carp_interface_status("_vip{$vip['uniqid']}") === 'MASTER';
+            }
+        }
+        return false;
+    }
+    function details() {
+        $ours = $details = [];
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            $lines = self::raw_lines($backend);
+            if ($this->is_ours($lines)) $ours[$backend['name']] = strpos($lines, ' moved=') !== false;
+        }
+        if (!$ours) return [];
+        $process = new PfkubeHaproxyProcess();
+        foreach ($process->servers() as $proxy => $servers) {
+            $backend = PfkubeHaproxyRendering::name_of(PfkubeHaproxyRendering::section_of($proxy));
+            foreach (isset($ours[$backend]) ? $servers : [] as $name => $server) {
+                if ($process->is_leaving($proxy, $name)) {
+                    $details['draining'][$backend][] = (string) $name;
+                } elseif ($ours[$backend] && $server['is_down']) {
+                    $details['down'][$backend][] = $server['address'];
+                }
+            }
+        }
+        return array_map(function ($by_backend) { return (object) $by_backend; }, $details);
+    }
+    function drift() {
+        $ours = $this->our_sections();
+        if (!$ours) return [];
+        return PfkubeHaproxyRendering::with_config(function ($saved) use ($ours) {
+            $process = new PfkubeHaproxyProcess();
+            $backends = self::backends();
+            $files = $process->files();
+            $drift = [];
+            foreach (array_intersect_key($ours, $saved->lines + $files->lines) as $section => $is_shared) {
+                $is_in_step = $saved->has_settings_of($files, $section, $is_shared)
+                    && $saved->contents($section) === $files->contents($section)
+                    && (empty($backends[$section]) || $saved->server_lines($section) === $files->server_lines($section))
+                    && $saved->has_settings_of($process->loaded(), $section, $is_shared);
+                if (!$is_in_step) $drift[] = $section;
+            }
+            if (!$process->takes_commands()) return $drift;
+            $difference = new PfkubeHaproxyDifference($process, $saved, array_keys($ours), $backends);
+            return array_values(array_unique(array_merge($drift, $difference->stale())));
+        });
+    }
+    private function our_sections() {
+        $ours = [];
+        foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
+            if (!$this->is_ours($frontend['desc'] ?? '')) continue;
+            $ours['frontend ' . self::parent_of($frontend)] = self::is_shared($frontend);
+        }
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            if ($this->is_ours(self::raw_lines($backend))) $ours["backend {$backend['name']}"] = false;
+        }
+        return $ours;
+    }
+    private static function backends() {
+        $backends = [];
+        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
+            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
+                return !@inet_pton($server['address'] ?? '');
+            });
+            $is_marked = strpos(self::raw_lines($backend), '[pfkube') !== false;
+            $backends["backend {$backend['name']}"] = $is_marked && !$names;
+        }
+        return $backends;
+    }
+    private static function raw_lines($backend) { return base64_decode($backend['advanced_backend'] ?? ''); }
+    static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
+    static function parent_of($frontend) {
+        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
+    }
+    function check() {
+        $this->refusals = (new PfkubeHaproxyCheck($this->job, $this->state()))->refusals();
+        $applies = in_array($this->name, $this->order['apply'], true);
+        if ($this->refusals || !$applies || !isset($this->job['tables'])) return;
+        $process = new PfkubeHaproxyProcess();
+        $judge = function ($saved) use ($process) {
+            return self::difference($process, $saved)->obstacle($this->job['tables']);
+        };
+        $this->obstacle = $this->obstacle_in($process) ?: PfkubeHaproxyRendering::with_config($judge);
+    }
+    private function obstacle_in($process) {
+        if ($this->state() !== 'running') return 'it does not run';
+        $oldest = PfkubeHaproxyProcess::OLDEST;
+        return $process->takes_commands() ? '' : "its version is {$process->version}, and the commands need {$oldest}";
+    }
+    private static function difference($process, $saved) {
+        return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), self::backends());
+    }
+    function apply() {
+        if (isset($this->job['tables']) && !$this->obstacle) {
+            $lock = lock('haproxy', LOCK_EX);
+            try {
+                $this->obstacle = $this->change_running();
+            } catch (PfkubeFailure $failure) {
+                $this->obstacle = $failure->getMessage();
+            } finally {
+                unlock($lock);
+            }
+            if (!$this->obstacle) return $this->follow_up();
+            $this->warnings[] = "HAProxy is reloaded after all, as {$this->obstacle}.";
+        }
+        $this->reload();
+    }
+    private function change_running() {
+        $process = new PfkubeHaproxyProcess();
+        if ($obstacle = $this->obstacle_in($process)) return $obstacle;
+        $process->record();
+        haproxy_writeconf(PfkubeHaproxyRendering::LIVE);
+        $saved = PfkubeHaproxyRendering::in(PfkubeHaproxyRendering::LIVE);
+        $difference = self::difference($process, $saved);
+        $tables = $this->earlier_tables ?? $this->job['tables'];
+        if ($obstacle = $difference->obstacle($tables)) return $obstacle;
+        $this->earlier_tables = $difference->present_tables();
+        $difference->mend($tables);
+        unset($difference);
+        foreach (self::difference(new PfkubeHaproxyProcess(), $saved)->stale() as $section) {
+            return "the {$section} still differs after the commands";
+        }
+        return '';
+    }
+    private function follow_up() {
+        if (function_exists('haproxy_updateocsp')) haproxy_updateocsp(false);
+        $syncs = pfkube_get('installedpackages/haproxy/enablesync') !== null;
+        if ($syncs && is_file(self::SYNC_SCRIPT)) mwexec_bg(self::SYNC_SCRIPT);
+    }
+    private function reload() {
+        $state = $this->state();
+        if ($state === 'disabled') {
+            if (PfkubeHaproxyProcess::serving_pid()) haproxy_check_and_run($messages, true);
+            return;
+        }
+        $before = PfkubeHaproxyProcess::serving_pid();
+        if ($before) (new PfkubeHaproxyProcess())->try_to_record();
+        $messages = $GLOBALS['haproxy_run_message'] = '';
+        if (!haproxy_check_and_run($messages, true)) {
+            $said = PfkubeHaproxyCheck::plain($messages);
+            throw new PfkubeFailure("HAProxy did not start with the new config:\n{$said}");
+        }
+        $replaced = function () use ($before) {
+            return !in_array(PfkubeHaproxyProcess::serving_pid(), [0, $before], true);
+        };
+        if ($state !== 'standby' && !$this->wait_for($replaced)) {
+            throw new PfkubeFailure('No new HAProxy process answers after the reload. See the system log.');
+        }
+        @unlink(PfkubeHaproxyProcess::RECORD);
+    }
+}
 PfkubeAgent::$services['haproxy'] = new PfkubeHaproxy();
+"""
+
+REQUIRES["haproxy/process.php"] = [
+    "haproxy/socket.php",
+    "haproxy/rendering.php",
+]
+CODE["haproxy/process.php"] = r"""
+class PfkubeHaproxyProcess {
+    const OLDEST = '2.6.12';
+    const RECORD = '/var/run/pfkube-haproxy.loaded';
+    public $pid, $version;
+    public $origins = [], $phases = [];
+    private $uptime, $loaded, $files;
+    function __construct() {
+        $info = self::info() + ['Pid' => 0, 'Uptime_sec' => 0, 'Version' => '0'];
+        [$this->pid, $this->uptime] = [(int) $info['Pid'], (int) $info['Uptime_sec']];
+        $this->version = strtok($info['Version'], '-');
+        $record = json_decode(pfkube_read(self::RECORD), true);
+        if (!$record || $record['pid'] !== $this->pid || $record['uptime'] > $this->uptime) return;
+        [$this->origins, $this->phases] = [$record['origins'], $record['phases']];
+        $this->loaded = new PfkubeHaproxyRendering();
+        foreach ($record['loaded'] as $part => $value) $this->loaded->$part = $value;
+    }
+    static function serving_pid() { return (int) (self::info()['Pid'] ?? 0); }
+    private static function info() {
+        $info = [];
+        foreach (PfkubeHaproxySocket::ask('show info') as $line) {
+            [$key, $value] = explode(': ', "{$line}: ");
+            $info[$key] = $value;
+        }
+        return $info;
+    }
+    function takes_commands() { return version_compare($this->version, self::OLDEST, '>='); }
+    function files() { return $this->files = $this->files ?? PfkubeHaproxyRendering::in(PfkubeHaproxyRendering::LIVE); }
+    function loaded() {
+        if ($this->loaded) return $this->loaded;
+        clearstatcache();
+        $started = @filemtime('/var/run/haproxy.pid');
+        $is_known = !$started || @filemtime(PfkubeHaproxyRendering::LIVE . '/haproxy.cfg') <= $started;
+        $this->loaded = $is_known ? clone $this->files() : new PfkubeHaproxyRendering();
+        return $this->loaded;
+    }
+    function record() {
+        if (!$this->try_to_record()) throw new PfkubeFailure('the file ' . self::RECORD . ' cannot be written');
+    }
+    function try_to_record() {
+        $record = ['pid' => $this->pid, 'uptime' => $this->uptime, 'loaded' => $this->loaded()];
+        $record += ['origins' => $this->origins, 'phases' => $this->phases];
+        $text = json_encode($record, JSON_INVALID_UTF8_SUBSTITUTE);
+        $draft = self::RECORD . '.new';
+        return @file_put_contents($draft, $text) === strlen($text) && rename($draft, self::RECORD);
+    }
+    function servers() {
+        $servers = [];
+        foreach (PfkubeHaproxySocket::ask('show servers state') as $line) {
+            $fields = explode(' ', $line);
+            if (count($fields) < 19 || $fields[0] === '#') continue;
+            $servers[$fields[1]][$fields[3]] = [
+                'address' => $fields[4], 'port' => $fields[18], 'is_down' => $fields[5] === '0',
+                'is_held' => ((int) $fields[6] & 0x09) !== 0,
+            ];
+        }
+        return $servers;
+    }
+    function is_leaving($proxy, $name) { return is_int($this->phases[$proxy][$name] ?? null); }
+}
+"""
+
+REQUIRES["haproxy/rendering.php"] = [
+    "core/system.php",
+]
+CODE["haproxy/rendering.php"] = r"""
+class PfkubeHaproxyRendering {
+    const LIVE = '/var/etc/haproxy';
+    const SECTION = '/^((?:frontend|backend) \S+?)(?:-merged|_ipv(?:ANY|4|6))?\s*$/';
+    const ROUTE = '/^(acl pfkube_([a-z2-7]{8}_\d+|replaced) |use_backend .* !pfkube_replaced\b'
+        . '|http-request set-var\(txn\.pfkube_(host|zone|path|asked|[a-z2-7]{8}_climbs))/';
+    const LOOKUP = '/^(acl pfkube_table_|use_backend %\[var\(txn\.pfkube_to\)\])/';
+    const ACCEPT_HELLO = 'tcp-request content accept if { req.ssl_hello_type 1 }';
+    const FRESH_STATE = 'load-server-state-from-file none # pfkube';
+    public $lines = [], $routes = [], $lists = [], $files = [];
+    public $patterns = [];
+    public $servers = [];
+    public $certificates = [], $entries = [];
+    private $folder;
+    static function with_config($action) {
+        $scratch = '/var/etc/haproxy_pfkube';
+        try {
+            haproxy_writeconf($scratch);
+            return $action(self::in($scratch));
+        } finally {
+            pfkube_remove_folder($scratch);
+        }
+    }
+    static function in($folder) {
+        $rendering = new self();
+        $rendering->folder = $folder;
+        $section = $proxy = '';
+        foreach (pfkube_lines("{$folder}/haproxy.cfg") as $index => $line) {
+            $line = str_replace($folder, self::LIVE, $line);
+            if (preg_match(self::SECTION, $line, $found)) {
+                [$section, $proxy] = [$found[1], preg_split('/\s+/', $line)[1]];
+                $rendering->lines[$section] = $rendering->lines[$section] ?? [];
+                if (self::is_backend($section)) $rendering->servers[$proxy] = [];
+            } elseif (($line = self::squeezed($line)) !== '' && $line[0] !== '#' && $line !== self::FRESH_STATE) {
+                $rendering->take($line, $index + 1, $section, $proxy);
+                $rendering->take_files($line, $section);
+            }
+        }
+        return $rendering;
+    }
+    static function is_backend($section) { return strpos($section, 'backend ') === 0; }
+    static function name_of($section) { return explode(' ', $section, 2)[1] ?? ''; }
+    static function section_of($proxy) { return 'backend ' . preg_replace('/_ipv(ANY|4|6)$/', '', $proxy); }
+    private static function squeezed($line) { return trim(preg_replace('/\s+/', ' ', $line)); }
+    static function digest_of($patterns) {
+        sort($patterns, SORT_STRING);
+        return sha1(implode(' ', $patterns));
+    }
+    static function list_entry($line) {
+        preg_match('/^(\S+) ?(?:\[([^\]]*)\])? ?(.*)/', self::squeezed($line), $found);
+        return [trim("{$found[1]} {$found[3]}"), trim($found[2])];
+    }
+    private function take($line, $number, $section, $proxy) {
+        if (self::is_backend($section) && preg_match('/^server (\S+) (.*)/', $line, $found)) {
+            $this->servers[$proxy][$found[1]] = preg_replace('/ id \d+/', '', $found[2], 1);
+        } elseif (preg_match(self::ROUTE, $line)) {
+            $this->routes[$section] = sha1(($this->routes[$section] ?? '') . $line);
+            if (preg_match('/^acl \S+ \S+ -m (?:str|beg|end) (?!-)([^"\'#\\\\]+)$/', $line, $found)) {
+                $this->patterns[$section][$number] = self::digest_of(explode(' ', $found[1]));
+            }
+        } elseif (strpos($line, self::ACCEPT_HELLO) !== 0 || !in_array($line, $this->lines[$section] ?? [], true)) {
+            $this->lines[$section][] = $line;
+        }
+    }
+    private function take_files($line, $section) {
+        preg_match_all('~(\S+) (' . self::LIVE . '/\S+)~', $line, $mentions, PREG_SET_ORDER);
+        foreach ($mentions as [, $keyword, $path]) {
+            if ($keyword === 'crt-list') {
+                $this->lists[$section] = $path;
+                if (!isset($this->entries[$path])) $this->take_list($path);
+            } elseif ($keyword !== 'crl-file') {
+                $this->files[$section][$path] = sha1($this->read($path));
+            }
+        }
+    }
+    private function take_list($path) {
+        $this->entries[$path] = [];
+        $text = str_replace($this->folder, self::LIVE, $this->read($path));
+        foreach (preg_split('/\s*\n/', $text, -1, PREG_SPLIT_NO_EMPTY) as $line) {
+            [$entry, $options] = self::list_entry($line);
+            $this->entries[$path][$entry] = $options;
+            $file = strtok($entry, ' ');
+            $pem = $this->read($file);
+            preg_match('/-----BEGIN CERTIFICATE-----([^-]*)/', $pem, $leaf);
+            $this->certificates[$file] = ['leaf' => sha1(base64_decode($leaf[1] ?? '')), 'file' => sha1($pem)];
+        }
+    }
+    function read($path) { return pfkube_read(str_replace(self::LIVE, $this->folder, $path)); }
+    function has($path) { return is_file(str_replace(self::LIVE, $this->folder, $path)); }
+    function has_lookups($section) { return (bool) preg_grep(self::LOOKUP, $this->lines[$section] ?? []); }
+    function has_settings_of($other, $section, $ignores_binds = false) {
+        $settings = function ($rendering) use ($section, $ignores_binds) {
+            $lines = $rendering->lines[$section] ?? ['missing'];
+            if (!$this->has_lookups($section)) $lines = preg_grep(self::LOOKUP, $lines, PREG_GREP_INVERT);
+            if ($ignores_binds) $lines = preg_grep('/^bind /', $lines, PREG_GREP_INVERT);
+            return [array_values($lines), $rendering->proxies($section)];
+        };
+        return $settings($this) === $settings($other);
+    }
+    function contents($section) {
+        $entries = $this->entries[$this->lists[$section] ?? ''] ?? [];
+        $files = [];
+        foreach (array_keys($entries) as $entry) $files[] = $this->certificates[strtok($entry, ' ')];
+        return [$this->routes[$section] ?? '', $entries, $files];
+    }
+    function server_lines($section) {
+        $lines = [];
+        foreach ($this->proxies($section) as $proxy) $lines = array_merge($lines, array_values($this->servers[$proxy]));
+        sort($lines, SORT_STRING);
+        return $lines;
+    }
+    function proxies($section) {
+        if (!self::is_backend($section)) return [];
+        $name = self::name_of($section);
+        $names = ["{$name}_ipvANY", "{$name}_ipv4", "{$name}_ipv6"];
+        return array_filter($names, function ($proxy) { return isset($this->servers[$proxy]); });
+    }
+}
+"""
+
+REQUIRES["haproxy/routes.php"] = [
+    "haproxy/process.php",
+]
+CODE["haproxy/routes.php"] = r"""
+class PfkubeHaproxyRoutes {
+    const MAPS = ['/dev/././null', '/dev/./null'];
+    private $running = [];
+    private $process, $saved, $stale = [], $acls;
+    function __construct($process, $saved, $sections) {
+        [$this->process, $this->saved] = [$process, $saved];
+        $intact = $this->read_tables();
+        foreach (preg_grep('/^frontend /', $sections) as $section) {
+            $name = PfkubeHaproxyRendering::name_of($section);
+            $table = $this->running[$name] ?? null;
+            $serving = $table ? $table['rules'] : $process->loaded()->routes[$section] ?? '';
+            $is_intact = $table ? $intact[$name] : $this->has_its_patterns($section);
+            if (!$is_intact || $serving !== ($saved->routes[$section] ?? '')) $this->stale[] = $section;
+        }
+    }
+    private function read_tables() {
+        $lines = $notes = $intact = [];
+        foreach (self::MAPS as $map) {
+            foreach (PfkubeHaproxySocket::ask("show map {$map}") as $line) {
+                if (preg_match('/^\S+ (tag|for):([^\s\/]+) (\S+)$/', $line, $found)) {
+                    $notes[$found[1]][$found[2]] = $found[3];
+                } elseif (preg_match('/^\S+ ((?|=(\w{12}):\S+|\S*\/(?:other|\*?\.?)(\w{12})) \S+)$/', $line, $found)) {
+                    $lines[$found[2]][$map] = $lines[$found[2]][$map] ?? '';
+                    $lines[$found[2]][$map] .= "{$found[1]}\n";
+                }
+            }
+        }
+        foreach ($notes['tag'] ?? [] as $name => $tag) {
+            [$rules, $digest] = explode(':', ($notes['for'][$name] ?? 'unknown') . ':');
+            $this->running[$name] = ['tag' => $tag, 'maps' => $lines[$tag] ?? [], 'rules' => $rules];
+            $intact[$name] = $digest === self::digest($this->running[$name]);
+        }
+        return $intact;
+    }
+    private static function digest($table) {
+        return sha1(sha1($table['maps'][self::MAPS[0]] ?? '') . sha1($table['maps'][self::MAPS[1]] ?? ''));
+    }
+    private function has_its_patterns($section) {
+        foreach ($this->process->loaded()->patterns[$section] ?? [] as $number => $digest) {
+            $this->acls = $this->acls ?? self::acls_by_line();
+            $patterns = [];
+            foreach (PfkubeHaproxySocket::ask('show acl #' . ($this->acls[$number] ?? '')) as $line) {
+                $patterns[] = explode(' ', $line, 2)[1] ?? '';
+            }
+            if (PfkubeHaproxyRendering::digest_of($patterns) !== $digest) return false;
+        }
+        return true;
+    }
+    private static function acls_by_line() {
+        $ids = [];
+        foreach (PfkubeHaproxySocket::ask('show acl') as $line) {
+            if (preg_match("/^(\d+) \(\) acl .* line (\d+)\b/", $line, $found)) $ids[$found[2]] = $found[1];
+        }
+        return $ids;
+    }
+    function stale() { return $this->stale; }
+    function obstacle($tables) {
+        foreach ($this->stale as $section) {
+            $name = PfkubeHaproxyRendering::name_of($section);
+            $table = $tables[$name] ?? null;
+            if (is_string($table)) return $table;
+            $fits = $table && ($table['rules'] ?? $this->rules($name)) === $this->rules($name);
+            if (!$fits || !$this->process->loaded()->has_lookups($section)) return "the rules of the {$section} change";
+        }
+        return '';
+    }
+    private function rules($name) { return $this->saved->routes["frontend {$name}"] ?? ''; }
+    function present_tables() {
+        $tables = [];
+        foreach ($this->stale as $section) {
+            $name = PfkubeHaproxyRendering::name_of($section);
+            $started = ['tag' => '', 'maps' => [], 'rules' => $this->process->loaded()->routes[$section] ?? ''];
+            $tables[$name] = $this->running[$name] ?? $started;
+        }
+        return $tables;
+    }
+    function change($tables) {
+        if (!$this->stale) return;
+        $chosen = $this->running;
+        foreach (array_map('PfkubeHaproxyRendering::name_of', $this->stale) as $name) {
+            $chosen[$name] = $tables[$name] + ['rules' => $this->rules($name)];
+        }
+        $notes = '';
+        foreach ($chosen as $name => $table) {
+            $digest = self::digest($table);
+            if ($table['tag']) $notes .= "tag:{$name} {$table['tag']}\nfor:{$name} {$table['rules']}:{$digest}\n";
+        }
+        $by_tag = array_column($chosen, 'maps', 'tag') + array_column($this->running, 'maps', 'tag');
+        foreach (self::MAPS as $place => $map) {
+            self::replace($map, array_merge(array_column($by_tag, $map), $place ? [$notes] : []));
+        }
+    }
+    private static function replace($map, $texts) {
+        $version = (int) strrchr(PfkubeHaproxySocket::tell("prepare map {$map}", '/^New version created: \d+$/'), ' ');
+        foreach ($texts as $text) {
+            for ($start = 0; $start < strlen($text); $start += strlen($lines)) {
+                $lines = substr($text, $start, PfkubeHaproxySocket::MAX_PAYLOAD);
+                $lines = substr($lines, 0, strrpos($lines, "\n") + 1);
+                PfkubeHaproxySocket::tell("add map @{$version} {$map}", '/^$/', $lines);
+            }
+        }
+        PfkubeHaproxySocket::tell("commit map @{$version} {$map}");
+    }
+}
+"""
+
+REQUIRES["haproxy/servers.php"] = [
+    "haproxy/process.php",
+]
+CODE["haproxy/servers.php"] = r"""
+class PfkubeHaproxyServers {
+    const OPTIONS = '/^( (backup|check|check-send-proxy|check-ssl|disabled|send-proxy|send-proxy-v2|ssl)'
+        . '| (alpn|ca-file|check-alpn|check-sni|downinter|fall|fastinter|inter|maxconn|maxqueue|on-marked-down|port'
+        . '|proto|rise|slowstart|sni|verify|verifyhost|weight) [\w.,:()\/-]+)*$/';
+    const SECONDS_BEFORE_DELETION = 10;
+    private $process, $saved, $running;
+    private $chosen = [], $surplus = [];
+    function __construct($process, $saved, $sections) {
+        [$this->process, $this->saved, $this->running] = [$process, $saved, $process->servers()];
+        foreach ($sections as $section) {
+            foreach ($saved->proxies($section) as $proxy) $this->match($proxy);
+        }
+    }
+    private function match($proxy) {
+        $fitting = [];
+        foreach (array_keys($this->running[$proxy] ?? []) as $name) {
+            $key = $this->origin($proxy, $name) . ' ' . $this->line($proxy, $name);
+            if (!isset($fitting[$key]) || !$this->process->is_leaving($proxy, $name)) $fitting[$key] = $name;
+        }
+        $this->chosen[$proxy] = [];
+        foreach ($this->saved->servers[$proxy] as $name => $line) {
+            $this->chosen[$proxy][$name] = $fitting["{$name} {$line}"] ?? null;
+        }
+        $this->surplus[$proxy] = array_diff(array_keys($this->running[$proxy] ?? []), $this->chosen[$proxy]);
+    }
+    private function origin($proxy, $name) { return (string) ($this->process->origins[$proxy][$name] ?? $name); }
+    private function line($proxy, $name) { return $this->process->loaded()->servers[$proxy][$name] ?? ''; }
+    private function is_settled($proxy, $name) {
+        return $name !== null && !isset($this->process->phases[$proxy][$name]);
+    }
+    private static function parts($line) {
+        preg_match('/^(\S*?)(?::(\d+))?( .*|)$/', str_replace(' resolvers globalresolvers', '', $line), $found);
+        return [$found[1], $found[2], $found[3]];
+    }
+    private function is_astray($proxy, $name) {
+        [$address, $port] = self::parts($this->line($proxy, $name));
+        if (!$port || !@inet_pton($address)) return false;
+        $found = $this->running[$proxy][$name];
+        return @inet_pton($found['address']) !== inet_pton($address) || $found['port'] !== $port;
+    }
+    private function is_drained($proxy, $name) {
+        return $this->process->is_leaving($proxy, $name) && $this->running[$proxy][$name]['is_held'];
+    }
+    private function is_stale($proxy) {
+        foreach ($this->chosen[$proxy] as $name) {
+            if (!$this->is_settled($proxy, $name) || $this->is_astray($proxy, $name)) return true;
+        }
+        foreach ($this->surplus[$proxy] as $name) {
+            if (!$this->is_drained($proxy, $name)) return true;
+        }
+        return false;
+    }
+    private function stale_proxies() { return array_filter(array_keys($this->chosen), [$this, 'is_stale']); }
+    function stale() { return array_map('PfkubeHaproxyRendering::section_of', $this->stale_proxies()); }
+    function obstacle() {
+        foreach ($this->stale_proxies() as $proxy) {
+            $section = PfkubeHaproxyRendering::section_of($proxy);
+            $lines = $this->saved->lines[$section];
+            if (preg_grep('/ usesrc clientip/', $lines)) return "the {$section} is transparent";
+            $with_global = array_merge($lines, $this->saved->lines['']);
+            $special = preg_grep('/^(default-server|use-server|cookie) /', $with_global);
+            if ($special) return "the {$section} uses " . strtok(reset($special), ' ');
+            foreach (array_keys($this->chosen[$proxy], null, true) as $name) {
+                if ($reason = $this->obstacle_to_adding($proxy, $name, $lines)) return "the {$section} {$reason}";
+            }
+        }
+        return '';
+    }
+    private function obstacle_to_adding($proxy, $name, $lines) {
+        $hashes = preg_grep('/^balance (?!(roundrobin|leastconn|first|random)\b)/', $lines);
+        if (in_array('balance static-rr', $lines, true) || ($hashes && !preg_grep('/^hash-type consistent/', $lines))) {
+            return 'balances in a way that fixes its servers';
+        }
+        [$address, $port, $options] = self::parts($this->saved->servers[$proxy][$name]);
+        if (!$port || !@inet_pton($address) || !preg_match(self::OPTIONS, $options)) {
+            return "has a server, {$name}, with an address or option that only a start can take";
+        }
+        $earlier = $this->line($proxy, $this->predecessor($proxy, $name));
+        $settings = preg_replace('/ (backup|disabled|weight \d+)/', '', [$options, self::parts($earlier)[2]]);
+        return $earlier && $settings[0] !== $settings[1] ? 'has other settings' : '';
+    }
+    private function predecessor($proxy, $name) {
+        foreach ($this->surplus[$proxy] as $old) {
+            if ($this->origin($proxy, $old) === (string) $name && $this->is_settled($proxy, $old)) return $old;
+        }
+        return '';
+    }
+    function bring_in() {
+        $this->delete_idle();
+        $joining = [];
+        foreach ($this->stale_proxies() as $proxy) {
+            foreach ($this->chosen[$proxy] as $origin => $name) {
+                if ($name !== null && $this->is_astray($proxy, $name)) {
+                    [$address, $port] = self::parts($this->saved->servers[$proxy][$origin]);
+                    PfkubeHaproxySocket::tell("set server {$proxy}/{$name} addr {$address} port {$port}", '//');
+                }
+                if ($this->is_settled($proxy, $name)) continue;
+                $joining[] = [$proxy, $name ?? $this->enrol($proxy, $origin), $this->stays_disabled($proxy, $origin)];
+            }
+        }
+        if (!$joining) return;
+        foreach ($joining as [$proxy, $name]) $this->process->phases[$proxy][$name] = 'joining';
+        $this->process->record();
+        foreach ($joining as [$proxy, $name, $stays_disabled]) {
+            [$address, $port, $options] = self::parts($this->line($proxy, $name));
+            if (!isset($this->running[$proxy][$name])) {
+                $line = "{$address}:{$port}" . str_replace(' disabled', '', $options);
+                PfkubeHaproxySocket::tell("add server {$proxy}/{$name} {$line}", '/New server registered/');
+            }
+            if (preg_match('/ check( |$)/', $options)) PfkubeHaproxySocket::tell("enable health {$proxy}/{$name}");
+            if (!$stays_disabled) PfkubeHaproxySocket::tell("set server {$proxy}/{$name} state ready");
+            unset($this->process->phases[$proxy][$name]);
+        }
+    }
+    private function enrol($proxy, $origin) {
+        $name = $origin;
+        for ($number = 2; isset($this->running[$proxy][$name]); $number++) $name = "{$origin}:{$number}";
+        $this->process->origins[$proxy][$name] = $origin;
+        $this->process->loaded()->servers[$proxy][$name] = $this->saved->servers[$proxy][$origin];
+        return $name;
+    }
+    private function stays_disabled($proxy, $origin) {
+        $says_so = function ($line) { return strpos("{$line} ", ' disabled ') !== false; };
+        $old = $this->predecessor($proxy, $origin);
+        $by_hand = $old !== '' && $this->running[$proxy][$old]['is_held'] && !$says_so($this->line($proxy, $old));
+        return $by_hand || $says_so($this->saved->servers[$proxy][$origin]);
+    }
+    function drain() {
+        $leaving = [];
+        foreach ($this->surplus as $proxy => $names) {
+            foreach ($names as $name) {
+                if (!$this->is_drained($proxy, $name)) $leaving[] = [$proxy, $name];
+            }
+        }
+        if (!$leaving) return;
+        foreach ($leaving as [$proxy, $name]) $this->process->phases[$proxy][$name] = time();
+        $this->process->record();
+        foreach ($leaving as [$proxy, $name]) {
+            $cuts = strpos($this->line($proxy, $name), ' on-marked-down ') !== false;
+            PfkubeHaproxySocket::tell("set server {$proxy}/{$name} state " . ($cuts ? 'drain' : 'maint'));
+        }
+    }
+    private function delete_idle() {
+        foreach ($this->surplus as $proxy => $names) {
+            $due = array_filter($names, function ($name) use ($proxy) {
+                return $this->is_drained($proxy, $name)
+                    && time() - $this->process->phases[$proxy][$name] > self::SECONDS_BEFORE_DELETION;
+            });
+            foreach ($due ? array_intersect($due, self::idle($proxy)) : [] as $name) {
+                PfkubeHaproxySocket::tell("set server {$proxy}/{$name} state maint");
+                if (PfkubeHaproxySocket::tell("del server {$proxy}/{$name}", '//') !== 'Server deleted.') continue;
+                unset($this->running[$proxy][$name], $this->process->loaded()->servers[$proxy][$name]);
+                unset($this->process->origins[$proxy][$name], $this->process->phases[$proxy][$name]);
+                $this->surplus[$proxy] = array_diff($this->surplus[$proxy], [$name]);
+            }
+        }
+    }
+    private static function idle($proxy) {
+        $column = null;
+        $idle = [];
+        foreach (PfkubeHaproxySocket::ask("show servers conn {$proxy}") as $line) {
+            $fields = explode(' ', ltrim($line, '# '));
+            if ($line[0] === '#') $column = array_search('used_cur', $fields, true);
+            if ($column && ($fields[$column] ?? '') === '0') $idle[] = explode('/', $fields[0])[1];
+        }
+        return $idle;
+    }
+}
+"""
+
+REQUIRES["haproxy/socket.php"] = [
+    "core/errors.php",
+]
+CODE["haproxy/socket.php"] = r"""
+class PfkubeHaproxySocket {
+    const MAX_PAYLOAD = 14000;
+    static function ask($command) {
+        try {
+            yield from self::lines($command);
+        } catch (PfkubeFailure $failure) {
+            return;
+        }
+    }
+    static function tell($command, $expected = '/^$/', $payload = '') {
+        $lines = self::lines($payload === '' ? $command : "{$command} <<\n{$payload}");
+        $answer = implode(' ', iterator_to_array($lines));
+        if (preg_match($expected, $answer)) return $answer;
+        $words = substr(preg_replace('~[\w+/=]{40,}~', '...', $answer), 0, 200);
+        $verb = implode(' ', array_slice(explode(' ', $command), 0, 3));
+        throw new PfkubeFailure("it did not take the command '{$verb}' ({$words})");
+    }
+    private static function lines($command) {
+        $socket = @stream_socket_client('unix:///tmp/haproxy.socket', $code, $message, 5);
+        if ($socket) {
+            stream_set_timeout($socket, 5);
+            @fwrite($socket, "{$command}\n");
+        }
+        $last = null;
+        while ($socket && ($line = @fgets($socket)) !== false) {
+            if (($last = trim($line)) !== '') yield $last;
+        }
+        if ($last === null) throw new PfkubeFailure('its admin socket did not answer');
+    }
+}
+"""
+
+REQUIRES["haproxy/tls.php"] = [
+    "haproxy/process.php",
+]
+CODE["haproxy/tls.php"] = r"""
+class PfkubeHaproxyTls {
+    private $process, $saved, $stale = [];
+    private $running = [];
+    private $outdated = [];
+    function __construct($process, $saved, $sections) {
+        [$this->process, $this->saved] = [$process, $saved];
+        foreach (array_intersect_key($saved->lists, array_flip($sections)) as $section => $list) {
+            $this->running[$list] = [];
+            foreach (PfkubeHaproxySocket::ask("show ssl crt-list -n {$list}") as $line) {
+                if (!preg_match('~^(/\S+):(\d+)(.*)~', $line, $found)) continue;
+                [$entry] = PfkubeHaproxyRendering::list_entry($found[1] . $found[3]);
+                $this->running[$list][$entry] = "{$found[1]}:{$found[2]}";
+            }
+            $outdated = array_filter(self::files(array_keys($saved->entries[$list])), [$this, 'is_outdated']);
+            $this->outdated += array_fill_keys($outdated, true);
+            if ($outdated || $this->coming($list) || $this->going($list)) $this->stale[$section] = $list;
+        }
+    }
+    private static function file($entry) { return strtok($entry, ' '); }
+    private static function files($entries) { return array_unique(array_map([self::class, 'file'], $entries)); }
+    private function coming($list) {
+        return array_keys(array_diff_key($this->saved->entries[$list], $this->running[$list]));
+    }
+    private function going($list) {
+        return array_keys(array_diff_key($this->running[$list], $this->saved->entries[$list]));
+    }
+    private function is_outdated($file) {
+        $wanted = $this->saved->certificates[$file];
+        if ($wanted !== ($this->process->loaded()->certificates[$file] ?? null)) return true;
+        $facts = iterator_to_array(PfkubeHaproxySocket::ask("show ssl cert {$file}"));
+        return !preg_grep("/^SHA1 FingerPrint: {$wanted['leaf']}$/i", $facts);
+    }
+    function stale() { return array_keys($this->stale); }
+    function obstacle() {
+        foreach ($this->stale as $section => $list) {
+            if ($reason = $this->obstacle_in($list)) return "the {$section} {$reason}";
+        }
+        return '';
+    }
+    private function obstacle_in($list) {
+        [$entries, $loaded] = [$this->saved->entries[$list], $this->process->loaded()->entries[$list]];
+        if (key($entries) !== key($this->running[$list])) return 'has another default certificate';
+        if (array_diff_assoc(array_intersect_key($entries, $loaded), $loaded)) return 'has other TLS options';
+        foreach (array_intersect(self::files(array_keys($entries)), array_keys($this->outdated)) as $file) {
+            $is_large = strlen($this->payload($file)) > PfkubeHaproxySocket::MAX_PAYLOAD;
+            if ($is_large || $this->saved->has("{$file}.ocsp")) return 'has a certificate with OCSP or a long chain';
+        }
+        foreach ($this->coming($list) as $entry) {
+            if (strlen($entry) > PfkubeHaproxySocket::MAX_PAYLOAD) return 'has a certificate for very many hosts';
+        }
+        if ($name = $this->contested_name($list)) return "has two certificates for {$name}";
+        if ($name = $this->moving_name($list)) return "serves {$name} with another certificate, and renews the old one";
+        return '';
+    }
+    private function contested_name($list) {
+        $changed = [];
+        foreach (array_keys($this->saved->entries[$list]) as $entry) {
+            $leaf = $this->saved->certificates[self::file($entry)]['leaf'];
+            $is_changed = isset($this->outdated[self::file($entry)]) || !isset($this->running[$list][$entry]);
+            foreach ($this->names($entry) as $name) {
+                if (($changed[$name] ?? $leaf) !== $leaf) return $name;
+                if ($is_changed) $changed[$name] = $leaf;
+            }
+        }
+        return '';
+    }
+    private function moving_name($list) {
+        $staying = [];
+        foreach (array_keys($this->saved->entries[$list]) as $entry) {
+            foreach ($this->names($entry) as $name) $staying[$name][self::file($entry)] = true;
+        }
+        foreach ($this->going($list) as $entry) {
+            $file = self::file($entry);
+            foreach (isset($this->outdated[$file]) ? $this->names($entry) : [] as $name) {
+                $files = $staying[$name] ?? $staying['*' . strstr($name, '.')] ?? [];
+                if ($files && !isset($files[$file])) return $name;
+            }
+        }
+        return '';
+    }
+    private function names($entry) {
+        $filter = array_slice(explode(' ', strtolower($entry)), 1);
+        if ($filter) return preg_grep('/^!/', $filter, PREG_GREP_INVERT);
+        $certificate = @openssl_x509_parse($this->saved->read(self::file($entry)));
+        preg_match_all('/DNS:([^,\s]+)/', $certificate['extensions']['subjectAltName'] ?? '', $found);
+        return array_map('strtolower', array_merge($found[1], (array) ($certificate['subject']['CN'] ?? [])));
+    }
+    private function payload($file) { return preg_replace('/\s*\n/', "\n", trim($this->saved->read($file)) . "\n"); }
+    function change() {
+        if (!$this->stale) return;
+        $known = $this->files_in_process();
+        foreach ($this->stale as $list) {
+            $coming = [];
+            foreach ($this->coming($list) as $entry) $coming[self::file($entry)][] = $entry;
+            $files = self::files(array_keys($this->saved->entries[$list]));
+            $renewed = array_intersect($files, array_keys($this->outdated), $known);
+            foreach (array_merge(array_diff($files, $renewed), $renewed) as $file) {
+                if (isset($this->outdated[$file])) $this->send($file, in_array($file, $known, true));
+                foreach ($coming[$file] ?? [] as $entry) $this->add($list, $entry);
+            }
+            foreach ($this->going($list) as $entry) {
+                PfkubeHaproxySocket::tell("del ssl crt-list {$list} {$this->running[$list][$entry]}", '/deleted/');
+            }
+            $this->process->loaded()->entries[$list] = $this->saved->entries[$list];
+            foreach (array_diff(self::files($this->going($list)), array_keys($this->saved->certificates)) as $file) {
+                PfkubeHaproxySocket::tell("del ssl cert {$file}", '/deleted/');
+                unset($this->process->loaded()->certificates[$file]);
+            }
+        }
+    }
+    private function files_in_process() {
+        $lines = iterator_to_array(PfkubeHaproxySocket::ask('show ssl cert'));
+        foreach (preg_grep('~^\*/~', $lines) as $open) {
+            PfkubeHaproxySocket::tell('abort ssl cert ' . substr($open, 1), '/aborted/');
+        }
+        return preg_grep('~^/~', $lines);
+    }
+    private function send($file, $is_known) {
+        if (!$is_known) PfkubeHaproxySocket::tell("new ssl cert {$file}", '/New empty certificate store/');
+        PfkubeHaproxySocket::tell("set ssl cert {$file}", '/Transaction (created|updated)/', $this->payload($file));
+        PfkubeHaproxySocket::tell("commit ssl cert {$file}", '/Success!/');
+        $this->process->loaded()->certificates[$file] = $this->saved->certificates[$file];
+    }
+    private function add($list, $entry) {
+        $options = $this->saved->entries[$list][$entry];
+        [$file, $filter] = explode(' ', $entry, 2) + ['', ''];
+        $line = trim(implode(' ', array_filter([$file, $options ? "[{$options}]" : '', $filter])));
+        PfkubeHaproxySocket::tell("add ssl crt-list {$list}", '/Success!/', "{$line}\n");
+    }
+}
 """
 
 REQUIRES["network/aliases.php"] = [

@@ -84,7 +84,9 @@ class LiveTarget:
             raise EntriesRefused(dict(_refusals(reply["refused"], draft.snapshot.values, order["edits"])))
         if "error" in reply:
             raise _error(reply, scrubbed(reply["error"], draft.snapshot.values, order["edits"]))
-        return Receipt(reply["warnings"], {name: found for name, found in (reply["details"] or {}).items() if found})
+        details = {name: found for name, found in (reply["details"] or {}).items() if found}
+        obstacles = {name: scrubbed(said) for name, said in (reply["obstacles"] or {}).items()}
+        return Receipt(reply["warnings"], details, obstacles)
 
     def request_sync(self) -> None:
         reply = self._call([], "", {"operation": "sync"})

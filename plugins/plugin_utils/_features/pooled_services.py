@@ -95,7 +95,8 @@ class PooledServices:
         versions = self._versions(service)
         backend = {**BACKEND_OPTIONS, **node_checks(service), **backend_annotations(service)}
         if service["session_affinity"] == "ClientIP":
-            backend["balance"] = "source"
+            # With any other hash, HAProxy cannot take a new server while it runs.
+            backend |= {"balance": "source", "advanced": "hash-type consistent"}
         return {
             "source": service["source"],
             "ports": self._ports(service),

@@ -67,6 +67,12 @@ TRANSACTION = Table(
     Variable(
         "rebind", BOOL, default=False, description="Binds the owner to this cluster even if it is bound to another."
     ),
+    Variable(
+        "haproxy_always_reload",
+        BOOL,
+        default=False,
+        description="Reloads HAProxy for each change, also for one that could be made while it runs.",
+    ),
     Variable("take_over", TEXTS, default=[], description="Names to take from whoever holds them."),
 )
 SHARED = Table(

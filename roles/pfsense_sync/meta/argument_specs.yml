@@ -67,6 +67,11 @@ argument_specs:
         description: Binds the owner to this cluster even if it is bound to another. A boolean.
         type: raw
         default: false
+      pfsense_haproxy_always_reload:
+        description: Reloads HAProxy for each change, also for one that could be made while it runs. A
+          boolean.
+        type: raw
+        default: false
       pfsense_take_over:
         description: Names to take from whoever holds them.
         type: list

@@ -11,6 +11,7 @@ from typing import Any
 from ..._model.claims import Claim, Outlook
 from ..._model.followed import PINNED, in_rows
 from ..._model.kind import Entry, Kind, Validator
+from ..._model.marker import Marker
 from ..._model.request import Skip
 from ..._model.storage import ListStorage, MarkerSlot
 from ..._schema.draft import Draft
@@ -136,17 +137,25 @@ def _identity(values: Values) -> str:
 def _finish(tree: Tree, before: Tree) -> None:
     if tree.get("check_type") == "HTTP" and not tree.get("httpcheck_method"):
         tree["httpcheck_method"] = "GET"
-    # On a reload, pfSense's state file would give a server its old port, check port or down state again.
-    old, new = _remembered(before), _remembered(tree)
-    if any(old[name] != new[name] for name in old.keys() & new.keys()):
-        _LINES.replace(tree, _FRESH_STATE, "load-server-state-from-file none # pfkube")
+
+
+class _Storage(ListStorage):
+    def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
+        """On a reload, pfSense's state file would give a server the port or state of an earlier one of its name."""
+        entry = super().build(values, marker, old, draft)
+        before, after = _remembered(old.stored if old else {}), _remembered(entry.stored)
+        draining = (draft.status(HAPROXY.name).details.get("draining") or {}).get(entry.key, [])
+        if not any(name in draining or before.get(name, after[name]) != after[name] for name in after):
+            return entry
+        _LINES.replace(entry.stored, _FRESH_STATE, "load-server-state-from-file none # pfkube")
+        return self.entry(entry.stored, draft)
 
 
 def _remembered(tree: Tree) -> dict[str, list[str]]:
-    """By server, the settings that the state file can override."""
+    """By server, the settings that the state file can override, or whose change drains the running server."""
     shared = [text(tree, "check_type"), text(tree, "advanced")]
     return {
-        text(row, "name"): [*shared, *(text(row, key) for key in ("port", "status", "advanced"))]
+        text(row, "name"): [*shared, *(text(row, key) for key in ("address", "port", "status", "weight", "advanced"))]
         for row in rows(tree, "ha_servers/item")
     }
 
@@ -231,7 +240,7 @@ HAPROXY_BACKENDS = Kind(
     noun="backend",
     service=HAPROXY,
     options=OPTIONS,
-    storage=ListStorage(BACKENDS, OPTIONS, SLOT, _identity, _finish),
+    storage=_Storage(BACKENDS, OPTIONS, SLOT, _identity, _finish),
     identity=_identity,
     brief=_brief,
     validator=_Validator,

@@ -33,7 +33,6 @@ from ..network.sockets import listener_address, literal, port_ranges, sockets_of
 from ..network.system import (
     IPV6_ALLOWED,
     VIPS,
-    certificate_id,
     certificate_name,
     certificates_named,
     interface_key,
@@ -45,7 +44,7 @@ from .layout import ALPN, BACKENDS, FRONTEND_SLOT, FRONTENDS, Layout, backends_o
 from .ports import Ports, is_tenants
 from .refusals import drop_orphans, refuse_rivals
 from .rules import follows_routes, is_generated
-from .served_certificates import certificate_ids
+from .served_certificates import certificate_ids, write_certificates
 from .service import HAPROXY
 
 _KEYWORD = matching(r"[a-z0-9_-]+", "pfSense's name for it, such as host_matches or use_backend")
@@ -78,13 +77,6 @@ def _write_parent(tree: Tree, parent: str | None, draft: Draft) -> None:
 
 def _read_certificates(tree: Tree, draft: Draft) -> list[str]:
     return [certificate_name(refid, draft) for refid in certificate_ids(tree)]
-
-
-def write_certificates(tree: Tree, names: list[str] | None, draft: Draft) -> None:
-    first, *others = [certificate_id(name, draft) for name in names or []] or [""]
-    set_key(tree, "ssloffload", first and "yes")
-    set_key(tree, "ssloffloadcert", first)
-    set_key(tree, "ha_certificates", others and {"item": [{"ssl_certificate": refid} for refid in others]})
 
 
 LISTENER = Table(

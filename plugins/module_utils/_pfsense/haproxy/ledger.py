@@ -16,21 +16,22 @@ from ..._model.marker import WAITED, Marker, digest
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.fields import Values, set_key
-from ..._schema.tree import Tree, from_base64, rows, text, to_base64
+from ..._schema.tree import Tree, from_base64, text, to_base64
 from ..network.system import CERTIFICATES, certificate_id, certificate_name
-from .frontends import write_certificates
 from .layout import FRONTEND_SLOT, FRONTENDS, Layout, is_active, is_shared, parent_of
+from .route_table import Layer
 from .rules import (
-    EARLIER_HOST_HEADER,
-    HOST_HEADER,
     TIER_NOTE,
     Route,
+    as_version_0_1_wrote_it,
+    gives_way,
     holds_routes,
     precedence,
     render,
     tier_of,
     without_delay,
 )
+from .served_certificates import write_certificates
 
 _HEADING = "# pfkube1 routes: host, path, path type, backend, certificate id, object"
 # These lists follow on the heading's line, since an owner that runs version 0.1 would drop any other line.
@@ -127,9 +128,9 @@ class Ledgers:
             if (pack.owner, pack.scope) != (owner, scope) and {entry.stored for entry in routes} == set(_ledger(tree)):
                 trees.append(tree)
             elif routes:
-                rebuilt = shared_frontend(pack, routes, kept_off_in(tree), tree, layout, draft)
+                new = shared_frontend(pack, routes, kept_off_in(tree), tree, layout, draft)
                 # An upgrade alone is no reason to reload HAProxy.
-                trees.append(tree if means_the_same(tree, _as_version_0_1_wrote_it(rebuilt)) else rebuilt)
+                trees.append(tree if means_the_same(tree, as_version_0_1_wrote_it(new)) else new)
         trees += [shared_frontend(pack, routes, [], {}, layout, draft) for pack, routes in sorted(packs.items())]
         parents = {entry.values["frontend"] for entry in entries if entry.marker and entry.marker.is_of(owner, scope)}
         draft.put(FRONTENDS, _in_order(trees, parents))
@@ -141,8 +142,7 @@ def shared_frontend(
     """The shared frontend for these routes; `before` itself, if it already is that."""
     parent = layout.frontends.get(pack.parent, {})
     lines, kept_off = sorted(entry.stored for entry in entries), sorted(kept_off)
-    # A backend that somebody has deleted must not keep every other route from loading.
-    routes = [Route(*line.split()[1:5]) for line in lines if line.split()[4] in layout.backends]
+    routes = _served(lines, layout)
     name = _free_name(pack, before, layout)
     acls, actions = render(routes, {one.host for one in kept_off}, pack.tier, parent, f"pfkube_{name.split('-')[-1]}")
     # An active shared frontend would keep a disabled parent listening, and one with no parent breaks the config.
@@ -166,6 +166,32 @@ def shared_frontend(
     if refids or before.get("ssloffload"):
         write_certificates(tree, refids, draft)
     return before if means_the_same(before, tree) else tree
+
+
+def layer_in(frontend: Tree, layout: Layout, draft: Draft) -> Layer | None:
+    """What a shared frontend routes. None if its rules are not those that this version makes of its ledger."""
+    pack = pack_of(frontend)
+    if not pack or _rebuilt(frontend, layout, draft) is not frontend:
+        return None
+    return Layer(pack.tier, _served(_ledger(frontend), layout), {one.host for one in kept_off_in(frontend)})
+
+
+def upgraded(frontend: Tree, draft: Draft) -> Tree:
+    """One that version 0.1 wrote, as this version would."""
+    if gives_way(frontend):
+        return frontend
+    new = _rebuilt(frontend, Layout(draft), draft)
+    return new if means_the_same(frontend, as_version_0_1_wrote_it(new)) else frontend
+
+
+def _rebuilt(frontend: Tree, layout: Layout, draft: Draft) -> Tree:
+    pack, routes = pack_of(frontend), routes_in(frontend, draft)
+    return shared_frontend(pack, routes, kept_off_in(frontend), frontend, layout, draft) if pack and routes else {}
+
+
+def _served(lines: list[str], layout: Layout) -> list[Route]:
+    """A backend that somebody has deleted must not keep every other route from loading."""
+    return [Route(*words[1:5]) for words in map(str.split, lines) if words[4:] and words[4] in layout.backends]
 
 
 def means_the_same(first: Tree, second: Tree) -> bool:
@@ -210,14 +236,6 @@ def _free_name(pack: Pack, before: Tree, layout: Layout) -> str:
         if name not in layout.frontends or name == before.get("name"):
             return name
         salt.append("")
-
-
-def _as_version_0_1_wrote_it(tree: Tree) -> Tree:
-    actions = [
-        {key: value.replace(HOST_HEADER, EARLIER_HOST_HEADER) for key, value in row.items()}
-        for row in rows(tree, "a_actionitems/item")
-    ]
-    return {**tree, "a_actionitems": actions and {"item": actions}}
 
 
 def _without_gui_noise(node: Any) -> Any:

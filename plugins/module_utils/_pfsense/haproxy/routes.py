@@ -25,6 +25,7 @@ from .rules import ANY_HOST, CHALLENGES, tier_of, wider_hosts
 from .service import HAPROXY
 from .sni_delay import settle_delays
 from .sni_lists import settle_sni_lists
+from .table_frontends import settle_table_frontends
 
 _WHOLE_HOST = {"path": "/", "path_type": "Prefix"}
 # pfSense pastes a path into haproxy.cfg as it is, so nothing that HAProxy reads as syntax may pass.
@@ -247,6 +248,7 @@ def _facing(route: Values, draft: Draft) -> str:
 
 def _tidy(kind: Kind, plan: Plan, request: Request) -> None:
     settle_delays(plan, request)
+    settle_table_frontends(plan, request.owner)
     settle_sni_lists(plan, request.owner)
 
 

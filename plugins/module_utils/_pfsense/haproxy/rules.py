@@ -21,21 +21,26 @@ from ..._schema.tree import Tree, rows, text
 PATTERNS_PER_LINE = 58
 ANY_HOST = "*"
 CHALLENGES = "/.well-known/acme-challenge/"
-TIER_NOTE, DELAY_NOTE, SNI_NOTE = "routes", "delay", "sni"
+TIER_NOTE, DELAY_NOTE, SNI_NOTE, TABLE_NOTE = "routes", "delay", "sni", "table"
+# Set once the running process has a table for the frontend. The rules written here then give way.
+TABLE_TAG = "txn.pfkube_table"
+_REPLACED = {"name": "pfkube_replaced", "expression": "custom", "value": f"var({TABLE_TAG}) -m found"}
+_UNLESS_REPLACED = f" !{_REPLACED['name']}"
 DELAY, ACCEPT_HELLO = "tcp-request inspect-delay 5s", "tcp-request content accept if { req.ssl_hello_type 1 }"
 
 _UNGROUPED_LINES = 4
 _TIER = re.compile(rf"\[pfkube1 [^\]]* {TIER_NOTE}=(exact|wild|deep|any)(\d*)[ \]]")
 _DELAY_MARKER = re.compile(rf"\[pfkube1 [^\]]* {DELAY_NOTE}=sni[ \]]")
 _SNI_MARKER = re.compile(rf"\[pfkube1 [^\]]* {SNI_NOTE}=list[ \]]")
+_TABLE_MARKER = re.compile(rf"\[pfkube1 [^\]]* {TABLE_NOTE}=routes[ \]]")
 # `hdr` splits at commas, and would take `Host: private:80,public` for another host than the cluster does.
-HOST_HEADER, EARLIER_HOST_HEADER = "req.fhdr(host)", "req.hdr(host)"
+_HOST_HEADER, _EARLIER_HOST_HEADER = "req.fhdr(host)", "req.hdr(host)"
 # The '/' among the separators keeps a Host header from passing for a host and a path.
-_HOST = f"{HOST_HEADER},field(1,:/),lower"
+HOST = f"{_HOST_HEADER},field(1,:/),lower"
 # A controller takes a name with a final dot as the same host, and resolves `..` in a path.
-_WITHOUT_FINAL_DOT = "rtrim(.)"
-_CLIMBS = "path -m reg -i (/|%2f)([.]|%2e)([.]|%2e)"
-_WITHOUT_FIRST_LABEL = "word(2,.,0)"
+WITHOUT_FINAL_DOT = "rtrim(.)"
+CLIMBING = "-m reg -i (/|%2f)([.]|%2e)([.]|%2e)"
+WITHOUT_FIRST_LABEL = "word(2,.,0)"
 
 
 class Route(NamedTuple):
@@ -69,9 +74,13 @@ def holds_sni_list(frontend: Tree) -> bool:
     return _SNI_MARKER.search(text(frontend.get("desc"))) is not None
 
 
+def holds_table(frontend: Tree) -> bool:
+    return _TABLE_MARKER.search(text(frontend.get("desc"))) is not None
+
+
 def follows_routes(frontend: Tree) -> bool:
     """Whether it goes with the last routes that need it."""
-    return holds_delay(frontend) or holds_sni_list(frontend)
+    return holds_delay(frontend) or holds_sni_list(frontend) or holds_table(frontend)
 
 
 def is_generated(frontend: Tree) -> bool:
@@ -83,6 +92,23 @@ def without_delay(frontend: Tree) -> Tree:
     actions = rows(frontend, "a_actionitems/item")
     others = [row for row in actions if row.get("customcustomaction") != DELAY]
     return frontend if len(others) == len(actions) else {**frontend, "a_actionitems": {"item": others}}
+
+
+def gives_way(frontend: Tree) -> bool:
+    """Whether a table can replace its rules."""
+    return any(row.get("name") == _REPLACED["name"] for row in rows(frontend, "ha_acls/item"))
+
+
+def as_version_0_1_wrote_it(frontend: Tree) -> Tree:
+    acls = [row for row in rows(frontend, "ha_acls/item") if row.get("name") != _REPLACED["name"]]
+    actions = [
+        {
+            key: value.replace(_HOST_HEADER, _EARLIER_HOST_HEADER).removesuffix(_UNLESS_REPLACED)
+            for key, value in row.items()
+        }
+        for row in rows(frontend, "a_actionitems/item")
+    ]
+    return {**frontend, "ha_acls": acls and {"item": acls}, "a_actionitems": actions and {"item": actions}}
 
 
 def tier_of(host: str) -> str:
@@ -135,7 +161,8 @@ class _Rows:
         self.actions.append({"action": "custom", "customcustomaction": line, **condition})
 
     def use_backend(self, backend: str, *conditions: str) -> None:
-        self.actions.append({"action": "use_backend", "use_backendbackend": backend, "acl": " ".join(conditions)})
+        condition = " ".join(conditions) + _UNLESS_REPLACED
+        self.actions.append({"action": "use_backend", "use_backendbackend": backend, "acl": condition})
 
 
 def render(
@@ -148,10 +175,10 @@ def render(
     kind, written = tier.rstrip("0123456789"), _Rows(acl_prefix)
     if parent.get("type") == "https":
         setup, rules = _by_sni(routes, kind, parent, needs_name=kind != "any" or bool(kept_off))
-        asked = [f"{fetch},{_WITHOUT_FINAL_DOT}" for fetch in _sni_fetches(parent)]
+        asked = [f"{fetch},{WITHOUT_FINAL_DOT}" for fetch in sni_fetches(parent)]
     else:
         setup, rules = _by_request(routes, kind)
-        setup += [f"http-request set-var(txn.pfkube_asked) {_HOST},{_WITHOUT_FINAL_DOT}"] if kept_off else []
+        setup += [f"http-request set-var(txn.pfkube_asked) {HOST},{WITHOUT_FINAL_DOT}"] if kept_off else []
         asked = ["var(txn.pfkube_asked)"]
     for line in setup:
         written.directive(line)
@@ -162,7 +189,7 @@ def render(
     not_climbing = []
     if confined and parent.get("type") != "https":
         flag = f"txn.{acl_prefix}_climbs"
-        climbing = written.acl(_host_tests(asked, confined)), written.acl({_CLIMBS: [""]})
+        climbing = written.acl(_host_tests(asked, confined)), written.acl({f"path {CLIMBING}": [""]})
         written.directive(f"http-request set-var({flag}) bool(true)", *climbing)
         not_climbing = [f"!{written.acl({f'var({flag}) -m found': ['']})}"]
 
@@ -176,7 +203,7 @@ def render(
             names += [written.acl({"var(txn.pfkube_host) -m end": [rule.zone]})] if rule.zone else []
             names += [written.acl({rule.test: group}), *not_kept_off, *(not_climbing if method == "beg" else [])]
             written.use_backend(rule.backend, *names)
-    return written.acls, written.actions
+    return [*written.acls, dict(_REPLACED)], written.actions
 
 
 def _host_tests(fetches: Sequence[str], hosts: Sequence[str]) -> dict[str, list[str]]:
@@ -195,25 +222,37 @@ def _beginnings(patterns: Sequence[str]) -> list[str]:
     return sorted({pattern[:length] for pattern in patterns})
 
 
+def ranked_paths(routes: Sequence[Route]) -> Iterator[tuple[Route, int, str]]:
+    """Each route with its order, lowest first, and its path's pattern, which is empty for the whole host.
+
+    The request's path gets a final '/', so that one `beg` test matches whole path elements.
+    """
+    prefixes = {(route.host, route.path) for route in routes if route.path_type == "Prefix"}
+    for route in routes:
+        if route.path_type == "Exact":
+            yield route, -(2**31), f"{route.path}/"
+        elif route.path == "/":
+            yield route, 0, ""
+        else:
+            order = -1 - sum((route.host, shorter) in prefixes for shorter in _shorter_prefixes(route.path))
+            yield route, order, f"{route.path.rstrip('/')}/"
+
+
 def _by_request(routes: Sequence[Route], kind: str) -> tuple[list[str], dict[_Rule, set[str]]]:
     subject = "txn.pfkube_zone" if kind == "wild" else "txn.pfkube_host"
     url = "txn.pfkube_path" if kind in ("any", "deep") else f"{subject}_path"
-    prefixes = {(route.host, route.path) for route in routes if route.path_type == "Prefix"}
     rules: dict[_Rule, set[str]] = {}
-    for route in routes:
+    for route, order, path in ranked_paths(routes):
         host = _pattern(route.host)
         start, zone = ("", host) if kind == "deep" else (host, "")
-        # The request's path gets a final '/', so that one `beg` test matches whole path elements.
-        if route.path_type == "Exact":
-            rule, pattern = _Rule(-(2**31), route.backend, f"var({url}) -m str", zone), f"{start}{route.path}/"
-        elif route.path == "/":
-            rule, pattern = _Rule(0, route.backend, _host_test(f"var({subject})", kind)), host
+        if path:
+            method = "str" if route.path_type == "Exact" else "beg"
+            rule, pattern = _Rule(order, route.backend, f"var({url}) -m {method}", zone), start + path
         else:
-            order = -1 - sum((route.host, shorter) in prefixes for shorter in _shorter_prefixes(route.path))
-            rule, pattern = _Rule(order, route.backend, f"var({url}) -m beg", zone), f"{start}{route.path.rstrip('/')}/"
+            rule, pattern = _Rule(order, route.backend, _host_test(f"var({subject})", kind)), host
         rules.setdefault(rule, set()).add(pattern)
 
-    fetches = {} if kind == "any" else {subject: f"{_HOST},{_WITHOUT_FIRST_LABEL}" if kind == "wild" else _HOST}
+    fetches = {} if kind == "any" else {subject: f"{HOST},{WITHOUT_FIRST_LABEL}" if kind == "wild" else HOST}
     if any(rule.order for rule in rules):
         fetches["txn.pfkube_path"] = "path,concat(/)"
         fetches.setdefault(url, f"var({subject}),concat(,txn.pfkube_path)")
@@ -224,7 +263,7 @@ def _offloading(parent: Tree) -> set[bool]:
     return {row.get("extaddr_ssl") == "yes" for row in rows(parent, "a_extaddr/item")}
 
 
-def _sni_fetches(parent: Tree) -> list[str]:
+def sni_fetches(parent: Tree) -> list[str]:
     return ["ssl_fc_sni,lower" if offloaded else "req.ssl_sni,lower" for offloaded in sorted(_offloading(parent))]
 
 
@@ -233,7 +272,7 @@ def _by_sni(
 ) -> tuple[list[str], dict[_Rule, set[str]]]:
     offloading = _offloading(parent)
     rules: dict[_Rule, set[str]] = {}
-    for fetch in _sni_fetches(parent):
+    for fetch in sni_fetches(parent):
         for route in routes:
             rules.setdefault(_Rule(0, route.backend, _name_test(fetch, kind)), set()).add(_pattern(route.host))
     if not needs_name or False not in offloading:
@@ -248,7 +287,7 @@ def _pattern(host: str) -> str:
 
 def _name_test(fetch: str, kind: str) -> str:
     """As `_host_test`, for a fetch that gives the whole name."""
-    return _host_test(f"{fetch},{_WITHOUT_FIRST_LABEL}" if kind == "wild" else fetch, kind)
+    return _host_test(f"{fetch},{WITHOUT_FIRST_LABEL}" if kind == "wild" else fetch, kind)
 
 
 def _host_test(fetch: str, kind: str) -> str:

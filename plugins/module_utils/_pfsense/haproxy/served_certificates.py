@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from ..._model.remark import Remark
 from ..._schema.draft import Draft
+from ..._schema.fields import set_key
 from ..._schema.tree import Tree, rows, text
 from ..certificates.saved import SLOT, chain_of
-from ..network.system import CERTIFICATES
+from ..network.system import CERTIFICATES, certificate_id
 from .layout import FRONTEND_SLOT, FRONTENDS, STRICT_SNI, ends_tls, is_active, is_shared, parent_of
 
 _NOTICE_DAYS = 14
@@ -19,6 +20,13 @@ _DAY = 86_400
 def certificate_ids(frontend: Tree) -> list[str]:
     further = (text(row, "ssl_certificate") for row in rows(frontend, "ha_certificates/item"))
     return list(filter(None, [text(frontend, "ssloffloadcert"), *further]))
+
+
+def write_certificates(tree: Tree, names: list[str] | None, draft: Draft) -> None:
+    first, *others = [certificate_id(name, draft) for name in names or []] or [""]
+    set_key(tree, "ssloffload", first and "yes")
+    set_key(tree, "ssloffloadcert", first)
+    set_key(tree, "ha_certificates", others and {"item": [{"ssl_certificate": refid} for refid in others]})
 
 
 def served_certificates(draft: Draft, owner: str = "") -> list[Tree]:

@@ -35,6 +35,7 @@ from .layout import (
 )
 from .reach import out_of_reach
 from .served_certificates import endings, served_certificates
+from .table_frontends import tables
 
 
 def _used_backends(draft: Draft) -> set[str]:
@@ -105,10 +106,13 @@ def _apply(draft: Draft, owner: str) -> Apply:
         return Apply("saved only, as it does not run here", job)
     if state != "running":
         return Apply("started", job)
+    reload = Apply("reloaded softly", job)
     if draft.has(TERMINATE):
         option = "'Force immediate stop of old process on reload'"
-        return Apply("reloaded", job, f"This reload of HAProxy cuts its connections, because {option} is set.")
-    return Apply("reloaded softly", job)
+        reload = Apply("reloaded", job, f"This reload of HAProxy cuts its connections, because {option} is set.")
+    # Only the firewall knows what pfSense renders and what the process has loaded, so its check has the last word.
+    job = {**job, "tables": tables(draft, of_all=bool(draft.status("haproxy").drift))}
+    return Apply("updated while running", job, otherwise=reload)
 
 
 def _review(draft: Draft, owner: str) -> list[str]:
@@ -167,6 +171,7 @@ HAPROXY = Service(
     review=_review,
     remarks=lambda draft, owner: [*endings(draft, owner), *out_of_reach(draft, owner)],
     follows=(CERTIFICATES,),
+    reload_option="haproxy_always_reload",
     package="haproxy",
     section=SECTION,
     reads={**OWN_PORT_PATHS, **NAT_PATHS},

@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Routes by SNI need their frontend to wait for the TLS hello, and HAProxy warns if it is told so twice.
 
-So the delay is a shared frontend of its own, one to a parent, and no owner's routes depend on another's. It bears the
-marker of one of the owners that need it.
+So the delay is a shared frontend of its own, one to a parent, and no owner's routes depend on another's.
 """
 
 from __future__ import annotations
 
 import re
 
-from ..._model.marker import Marker, digest
 from ..._model.request import Plan, Request
 from ..._schema.tree import Tree, from_base64, rows, text
-from .layout import FRONTEND_SLOT, FRONTENDS, is_active, is_shared, parent_of
+from .companions import free_name, holder, is_of, parents_of
+from .layout import FRONTENDS, is_active, is_shared, parent_of
 from .ledger import is_disabled_by_hand, means_the_same, set_status
 from .rules import ACCEPT_HELLO, DELAY, DELAY_NOTE, holds_delay, holds_routes, without_delay
 
@@ -27,7 +26,7 @@ def settle_delays(plan: Plan, request: Request) -> None:
     """Gives one delay to each parent on which this owner has, or had, anything."""
     saved = plan.draft.original().rows(FRONTENDS)
     before = trees = plan.draft.rows(FRONTENDS)
-    for parent in sorted({parent_of(tree) for tree in (*saved, *trees) if _is_of(tree, request.owner)}):
+    for parent in parents_of(request.owner, plan):
         trees = _settled(trees, parent, request.owner, plan.warnings)
     if trees == before:
         return
@@ -44,7 +43,7 @@ def _settled(trees: list[Tree], parent: str, owner: str, warnings: list[str]) ->
     new: Tree = {}
     # Routes that version 0.1 wrote bring their own delay, and an upgrade alone is no reason to reload HAProxy.
     if not all(_has_action(tree, DELAY) for tree in waiting):
-        successors = {id(tree): without_delay(tree) for tree in waiting if _is_of(tree, owner)}
+        successors = {id(tree): without_delay(tree) for tree in waiting if is_of(tree, owner)}
         new = _delay_frontend(parent, members, waiting, old, owner)
     if is_disabled_by_hand(new) and any(map(is_active, waiting)):
         warnings.append(
@@ -69,36 +68,14 @@ def _delay_frontend(parent: str, members: list[Tree], waiting: list[Tree], old: 
     expressions = (text(row, "expression") for tree in others for row in rows(tree, "ha_acls/item"))
     tree = {
         **{key: value for key, value in old.items() if key not in (*_DELAY_ACL, *_DELAY_ACTION)},
-        "name": old.get("name") or _free_name(parent, members),
+        "name": old.get("name") or free_name(parent, "delay", members),
         "secondary": "yes",
         "primary_frontend": parent,
         **(_DELAY_ACL if any(expression.startswith("ssl_sni_") for expression in expressions) else _DELAY_ACTION),
     }
-    set_status(tree, _holder(waiting, old, owner), is_active(primary), old)
+    users = [tree for tree in waiting if not _has_action(tree, DELAY)]
+    set_status(tree, holder(users, old, owner, (DELAY_NOTE, "sni")), is_active(primary), old)
     return old if old and means_the_same(old, tree) else tree
-
-
-def _holder(waiting: list[Tree], old: Tree, owner: str) -> Marker:
-    """It changes hands only when its holder needs it no more. Version 0.1 would remove one that has its marker."""
-    markers = [marker for tree in waiting if not _has_action(tree, DELAY) and (marker := FRONTEND_SLOT.marker(tree))]
-    held = FRONTEND_SLOT.marker(old)
-    chosen = min(
-        markers,
-        key=lambda one: (not held or not one.is_of(held.owner, held.scope), not one.is_of(owner), str(one)),
-    )
-    return Marker(chosen.owner, chosen.scope, chosen.cluster, notes=((DELAY_NOTE, "sni"),))
-
-
-def _free_name(parent: str, members: list[Tree]) -> str:
-    """One whose marker the operator has removed keeps its name."""
-    taken = {text(tree, "name") for tree in members}
-    names = (f"pfkube-{parent[:40]}-delay-{digest(parent, str(attempt))}" for attempt in range(len(taken) + 1))
-    return next(name for name in names if name not in taken)
-
-
-def _is_of(tree: Tree, owner: str) -> bool:
-    marker = FRONTEND_SLOT.marker(tree)
-    return marker is not None and marker.is_of(owner)
 
 
 def _directives(tree: Tree) -> list[str]:

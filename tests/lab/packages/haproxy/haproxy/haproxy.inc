@@ -41,7 +41,7 @@ function haproxy_check_and_run(&$messages, $reload) {
 	$messages = $GLOBALS['haproxy_run_message'] ?? null;
 	$syncs = config_path_enabled('installedpackages/haproxy', 'enablesync') && config_get_path('hasync/synchronizetoip');
 	if ($started && $syncs && !lab_is_modern()) {
-		lab_request_sync('haproxy');
+		mwexec_bg('/usr/local/pkg/haproxy/haproxy_sync.sh');
 	}
 	return $started;
 }

@@ -41,7 +41,7 @@ function mwexec($command, $quiet = false) {
 }
 
 function mwexec_bg($command) {
-	exec("($command) </dev/null >>/var/log/commands.log 2>&1 &");
+	lab_background($command);
 }
 
 function isvalidpid($file) {
