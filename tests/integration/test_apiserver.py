@@ -34,11 +34,12 @@ def wait_until_up(firewall, *names):
     wait_for(lambda: up() == set(names), 90)
 
 
-def request(plane, path):
+def request(plane, path, created=None):
     """On a new connection through the VIP, with verified TLS."""
     tls = ssl.create_default_context(cafile=plane.ca_path)
     connection = http.client.HTTPSConnection(VIP, 6443, context=tls, timeout=60)
-    connection.request("GET", path, headers={"Authorization": f"Bearer {plane.tokens['admin']}", "Connection": "close"})
+    headers = {"Authorization": f"Bearer {plane.tokens['admin']}", "Connection": "close"}
+    connection.request("POST" if created else "GET", path, created and json.dumps(created), headers)
     return connection.getresponse()
 
 

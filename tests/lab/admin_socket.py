@@ -1,10 +1,16 @@
 """HAProxy's admin socket: a client, and a relay that lets a test disturb what passes."""
 
 import contextlib
+import os
 import select
+import signal
 import socket
+import struct
 
 from tests.lab import serving
+
+# An answer that ends the firewall's process which has sent the command.
+KILL = object()
 
 
 def ask(path, command):
@@ -28,12 +34,19 @@ def relayed(path, intercept):
     def serve(client, _address):
         with socket.socket(socket.AF_UNIX) as haproxy:
             command = client.recv(65536)
-            if (answer := intercept(command.decode().partition("\n")[0])) is not None:
+            answer = intercept(command.decode().partition("\n")[0])
+            if answer is KILL:
+                pid, _uid, _gid = struct.unpack("3i", client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+                os.kill(pid, signal.SIGKILL)
+            elif answer is not None:
                 client.sendall(answer.encode())
-                return
-            haproxy.connect(str(real))
-            haproxy.sendall(command)
-            _pass_on(client, haproxy)
+            else:
+                haproxy.connect(str(real))
+                haproxy.sendall(command)
+                if command.startswith(b"_getsocks"):
+                    # Their number must arrive without the sockets themselves.
+                    client.sendall(haproxy.recv(4))
+                _pass_on(client, haproxy)
 
     server = serving.Server(listener, serve)
     try:
