@@ -10,7 +10,8 @@ short_description: Manage HAProxy backends and their servers
 version_added: 0.1.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
-  - HAProxy checks each backend before anything is saved, also one that no frontend uses yet, and then reloads softly.
+  - HAProxy checks each backend before anything is saved, also one that no frontend uses yet.
+  - Servers change while HAProxy runs, and one that leaves keeps its connections. Other changes reload it softly.
   - A backend that a frontend still uses is not removed. Ids that pfSense has given are kept.
 extends_documentation_fragment:
   - pfkube.edge.firewall

@@ -6,7 +6,7 @@ import sys
 import tests.conftest  # noqa: F401  (makes the collection importable)
 from tests.lab import LabUnavailable, network
 
-PARTS = ("syncing", "roles", "balancing", "certificates", "resolver", "routing", "events")
+PARTS = ("syncing", "roles", "balancing", "certificates", "resolver", "connections", "routing", "events")
 
 
 def main(parts):

@@ -1,6 +1,7 @@
 """Requests a second for the last of many hosts: our rules, one regex for each host, and a map file.
 
-All three are rendered by the stand-in firewall into one HAProxy, whose backend answers by itself.
+All are rendered by the stand-in firewall into one HAProxy, whose backend answers by itself. Of two frontends with our
+rules, one is as it started, and the other has been changed since.
 """
 
 import base64
@@ -14,7 +15,7 @@ from tests.lab import LabUnavailable
 from tests.lab.firewall import Firewall
 from tests.manifests import ingress
 
-PORTS = {"ours": 8001, "regex": 8002, "map": 8003}
+PORTS = {"fresh": 8001, "changed": 8005, "regex": 8002, "map": 8003}
 ROUNDS, SECONDS = 5, 2
 
 
@@ -45,7 +46,11 @@ def _install(firewall, rules):
     section = {"enable": "", "ha_backends": {"item": frontends}, "ha_pools": {"item": pools}}
     firewall.configure(lambda tree: tree["installedpackages"].update(haproxy=section))
     objects = [ingress(f"i{number}", rule) for number, rule in enumerate(rules)]
-    sync(firewall, objects, ingress_enabled=True, ingress_frontends="ours", ingress_backend="app")
+    settings = {"ingress_enabled": True, "ingress_backend": "app"}
+    sync(firewall, objects, ingress_frontends="fresh", **settings)
+    for count in (1, len(objects)):
+        result = sync(firewall, objects[:count], owner="other", ingress_frontends="changed", **settings)
+    assert result["services"] == {"haproxy": "updated while running"}, result
 
 
 def _rate(firewall, port, host, path):
@@ -68,7 +73,8 @@ def run():
         rates = {name: statistics.median(one[name] for one in rounds) for name in PORTS}
         what = f"{count:,} hosts" + (", a fifth with paths" if with_paths else "")
         yield f"{what}, requests a second", ", ".join(f"{name} {rate:,.0f}" for name, rate in rates.items()), "", None
-        for other, least in (("regex", 10), ("map", 0.8)):
-            ratio = statistics.median(one["ours"] / one[other] for one in rounds)
-            target = (f"at least {least}", ratio >= least) if (count, with_paths) == (1000, False) else ("", None)
-            yield f"{what}, ours / {other}", f"{ratio:.2f}", *target
+        for ours, other in (("fresh", "regex"), ("fresh", "map"), ("changed", "map")):
+            ratio = statistics.median(one[ours] / one[other] for one in rounds)
+            least = {"regex": 10, "map": 0.9}[other]
+            target = (f"at least {least}", ratio >= least) if count >= 1000 and not with_paths else ("", None)
+            yield f"{what}, {ours} / {other}", f"{ratio:.2f}", *target

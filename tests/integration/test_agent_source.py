@@ -18,7 +18,7 @@ from tests.lab.host import BUILD, output_of
 AGENT = ROOT / "agent"
 FILES = sorted(str(file.relative_to(AGENT)) for file in AGENT.rglob("*.php"))
 # Built into PHP, or loaded by /etc/rc.php_ini_setup in every pfSense version.
-EXTENSIONS = {"Core", "standard", "pcre", "json"}
+EXTENSIONS = {"Core", "standard", "pcre", "json", "openssl"}
 # Called only where config_read_file() is missing.
 FALLBACKS = {"parse_config"}
 ROOT_ANCHOR = ". IN DS 1 8 2 " + "ab" * 32 + "\n"
