@@ -5,6 +5,7 @@
 require_once __DIR__ . '/../core/config.php';
 require_once __DIR__ . '/../core/errors.php';
 require_once __DIR__ . '/rendering.php';
+require_once __DIR__ . '/saved.php';
 
 class PfkubeHaproxyCheck {
     private $job, $state, $refusals = [];
@@ -12,7 +13,7 @@ class PfkubeHaproxyCheck {
     function __construct($job, $state) { [$this->job, $this->state] = [$job, $state]; }
 
     function refusals() {
-        $frontends = pfkube_rows(pfkube_get(PfkubeHaproxy::FRONTENDS));
+        $frontends = PfkubeHaproxySaved::frontends();
         // pfSense renders a backend only if a frontend uses it. A check opens no port.
         foreach ($this->job['unused_backends'] as $number => $backend) {
             $frontends[] = [
@@ -23,7 +24,7 @@ class PfkubeHaproxyCheck {
         }
         $messages = '';
         try {
-            $valid = pfkube_pretending(PfkubeHaproxy::FRONTENDS, $frontends, function () use (&$messages) {
+            $valid = pfkube_pretending(PfkubeHaproxySaved::FRONTENDS, $frontends, function () use (&$messages) {
                 return haproxy_check_and_run($messages, false);
             });
             $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
@@ -70,8 +71,8 @@ class PfkubeHaproxyCheck {
     // The entries that a line of a section comes from. Shared frontends are in their parent's section.
     private static function authors($type, $section, $line) {
         if ($type === 'backend') return [$section];
-        $members = array_filter(pfkube_rows(pfkube_get(PfkubeHaproxy::FRONTENDS)), function ($frontend) use ($section) {
-            return PfkubeHaproxy::parent_of($frontend) === $section;
+        $members = array_filter(PfkubeHaproxySaved::frontends(), function ($frontend) use ($section) {
+            return PfkubeHaproxySaved::parent_of($frontend) === $section;
         });
         if (count($members) < 2) return [$section];
         $authors = array_filter($members, function ($member) use ($line) { return self::has_line($member, $line); });
@@ -83,7 +84,7 @@ class PfkubeHaproxyCheck {
         foreach (array_filter($custom) as $directive) {
             if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
         }
-        $raw = PfkubeHaproxy::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
+        $raw = PfkubeHaproxySaved::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
         return in_array($line, array_map('trim', explode("\n", $raw)), true);
     }
 

@@ -5,10 +5,9 @@
 require_once __DIR__ . '/../network/filter.php';
 require_once __DIR__ . '/check.php';
 require_once __DIR__ . '/difference.php';
+require_once __DIR__ . '/saved.php';
 
 class PfkubeHaproxy extends PfkubeService {
-    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
-    const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
     const SYNC_SCRIPT = '/usr/local/pkg/haproxy/haproxy_sync.sh';
 
     // By frontend, the route tables from before this job's change.
@@ -50,8 +49,8 @@ class PfkubeHaproxy extends PfkubeService {
     // By backend of ours: the servers that drain, and if it has moved, the addresses that fail their health checks.
     function details() {
         $ours = $details = [];
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            $lines = self::raw_lines($backend);
+        foreach (PfkubeHaproxySaved::backends() as $backend) {
+            $lines = PfkubeHaproxySaved::raw_lines($backend);
             if ($this->is_ours($lines)) $ours[$backend['name']] = strpos($lines, ' moved=') !== false;
         }
         if (!$ours) return [];
@@ -74,7 +73,7 @@ class PfkubeHaproxy extends PfkubeService {
         if (!$ours) return [];
         return PfkubeHaproxyRendering::with_config(function ($saved) use ($ours) {
             $process = new PfkubeHaproxyProcess();
-            $backends = self::backends();
+            $backends = PfkubeHaproxySaved::changeable_backends();
             $files = $process->files();
             $drift = [];
             foreach (array_intersect_key($ours, $saved->lines + $files->lines) as $section => $is_shared) {
@@ -93,34 +92,14 @@ class PfkubeHaproxy extends PfkubeService {
     // For each section that holds an entry of ours, whether its addresses are somebody else's concern.
     private function our_sections() {
         $ours = [];
-        foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
+        foreach (PfkubeHaproxySaved::frontends() as $frontend) {
             if (!$this->is_ours($frontend['desc'] ?? '')) continue;
-            $ours['frontend ' . self::parent_of($frontend)] = self::is_shared($frontend);
+            $ours['frontend ' . PfkubeHaproxySaved::parent_of($frontend)] = PfkubeHaproxySaved::is_shared($frontend);
         }
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            if ($this->is_ours(self::raw_lines($backend))) $ours["backend {$backend['name']}"] = false;
+        foreach (PfkubeHaproxySaved::backends() as $backend) {
+            if ($this->is_ours(PfkubeHaproxySaved::raw_lines($backend))) $ours["backend {$backend['name']}"] = false;
         }
         return $ours;
-    }
-
-    // By section, whether it has any owner's marker and only addresses. A name can resolve otherwise at any time.
-    private static function backends() {
-        $backends = [];
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
-                return !@inet_pton($server['address'] ?? '');
-            });
-            $is_marked = strpos(self::raw_lines($backend), '[pfkube') !== false;
-            $backends["backend {$backend['name']}"] = $is_marked && !$names;
-        }
-        return $backends;
-    }
-
-    private static function raw_lines($backend) { return base64_decode($backend['advanced_backend'] ?? ''); }
-    static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
-
-    static function parent_of($frontend) {
-        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
     }
 
     function check() {
@@ -141,7 +120,8 @@ class PfkubeHaproxy extends PfkubeService {
     }
 
     private static function difference($process, $saved) {
-        return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), self::backends());
+        $backends = PfkubeHaproxySaved::changeable_backends();
+        return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), $backends);
     }
 
     function apply() {

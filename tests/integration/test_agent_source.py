@@ -18,7 +18,7 @@ from tests.lab.host import BUILD, output_of
 AGENT = ROOT / "agent"
 FILES = sorted(str(file.relative_to(AGENT)) for file in AGENT.rglob("*.php"))
 # Built into PHP, or loaded by /etc/rc.php_ini_setup in every pfSense version.
-EXTENSIONS = {"Core", "standard", "pcre", "json", "openssl"}
+EXTENSIONS = {"Core", "standard", "date", "SPL", "pcre", "json", "openssl"}
 # Called only where config_read_file() is missing.
 FALLBACKS = {"parse_config"}
 ROOT_ANCHOR = ". IN DS 1 8 2 " + "ab" * 32 + "\n"
@@ -161,7 +161,7 @@ def test_the_plan_warns_of_the_restart_that_a_stopped_staticd_causes(firewall):
 def test_a_failed_haproxy_start_is_told_once_and_rendering_saves_nothing(firewall):
     transact(firewall, [backend()], [frontend()])
     firewall.fault("haproxy_start_fails", times=2)
-    message = transact(firewall, [backend(port=8002)], [frontend()], fails=True)
+    message = transact(firewall, [backend(retries=7)], [frontend()], fails=True)
     assert [part.count("cannot bind socket") for part in message.split("The previous config")] == [1, 1]
     assert "email_mailers" not in firewall.config_xml()
 

@@ -101,7 +101,7 @@ def test_a_certificate_that_is_replaced_in_place_is_served_after_the_next_run(fi
     publish(firewall, ingress("shop"), **options)
     renewal = put(issue(HOST, days=(-1, 3)))
     result = publish(firewall, ingress("shop"), **options)
-    assert (result["services"], gets(firewall, HOST)) == ({"haproxy": "reloaded softly"}, renewal.certificate)
+    assert (result["services"], gets(firewall, HOST)) == ({"haproxy": "updated while running"}, renewal.certificate)
     assert any(warning.startswith("The certificate acme ends on") for warning in result["warnings"])
 
 

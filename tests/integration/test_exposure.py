@@ -320,7 +320,7 @@ def test_an_ingress_is_not_routed_while_its_template_is_disabled(edge):
         ingress("wide", "*.example.com"),
     ]
     route(edge, objects, ingress_trusted_namespaces="shop")
-    edge.configure(lambda tree: frontends_of(tree)[-3].update(status="disable"))
+    edge.configure(lambda tree: frontends_of(tree)[-4].update(status="disable"))
     assert skips(route(edge, objects, ingress_trusted_namespaces="shop")) == [("Ingress/shop/admin", ADMIN, "denied")]
     assert served(edge, ADMIN) == UNROUTED
 

@@ -18,6 +18,16 @@ from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, routed, syn
 UNCHANGED, RESTORED = "Nothing was changed.", "The previous config is restored, and the services run with it."
 UNCERTAIN, STUCK = "The change may or may not be saved.", "The change is saved and could not be undone"
 MANUAL = {"host": "nas", "domain": "example.com", "ip": "192.0.2.8", "descr": "by hand", "futurekey": "x"}
+# The faults, and part of the run's message, or None if it must get through.
+AROUND_THE_WRITE = [
+    *(({name: {}}, None) for name in ("cut_before_write", "cut_after_write", "gateway_timeout", "die_after_write")),
+    ({"fatal_error": {"skip": 1}}, None),
+    ({"stray_output": {"times": 2}}, None),
+    ({"write_fails": {}}, UNCHANGED),
+    ({"write_rolls_back": {}}, UNCHANGED),
+    ({"cut_before_write": {"times": 2}}, UNCERTAIN),
+    ({"die_after_write": {}, "html_reply": {"skip": 2}}, UNCERTAIN),
+]
 
 
 class Site:
@@ -99,16 +109,7 @@ def run_cases(site, cases):
 
 
 def test_faults_around_the_write(any_firewall, start):
-    once = [
-        ({name: {}}, None) for name in ("cut_before_write", "cut_after_write", "gateway_timeout", "die_after_write")
-    ]
-    once += [({"fatal_error": {"skip": 1}}, None), ({"stray_output": {"times": 2}}, None)]
-    lasting = [({"write_fails": {}}, UNCHANGED), ({"write_rolls_back": {}}, UNCHANGED)]
-    lasting += [
-        ({"cut_before_write": {"times": 2}}, UNCERTAIN),
-        ({"die_after_write": {}, "html_reply": {"skip": 2}}, UNCERTAIN),
-    ]
-    run_cases(start(), once + lasting)
+    run_cases(start(), AROUND_THE_WRITE)
 
 
 def test_a_daemon_that_does_not_take_the_change(any_firewall, start):

@@ -13,7 +13,7 @@ FORMATS = sorted((ROOT / "tests/frozen").iterdir())
 CORRECTED = {
     "pfkube1": (
         ["kept *.blog.example.com (HTTPRoute/shop/blog) off the other routes of wan-http"],
-        ("pfkube-prod-wan-http-",),
+        ("pfkube-prod-wan-http-", "pfkube-wan-http-table-"),
     )
 }
 
@@ -22,7 +22,7 @@ def _without(frontends, config):
     def unless_named(item):
         return b"" if item[1].decode().startswith(frontends) else item[0]
 
-    return re.sub(rb"(?ms)^\t{4}<item>\n\t{5}<name>(.*?)</name>.*?^\t{4}</item>", unless_named, config.read_bytes())
+    return re.sub(rb"(?ms)^\t{4}<item>\n\t{5}<name>(.*?)</name>.*?^\t{4}</item>\n", unless_named, config.read_bytes())
 
 
 @pytest.mark.parametrize("frozen", FORMATS, ids=lambda folder: folder.name)

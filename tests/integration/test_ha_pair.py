@@ -5,6 +5,7 @@ import pytest
 from tests.driving import module, sync
 from tests.lab import wait_for
 from tests.lab.clients import get
+from tests.manifests import ingress
 from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, routed
 
 CARP = {"mode": "carp", "interface": "lan", "uniqid": "5c0a4b6139b05", "type": "single", "subnet": "192.0.2.3"}
@@ -43,6 +44,10 @@ def test_both_end_up_serving_the_same(any_firewall, second_firewall, http_backen
         firewall.reset_counts()
     assert not sync_pair(*both)["changed"]
     assert [firewall.counts()["writes"] for firewall in both] == [0, 0]
+
+    # The older package copies itself only after a reload.
+    assert sync_pair(*both, [*OBJECTS, ingress("late")])["services"]["haproxy"] == "updated while running"
+    assert [routed(firewall, "late.example.com") for firewall in both] == [(200, "ingress")] * 2
 
 
 def test_copied_sections_are_refused_on_the_secondary(firewall, second_firewall):

@@ -124,9 +124,5 @@ def test_the_acceptance_playbook_passes_and_cleans_up(running):
     assert "pfsense_acceptance_confirm" in playbook("pfkube.edge.acceptance", variables(running), fails=True).text
     playbook("pfkube.edge.acceptance", variables(running, acceptance_confirm=True))
     assert without_revision(running.config()) == first
-    assert [running.counts()[name] for name in ("writes", "haproxy_reloads", "frr_reloads", "unbound_restarts")] == [
-        3,
-        3,
-        3,
-        0,
-    ]
+    expected = {"writes": 3, "haproxy_reloads": 2, "frr_reloads": 3, "unbound_restarts": 0}
+    assert {name: running.counts()[name] for name in expected} == expected

@@ -112,7 +112,7 @@ def test_a_transparent_backend_puts_no_unapplied_rules_live(firewall, when):
         firewall.configure(lambda tree: tree["filter"]["rule"].append(rule), apply=False)
 
     transact(firewall, [backend(), backend("spare", transparent_interface="lan")], [frontend()])
-    moved = [backend(port=8002), backend("spare", transparent_interface="lan")]
+    moved = [backend(retries=7), backend("spare", transparent_interface="lan")]
     if when == "before":
         save()
         assert "backend spare is transparent" in transact(firewall, moved, [frontend()], check=True, fails=True)

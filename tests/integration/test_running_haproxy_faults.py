@@ -3,6 +3,7 @@
 import pytest
 
 from tests.integration.busy_site import CONTROLLERS, HOST, LIVE, PRIVATE, RELOADED, BusySite
+from tests.integration.test_faults import AROUND_THE_WRITE, UNCHANGED
 from tests.integration.traffic import Traffic
 from tests.lab import pki
 from tests.lab.admin_socket import KILL
@@ -58,6 +59,22 @@ def test_the_next_run_finishes_a_change_that_was_cut_off(firewall, site):
         assert struck and site.get(HOST) in CONTROLLERS
         assert site.sync()["services"] == LIVE, words
         assert site.observed() == wanted, words
+    assert not site.sync()["changed"] and firewall.haproxy_pid() == pid
+
+
+def test_faults_around_the_write(firewall, site):
+    pid, side = firewall.haproxy_pid(), 0
+    for faults, expected in AROUND_THE_WRITE:
+        before, side = site.observed(), 1 - side
+        wanted = site.move(side)
+        for name, options in faults.items():
+            firewall.fault(name, **options)
+        result = site.sync(fails=bool(expected))
+        firewall.settle()
+        if expected:
+            assert expected in result and (expected != UNCHANGED or site.observed() == before), faults
+            site.sync()
+        assert site.observed() == wanted, faults
     assert not site.sync()["changed"] and firewall.haproxy_pid() == pid
 
 

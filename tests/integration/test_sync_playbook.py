@@ -74,7 +74,7 @@ def test_the_main_job(any_firewall, cluster, speaker):
     assert "0 added, 0 changed, 2 removed" in sync(firewall, cluster).text
     assert (firewall.resolve("blog.example.com"), routed(firewall, "blog.example.com")[0]) == ([], 503)
     assert_main_job_is_done(firewall, speaker)
-    assert touched(firewall) == {"writes": 1, "haproxy_reloads": 1}
+    assert touched(firewall) == {"writes": 1}
     after = firewall.config()
     before["unbound"]["hosts"] = [entry for entry in before["unbound"]["hosts"] if entry["host"] != "blog"]
     for tree in (before, after):

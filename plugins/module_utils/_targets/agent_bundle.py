@@ -1699,13 +1699,14 @@ REQUIRES["haproxy/check.php"] = [
     "core/config.php",
     "core/errors.php",
     "haproxy/rendering.php",
+    "haproxy/saved.php",
 ]
 CODE["haproxy/check.php"] = r"""
 class PfkubeHaproxyCheck {
     private $job, $state, $refusals = [];
     function __construct($job, $state) { [$this->job, $this->state] = [$job, $state]; }
     function refusals() {
-        $frontends = pfkube_rows(pfkube_get(PfkubeHaproxy::FRONTENDS));
+        $frontends = PfkubeHaproxySaved::frontends();
         foreach ($this->job['unused_backends'] as $number => $backend) {
             $frontends[] = [
                 'name' => "pfkube-check-{$number}", 'status' => 'active', 'type' => 'http',
@@ -1715,7 +1716,7 @@ class PfkubeHaproxyCheck {
         }
         $messages = '';
         try {
-            $valid = pfkube_pretending(PfkubeHaproxy::FRONTENDS, $frontends, function () use (&$messages) {
+            $valid = pfkube_pretending(PfkubeHaproxySaved::FRONTENDS, $frontends, function () use (&$messages) {
                 return haproxy_check_and_run($messages, false);
             });
             $rendered = pfkube_read('/var/etc/haproxy_test/haproxy.cfg');
@@ -1756,8 +1757,8 @@ class PfkubeHaproxyCheck {
     }
     private static function authors($type, $section, $line) {
         if ($type === 'backend') return [$section];
-        $members = array_filter(pfkube_rows(pfkube_get(PfkubeHaproxy::FRONTENDS)), function ($frontend) use ($section) {
-            return PfkubeHaproxy::parent_of($frontend) === $section;
+        $members = array_filter(PfkubeHaproxySaved::frontends(), function ($frontend) use ($section) {
+            return PfkubeHaproxySaved::parent_of($frontend) === $section;
         });
         if (count($members) < 2) return [$section];
         $authors = array_filter($members, function ($member) use ($line) { return self::has_line($member, $line); });
@@ -1768,7 +1769,7 @@ class PfkubeHaproxyCheck {
         foreach (array_filter($custom) as $directive) {
             if ($line === $directive || strpos($line, "{$directive} ") === 0) return true;
         }
-        $raw = PfkubeHaproxy::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
+        $raw = PfkubeHaproxySaved::is_shared($frontend) ? '' : base64_decode($frontend['advanced'] ?? '');
         return in_array($line, array_map('trim', explode("\n", $raw)), true);
     }
     private function refuse_sockets($rendered) {
@@ -1890,11 +1891,10 @@ REQUIRES["haproxy/haproxy.php"] = [
     "network/filter.php",
     "haproxy/check.php",
     "haproxy/difference.php",
+    "haproxy/saved.php",
 ]
 CODE["haproxy/haproxy.php"] = r"""
 class PfkubeHaproxy extends PfkubeService {
-    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
-    const BACKENDS = 'installedpackages/haproxy/ha_pools/item';
     const SYNC_SCRIPT = '/usr/local/pkg/haproxy/haproxy_sync.sh';
     private $earlier_tables;
     function title() { return 'HAProxy'; }
@@ -1927,8 +1927,8 @@ class PfkubeHaproxy extends PfkubeService {
     }
     function details() {
         $ours = $details = [];
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            $lines = self::raw_lines($backend);
+        foreach (PfkubeHaproxySaved::backends() as $backend) {
+            $lines = PfkubeHaproxySaved::raw_lines($backend);
             if ($this->is_ours($lines)) $ours[$backend['name']] = strpos($lines, ' moved=') !== false;
         }
         if (!$ours) return [];
@@ -1950,7 +1950,7 @@ class PfkubeHaproxy extends PfkubeService {
         if (!$ours) return [];
         return PfkubeHaproxyRendering::with_config(function ($saved) use ($ours) {
             $process = new PfkubeHaproxyProcess();
-            $backends = self::backends();
+            $backends = PfkubeHaproxySaved::changeable_backends();
             $files = $process->files();
             $drift = [];
             foreach (array_intersect_key($ours, $saved->lines + $files->lines) as $section => $is_shared) {
@@ -1967,30 +1967,14 @@ class PfkubeHaproxy extends PfkubeService {
     }
     private function our_sections() {
         $ours = [];
-        foreach (pfkube_rows(pfkube_get(self::FRONTENDS)) as $frontend) {
+        foreach (PfkubeHaproxySaved::frontends() as $frontend) {
             if (!$this->is_ours($frontend['desc'] ?? '')) continue;
-            $ours['frontend ' . self::parent_of($frontend)] = self::is_shared($frontend);
+            $ours['frontend ' . PfkubeHaproxySaved::parent_of($frontend)] = PfkubeHaproxySaved::is_shared($frontend);
         }
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            if ($this->is_ours(self::raw_lines($backend))) $ours["backend {$backend['name']}"] = false;
+        foreach (PfkubeHaproxySaved::backends() as $backend) {
+            if ($this->is_ours(PfkubeHaproxySaved::raw_lines($backend))) $ours["backend {$backend['name']}"] = false;
         }
         return $ours;
-    }
-    private static function backends() {
-        $backends = [];
-        foreach (pfkube_rows(pfkube_get(self::BACKENDS)) as $backend) {
-            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
-                return !@inet_pton($server['address'] ?? '');
-            });
-            $is_marked = strpos(self::raw_lines($backend), '[pfkube') !== false;
-            $backends["backend {$backend['name']}"] = $is_marked && !$names;
-        }
-        return $backends;
-    }
-    private static function raw_lines($backend) { return base64_decode($backend['advanced_backend'] ?? ''); }
-    static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
-    static function parent_of($frontend) {
-        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
     }
     function check() {
         $this->refusals = (new PfkubeHaproxyCheck($this->job, $this->state()))->refusals();
@@ -2008,7 +1992,8 @@ class PfkubeHaproxy extends PfkubeService {
         return $process->takes_commands() ? '' : "its version is {$process->version}, and the commands need {$oldest}";
     }
     private static function difference($process, $saved) {
-        return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), self::backends());
+        $backends = PfkubeHaproxySaved::changeable_backends();
+        return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), $backends);
     }
     function apply() {
         if (isset($this->job['tables']) && !$this->obstacle) {
@@ -2367,6 +2352,33 @@ class PfkubeHaproxyRoutes {
             }
         }
         PfkubeHaproxySocket::tell("commit map @{$version} {$map}");
+    }
+}
+"""
+
+REQUIRES["haproxy/saved.php"] = [
+    "core/config.php",
+]
+CODE["haproxy/saved.php"] = r"""
+class PfkubeHaproxySaved {
+    const FRONTENDS = 'installedpackages/haproxy/ha_backends/item';
+    static function frontends() { return pfkube_rows(pfkube_get(self::FRONTENDS)); }
+    static function backends() { return pfkube_rows(pfkube_get('installedpackages/haproxy/ha_pools/item')); }
+    static function raw_lines($backend) { return base64_decode($backend['advanced_backend'] ?? ''); }
+    static function is_shared($frontend) { return ($frontend['secondary'] ?? '') === 'yes'; }
+    static function parent_of($frontend) {
+        return self::is_shared($frontend) ? $frontend['primary_frontend'] : $frontend['name'];
+    }
+    static function changeable_backends() {
+        $backends = [];
+        foreach (self::backends() as $backend) {
+            $names = array_filter(pfkube_rows(pfkube_dig($backend, 'ha_servers/item')), function ($server) {
+                return !@inet_pton($server['address'] ?? '');
+            });
+            $is_marked = strpos(self::raw_lines($backend), '[pfkube') !== false;
+            $backends["backend {$backend['name']}"] = $is_marked && !$names;
+        }
+        return $backends;
     }
 }
 """

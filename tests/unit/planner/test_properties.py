@@ -73,7 +73,7 @@ def test_a_sync_is_predicted_idempotent_independent_of_order_and_keeps_to_its_ow
     }
     module(backup, "transaction", [theirs], owner="other")
     untouched = foreign(backup.read_text())
-    assert len(untouched) == 8
+    assert len(untouched) == 9
     for _step in range(4):
         objects = random_cluster(chance)
         shutil.copy(backup, twin)

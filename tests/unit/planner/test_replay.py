@@ -58,6 +58,17 @@ def test_a_backlog_of_several_syncs_leaves_their_owner_nothing_to_do(backup, awa
     assert not sync_all(away, objects, **options)["changed"]
 
 
+def test_routes_that_another_owner_brings_get_the_frontends_that_they_need(backup, away):
+    parent = {"name": "sni", "type": "https", "listen": [{"address": "wan", "port": 8443}]}
+    module(backup, "transaction", [{"haproxy_backends": [{"name": "tls"}], "haproxy_frontends": [parent]}], owner="own")
+    shutil.copy(backup, away)
+    module(
+        backup, "transaction", [{"haproxy_routes": [{"frontend": "sni", "host": "a.example.com", "backend": "tls"}]}]
+    )
+    catch_up(away, missed(away, backup))
+    assert "pfkube-sni-delay-" in away.read_text() and "pfkube-sni-table-" in away.read_text()
+
+
 def name(file, address):
     module(file, "unbound_overrides", [{"name": "app.example.com", "addresses": [address]}])
 

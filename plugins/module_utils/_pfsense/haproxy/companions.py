@@ -5,8 +5,10 @@ from __future__ import annotations
 
 from ..._model.marker import Marker, digest
 from ..._model.request import Plan
+from ..._schema.draft import Draft
 from ..._schema.tree import Tree, text
 from .layout import FRONTEND_SLOT, FRONTENDS, parent_of
+from .rules import holds_routes
 
 
 def is_of(tree: Tree, owner: str) -> bool:
@@ -15,9 +17,25 @@ def is_of(tree: Tree, owner: str) -> bool:
 
 
 def parents_of(owner: str, plan: Plan) -> list[str]:
-    """Those on which this owner has, or had, anything."""
+    """Those on which this owner has, or had, anything. In an HA pair, a run may also change other owners' routes."""
     trees = (*plan.draft.original().rows(FRONTENDS), *plan.draft.rows(FRONTENDS))
-    return sorted({parent_of(tree) for tree in trees if is_of(tree, owner)})
+    return sorted({parent_of(tree) for tree in trees if is_of(tree, owner)} | edited_parents(plan.draft))
+
+
+def members_by_parent(draft: Draft) -> dict[str, list[Tree]]:
+    members: dict[str, list[Tree]] = {}
+    for tree in draft.rows(FRONTENDS):
+        members.setdefault(parent_of(tree), []).append(tree)
+    return members
+
+
+def edited_parents(draft: Draft) -> set[str]:
+    """Those whose routes have changed."""
+    old, new = (
+        {parent: list(filter(holds_routes, trees)) for parent, trees in members_by_parent(config).items()}
+        for config in (draft.original(), draft)
+    )
+    return {parent for parent in (*old, *new) if old.get(parent, []) != new.get(parent, [])}
 
 
 def holder(users: list[Tree], old: Tree, owner: str, note: tuple[str, str]) -> Marker:

@@ -23,7 +23,7 @@ _DELAY_ACL = {"ha_acls": {"item": [{"name": "pfkube_delay", "expression": "ssl_s
 
 
 def settle_delays(plan: Plan, request: Request) -> None:
-    """Gives one delay to each parent on which this owner has, or had, anything."""
+    """Gives one delay to each parent that this run concerns."""
     saved = plan.draft.original().rows(FRONTENDS)
     before = trees = plan.draft.rows(FRONTENDS)
     for parent in parents_of(request.owner, plan):

@@ -7,7 +7,7 @@ from ..._model.request import Plan
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.tree import Tree, text
-from .companions import free_name, holder, is_of, parents_of
+from .companions import edited_parents, free_name, holder, is_of, members_by_parent, parents_of
 from .layout import BACKENDS, FRONTENDS, Layout, backends_of, is_active, is_shared, parent_of
 from .ledger import is_disabled_by_hand, layer_in, means_the_same, set_status, upgraded
 from .route_table import Layer, lookup_rows, table
@@ -20,7 +20,7 @@ def settle_table_frontends(plan: Plan, owner: str) -> None:
     """Only along with another change to a parent's routes, as an upgrade alone is no reason to reload HAProxy."""
     draft = plan.draft
     before = trees = draft.rows(FRONTENDS)
-    edited = _edited_parents(draft)
+    edited = edited_parents(draft)
     for parent in parents_of(owner, plan):
         if parent in edited:
             trees = [upgraded(tree, draft) if _is_own_pack(tree, parent, owner) else tree for tree in trees]
@@ -69,27 +69,11 @@ def _stands_between(lookups: Tree, members: list[Tree]) -> bool:
     return place > 0 and deciding[place - 1] is lookups
 
 
-def _members(draft: Draft) -> dict[str, list[Tree]]:
-    members: dict[str, list[Tree]] = {}
-    for tree in draft.rows(FRONTENDS):
-        members.setdefault(parent_of(tree), []).append(tree)
-    return members
-
-
-def _edited_parents(draft: Draft) -> set[str]:
-    """Those whose routes have changed."""
-    old, new = (
-        {parent: list(filter(holds_routes, trees)) for parent, trees in _members(config).items()}
-        for config in (draft.original(), draft)
-    )
-    return {parent for parent in (*old, *new) if old.get(parent, []) != new.get(parent, [])}
-
-
 def tables(draft: Draft, of_all: bool) -> dict[str, Tree | str]:
     """For each parent whose routes have changed, or for all: its table, or why there is none."""
-    layout, edited = Layout(draft), _edited_parents(draft)
+    layout, edited = Layout(draft), edited_parents(draft)
     found: dict[str, Tree | str] = {}
-    for parent, members in _members(draft).items():
+    for parent, members in members_by_parent(draft).items():
         if (of_all or parent in edited) and parent in layout.frontends:
             try:
                 found[parent] = _table(layout.frontends[parent], members, layout, draft)
