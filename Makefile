@@ -11,7 +11,7 @@ WORKERS := $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) + 1 )))
 .PHONY: test test-newest unit lint generate demo lab bench setup
 
 test: setup
-	$(MAKE) -j2 lint .build/core-2.16/ready .build/core-2.18/ready
+	$(MAKE) -j2 lint .build/core-2.16/ready .build/core-2.18/ready .build/image/ready
 	$(AS_ROOT) $(WITH_TOOLS) pytest -q -n $(WORKERS) --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-newest: setup
@@ -61,4 +61,11 @@ $(TOOLS)/ready: requirements.txt tests/requirements.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r requirements.txt \
 		'ansible-core$(if $(filter newest,$*),,==$*.*)'
 	$(PYTHON) tests/checkout.py
+	touch $@
+
+# What the Containerfile installs, in a clean folder.
+.build/image/ready: requirements.txt deploy/Containerfile
+	$(PYTHON) -m venv --clear $(@D)
+	sed -n 's|/tmp/requirements|requirements|; s|^RUN pip install --no-cache-dir ||p' deploy/Containerfile \
+		| xargs $(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile
 	touch $@

@@ -7,6 +7,7 @@ metadata:
   name: pfkube-edge-secrets
 rules:
   # This reaches any Secret of the namespace by its name. Add resourceNames to narrow it.
+  # With list and watch too, the playbook watch sees a renewal at once.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]

@@ -1,5 +1,5 @@
 ---
-# All that a sync and the event source read. Only the event source needs the verb watch.
+# All that a sync reads. Only the playbook watch and the event source need the verb watch.
 apiVersion: v1
 kind: Namespace
 metadata:

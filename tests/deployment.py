@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import yaml
 
@@ -28,10 +29,23 @@ def account_token(cluster):
     return cluster.request("POST", path, {"spec": {}})["status"]["token"]
 
 
-def may(cluster, verb, resource, **attributes):
-    user = f"system:serviceaccount:{ACCOUNT}:{ACCOUNT}"
+def may(cluster, verb, resource, user=f"system:serviceaccount:{ACCOUNT}:{ACCOUNT}", **attributes):
     review = {"spec": {"user": user, "resourceAttributes": {"verb": verb, "resource": resource, **attributes}}}
     return cluster.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"]
+
+
+def in_a_pod(cluster, folder, token, volumes):
+    """The kubelet's part. Returns the start of a command that has these volumes below /run, and the environment."""
+    account = {"token": token, "ca.crt": Path(cluster.ca_path).read_text()}
+    for path, files in {**volumes, "/run/secrets/kubernetes.io/serviceaccount": account}.items():
+        volume = folder / "run" / Path(path).relative_to("/run")
+        volume.mkdir(parents=True)
+        for name, text in files.items():
+            (volume / name).write_text(text)
+    server = {"KUBERNETES_SERVICE_HOST": cluster.server.address, "KUBERNETES_SERVICE_PORT": str(cluster.server.port)}
+    script = 'mount --no-mtab --bind run /run && exec "$@"'
+    unshare = [system_program("unshare"), "--mount", "--pid", "--kill-child", "--mount-proc"]
+    return [*unshare, "sh", "-c", script, "sh"], ansible_environment(**server)
 
 
 def account_environment(cluster):
@@ -82,9 +96,10 @@ class Rulebook(Daemon):
         self.wait_until(is_idle)
 
 
-def local_rulebook(folder, firewall, cluster, **variables):
-    """The rulebook pfkube.edge.sync, publishing DNS under the shipped RBAC."""
+def local_rulebook(folder, firewall, cluster, options=(), **variables):
+    """The rulebook pfkube.edge.sync, publishing DNS under the shipped RBAC. Each option becomes pfsense_<option>."""
     settings = {"pfsense_owner": "prod", "pfsense_dns_enabled": True}
+    settings |= {f"pfsense_{name}": value for name, value in dict(options).items()}
     (folder / "inventory.yml").write_text(json.dumps({"all": {"vars": settings}}))
     environment = {
         **account_environment(cluster),

@@ -11,8 +11,8 @@ from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog impor
 from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import execute
 from ansible_collections.pfkube.edge.plugins.module_utils._run.report import failure
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._ansible.one_sync import one_sync
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
-from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.service_status import with_status_written
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import enabled_features
 from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.transaction import transaction_options
 
@@ -54,13 +54,16 @@ def sync(target, objects=None, *, check=False, fails=False, task_vars=None, **op
         elif objects is not None:
             options.setdefault("kubeconfig", str(objects.kubeconfig))
         given = {**variables(target, **options), **(task_vars or {})}
+        play = Play(given.get, given)
+
+        def make_options():
+            return transaction_options(play, enabled_features(play, None))
+
         try:
-            play = Play(given.get, given)
-            arguments = transaction_options(play, enabled_features(play, None))
-            result = with_status_written(execute(arguments, None, check, True, play.warnings.append), play, check)
-            result["warnings"] = play.warnings
+            result = one_sync(play, make_options, check, True, lambda options, work: work())
         except EdgeError as error:
             result = failure(error)
+        result["warnings"] = play.warnings
     return _checked(result, fails)
 
 

@@ -38,6 +38,7 @@ missing_conda_packages() {
 		etcd etcd
 		kubernetes-client kubectl
 		kubernetes-server kube-apiserver
+		kubernetes-helm helm
 		kubernetes-node kubeadm
 		traefik traefik
 	LIST

@@ -41,6 +41,14 @@ summary:
   returned: success, or when removals wait
   type: list
   elements: str
+paused:
+  description: True if kube-system has the annotation C(pfsense.org/paused), so that nothing was done.
+  returned: when the owner is paused
+  type: bool
+statuses:
+  description: By Service, the addresses that its status has been given.
+  returned: when a status changes
+  type: dict
 artifact:
   description: By owner, the counts and the first objects that conflict or are skipped, for
     M(ansible.builtin.set_stats).

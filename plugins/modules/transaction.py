@@ -184,7 +184,7 @@ options:
                 with that name, unless their source is in another namespace.
               - With any cause, the deletion guard does not count the object as gone.
             type: str
-            choices: [pending, invalid, conflict, denied, ignored]
+            choices: [pending, invalid, conflict, denied, ignored, paused]
           reason:
             description: Why, in words.
             type: str

@@ -3,10 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from tests.checkout import ansible_environment
-from tests.deployment import account_token, may, shipped
+from tests.deployment import account_token, in_a_pod, may, shipped
 from tests.lab.crds import crds
-from tests.lab.host import system_program
 from tests.manifests import ingress, service
 from tests.unit.kube.objects import gateway, route
 
@@ -27,27 +25,12 @@ def test_the_pod_s_command_syncs_with_its_service_account(firewall, cluster, tmp
     (container,) = pod["containers"]
     assert pod["serviceAccountName"] == shipped("rbac.yml")[1]["metadata"]["name"]
 
-    # The kubelet's part: the volumes and the environment.
     secret = {"url": firewall.url, "username": firewall.username, "password": firewall.password}
     mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
-    volumes = {
-        mounts["settings"]: settings["data"],
-        mounts["ca"]: {"ca.crt": Path(firewall.ca_path).read_text()},
-        "/run/secrets/kubernetes.io/serviceaccount": {"token": token, "ca.crt": Path(cluster.ca_path).read_text()},
-    }
-    for path, files in volumes.items():
-        folder = tmp_path / "run" / Path(path).relative_to("/run")
-        folder.mkdir(parents=True)
-        for name, text in files.items():
-            (folder / name).write_text(text)
-    environment = ansible_environment(
-        KUBERNETES_SERVICE_HOST=cluster.server.address,
-        KUBERNETES_SERVICE_PORT=str(cluster.server.port),
-    )
+    volumes = {mounts["settings"]: settings["data"], mounts["ca"]: {"ca.crt": Path(firewall.ca_path).read_text()}}
+    with_volumes, environment = in_a_pod(cluster, tmp_path, token, volumes)
     for entry in container["env"]:
         environment[entry["name"]] = entry.get("value") or secret[entry["valueFrom"]["secretKeyRef"]["key"]]
-    script = 'mount --no-mtab --bind run /run && exec "$@"'
-    with_volumes = [system_program("unshare"), "--mount", "sh", "-c", script, "sh"]
     done = subprocess.run(
         [*with_volumes, *container["command"]],
         env=environment,

@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -14,6 +13,7 @@ from tests.driving import sync, variables
 from tests.lab import wait_for
 from tests.manifests import ingress, node
 from tests.site import CLUSTER_ASN, FIREWALL_ASN, MAIN_JOB, OBJECTS, routed, sync_all, without_revision
+from tests.watching import descendants
 
 UNCHANGED, RESTORED = "Nothing was changed.", "The previous config is restored, and the services run with it."
 UNCERTAIN, STUCK = "The change may or may not be saved.", "The change is saved and could not be undone"
@@ -166,10 +166,3 @@ def test_a_controller_that_is_killed_leaves_a_finished_change(firewall, tmp_path
     firewall.settle()
     assert not sync(firewall, OBJECTS, **MAIN_JOB)["changed"]
     assert firewall.counts()["writes"] == 1
-
-
-def descendants(pid):
-    children = [
-        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-    ]
-    return [pid, *(found for child in children for found in descendants(int(child)))]

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.loop import Changes
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.event_source import Changes
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.settings import read_settings
 
 from tests.deployment import account_environment, may

@@ -136,6 +136,8 @@ class Apply:
     otherwise: Apply | None = None
     # Why it is this and not the gentler way.
     reason: str = ""
+    # Whether a running daemon, or the filter, loads its whole config anew.
+    is_reload: bool = False
 
 
 @dataclass(frozen=True)

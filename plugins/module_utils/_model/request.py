@@ -15,14 +15,15 @@ from .kind import Alternatives, Apply, Entry, Kind, Refusals, Service, Transacti
 from .pairing import CatchUp
 
 STATES = ("merged", "replaced", "overridden", "deleted", "gathered")
+CAUSES = ("pending", "invalid", "conflict", "denied", "ignored", "paused", "held", "waiting", "in use")
 # An object skipped for one of these causes keeps what it last published.
-KEEPING_CAUSES = ("pending", "invalid")
+KEEPING_CAUSES = ("pending", "invalid", "paused")
 STRICT_CAUSES = ("conflict", "invalid", "denied")
 
 
 @dataclass(frozen=True)
 class Skip:
-    """Something that is not done. Causes: pending, invalid, conflict, denied, ignored, held, waiting, "in use"."""
+    """Something that is not done, for one of the CAUSES."""
 
     cause: str
     reason: str

@@ -26,7 +26,7 @@ _ENTRIES = Type({"type": "list", "elements": "dict", "no_log": False}, list)
 _SKIPPED = Table(
     Field("source", WORDS),
     Field("name", WORDS),
-    Field("cause", choice("pending", "invalid", "conflict", "denied", "ignored"), default="pending"),
+    Field("cause", choice("pending", "invalid", "conflict", "denied", "ignored", "paused"), default="pending"),
     Field("reason", WORDS, needed=True),
     Field("setting", WORDS),
 )

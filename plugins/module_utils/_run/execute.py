@@ -9,9 +9,11 @@ from typing import Any
 
 from .._model.catalog import Catalog
 from .._model.kind import Kind
+from .._model.request import Plan
 from .._pfsense.catalog import CATALOG
 from .._schema.errors import EdgeError
 from .._targets.live import LiveTarget
+from .._targets.recall import Recall
 from . import doctor, ha_pair
 from .arguments import request_from, targets_from, with_defaults
 from .origin import Origin
@@ -26,16 +28,18 @@ def execute(
     diff: bool,
     warn: Callable[[str], None],
     catalog: Catalog = CATALOG,
+    observe: Callable[[str, Plan], None] = lambda prefix, plan: None,
+    recall: Recall | None = None,
 ) -> Result:
-    """With no kind, the options are those of `transaction`."""
+    """With no kind, the options are those of `transaction`. `recall` serves a single live firewall."""
     params = with_defaults(options)
     try:
         origin = Origin(options, lambda given: request_from(with_defaults(given), catalog, kind, check_mode))
-        task = Task(origin, kind, diff, warn)
+        task = Task(origin, kind, diff, warn, observe)
         primary, secondary = targets_from(params, catalog, os.environ)
         if isinstance(primary, LiveTarget) and isinstance(secondary, LiveTarget):
             return ha_pair.run_on_both(task, primary, secondary, params["verify_timeout"])
-        plan, result = task.run(primary)
+        plan, result = task.run(recall.of(primary) if recall and primary.live else primary)
     except EdgeError as error:
         return failure(error)
     if primary.live:

@@ -53,8 +53,12 @@ def gathered(plan: Plan) -> dict[str, Any]:
 
 
 def warnings(plan: Plan, receipt: Receipt) -> list[str]:
+    return [*plan.warnings, *receipt.warnings, *skip_warnings(plan)]
+
+
+def skip_warnings(plan: Plan) -> list[str]:
     skips = [f"Skipped {skip}" for skip in plan.skipped if skip.cause not in _QUIET_CAUSES]
-    return [*plan.warnings, *receipt.warnings, *_first(skips, "skipped; see skips in the result")]
+    return _first(skips, "skipped; see skips in the result")
 
 
 def diff(plan: Plan, prefix: str) -> list[dict[str, str]]:
@@ -85,7 +89,7 @@ def _change_record(change: Change) -> dict[str, str]:
 def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -> list[str]:
     totals = ", ".join(f"{count} {word}" for word, count in counts.items())
     lines = [f"Owner {request.owner}: {totals}." + (" Check mode: nothing was written." if request.check_mode else "")]
-    lines += _first([_change_line(change, plan.draft) for change in plan.changes], "changes; --diff shows each")
+    lines += _first(change_lines(plan), "changes; --diff shows each")
     lines += [f"* {setting}" for setting in plan.settings]
     skips = sorted(plan.skipped, key=lambda skip: skip.cause in _QUIET_CAUSES)
     lines += _first([f"! {skip}" for skip in skips], "skipped; -v shows each")
@@ -95,6 +99,10 @@ def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -
     lines += [f"{services[name].title} needs a reload, as {reason}." for name, reason in _reload_reasons(plan).items()]
     touched = "; ".join(f"{services[name].title} {apply.how}" for name, apply in plan.applies.items())
     return [*lines, f"Services: {touched or 'none touched'}."]
+
+
+def change_lines(plan: Plan) -> list[str]:
+    return [_change_line(change, plan.draft) for change in plan.changes]
 
 
 def _reload_reasons(plan: Plan) -> dict[str, str]:

@@ -21,10 +21,13 @@ class Task:
     kind: Kind | None
     diff: bool
     warn: Callable[[str], None]
+    # Gets each plan that has been carried out, with the prefix that names its node.
+    observe: Callable[[str, Plan], None]
 
     def run(self, target: Target, prefix: str = "", **for_this_node: Any) -> tuple[Plan, report.Result]:
         """The keywords replace fields of the request."""
         plan, receipt = engine.run(target, self.origin, **for_this_node)
+        self.observe(prefix, plan)
         result = report.result(plan, receipt, self.origin.request, target.live)
         if plan.gathered:
             gathered = report.gathered(plan)

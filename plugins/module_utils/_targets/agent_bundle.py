@@ -805,6 +805,9 @@ class PfkubeAgent {
         foreach ($this->order['expected'] as $path => $digest) {
             if (self::digest($this->visible($path)) !== $digest) return true;
         }
+        foreach ($this->order['states'] as $name => $state) {
+            if ($this->active[$name]->state() !== $state) return true;
+        }
         foreach ($this->applying() as $service) {
             if ($service->would_apply_edits() && !$this->order['allow_unapplied_edits']) return true;
         }

@@ -5,7 +5,9 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from .._model.catalog import Catalog
@@ -23,6 +25,7 @@ from .xmlrpc import Login, XmlRpcClient
 
 TRANSACTION = "core/transaction.php"
 ENTRY_POINT = "$toreturn = PfkubeAgent::serve($pfkube_order);"
+_NAMED = 5
 
 
 class LiveTarget:
@@ -69,13 +72,14 @@ class LiveTarget:
             "operation": "commit",
             "paths": self.catalog.paths,
             "expected": {path: draft.snapshot.digests[path] for path in sorted(draft.consulted)},
+            "states": {name: draft.status(name).state for name in jobs if draft.snapshot.is_recalled},
             "edits": [vars(edit) for edit in edits],
             "jobs": jobs,
             "apply": list(plan.applies),
             "check_only": request.check_mode,
             "allow_unapplied_edits": request.allow_unapplied_edits,
             "verify_timeout": self.verify_timeout,
-            "description": f"pfkube.edge: {len(plan.changes) + len(plan.settings)} changes for {request.owner}",
+            "description": _description(plan, request.owner),
         }
         reply = self._call(services, request.owner, order)
         if reply.get("raced"):
@@ -107,6 +111,18 @@ class LiveTarget:
         if not isinstance(decoded, dict):
             raise ReplyLost(f"The firewall at {self.endpoint.base} ran the request and returned no result.")
         return decoded
+
+
+def _description(plan: Plan, owner: str) -> str:
+    """For the config history. Only plain characters of the cluster's text get into it."""
+    changes = (f"{one.action} {one.kind.noun} {one.kind.label_of(one.entry.values)}" for one in plan.changes)
+    named = [
+        re.sub(r"[^\w .,:/*()-]", "_", text[:100], flags=re.ASCII)
+        for text in islice(chain(changes, plan.settings), _NAMED)
+    ]
+    count = len(plan.changes) + len(plan.settings)
+    more = f" and {count - _NAMED} more" if count > _NAMED else ""
+    return f"pfkube.edge: {count} changes for {owner}" + (f": {', '.join(named)}{more}" if named else "")
 
 
 def _error(reply: Tree, message: str) -> EdgeError:

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Table, Values
 from ...module_utils._targets.xmlrpc import base_url
-from .._gather.play import locate
+from .._gather.play import locate, password_in_file
 from .._variables.sync import TRANSACTION
 from .._variables.table import read_variables
 
@@ -72,11 +72,14 @@ class Connection:
 
     def _read(self, *options: str) -> Values:
         wanted = Table(*(TRANSACTION.fields[option] for option in options if option not in self.given))
-        return {
+        found = {
             option: locate(value, self.variable) if option in ("ca_path", "config_file") else value
             for option, value in read_variables(self.variable, "pfsense", wanted).items()
             if value is not None and value != ""
         }
+        if "password" in wanted.fields.keys() - found.keys() and (password := password_in_file(self.variable)):
+            found["password"] = password
+        return found
 
 
 def _same(first: object, second: object) -> bool:

@@ -5,19 +5,18 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from ansible.utils.display import Display
 
 from ...module_utils._model.marker import SOURCE
 from ...module_utils._model.request import STRICT_CAUSES
-from ...module_utils._run.execute import execute
 from ...module_utils._schema.fields import Values
 from .._gather.play import Play
-from .._gather.service_status import with_status_written
 from .._gather.settings import ignored_variables
-from .._variables.sync import SWITCHES
 from .action import VariablesAction, warn
+from .one_sync import one_sync
 
 _ARTIFACT_ITEMS = 20
 
@@ -30,20 +29,16 @@ class SyncAction(VariablesAction):
     def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
         play.warnings += [f"{found}. {remedy}" for found, remedy in ignored_variables(play)]
         try:
-            options = self.options(play, arguments)
-            if options is None:
-                switches = ", ".join(f"pfsense_{name}" for name in SWITCHES.fields)
-                return {"changed": False, "artifact": {}, "summary": [f"No feature is enabled. Set one of {switches}."]}
-            check_mode, diff = self._task.check_mode, self._task.diff
-            result = self.one_at_a_time(options, lambda: execute(options, None, check_mode, diff, play.warnings.append))
-            result = with_status_written(result, play, check_mode)
+            make_options = partial(self.options, play, arguments)
+            result = one_sync(play, make_options, self._task.check_mode, self._task.diff, self.one_at_a_time)
         finally:
             for warning in play.warnings:
                 warn(warning)
         # A run can fail after making its other changes, and Ansible shows no diff for a task that fails.
         if result.get("failed") and result.get("diff") and not self._task.no_log:
             Display().display("".join(line for part in result["diff"] for line in _diff_lines(part)))
-        return {**result, "artifact": {play.owner: _artifact(result)}} if "summary" in result else result
+        artifact = {play.owner: _artifact(result)} if "counts" in result else {}
+        return {**result, "artifact": artifact} if "summary" in result else result
 
 
 def _diff_lines(part: Mapping[str, str]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import TypeGuard, cast
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool, parse_list
+from .._kube.pausing import is_paused
 from .._kube.selection import Selection
 from .._kube.sources.gateway import Attachment, GatewayRoute
 from .._kube.sources.ingress import Ingress
@@ -127,7 +128,7 @@ def _is_of_a_chosen_class(record: Record, own: str, classes: list[str], skips: S
 def opts_out(record: Record, switch: str) -> bool:
     written = record["annotations"].get(switch, "").strip()
     try:
-        return bool(written) and not parse_bool(written)
+        return bool(written) and not parse_bool(written) and not is_paused(record["annotations"])
     except Refusal:
         return False
 

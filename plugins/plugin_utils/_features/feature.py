@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._schema.fields import Table, Values
+from .._kube.pausing import PAUSED_REASON, is_paused
 from .._kube.secrets import SecretReference
 from .._kube.selection import Selection
 from .limits import excess_of_entries
@@ -73,9 +74,24 @@ class Feature:
         oversized = excess_of_entries(part)
         for source, reason in oversized.items():
             skips.note(source, "invalid", reason)
+        # Such as a controller's Service, which has a backend though no feature chose it.
+        paused = _paused(records)
+        left_out = {*oversized, *paused}
+        for source in sorted(paused & _sources(part) if paused else ()):
+            skips.note(source, "paused", PAUSED_REASON)
         lists = {
-            name: [entry for entry in entries if entry.get("source") not in oversized]
+            name: [entry for entry in entries if entry.get("source") not in left_out]
             for name, entries in part.items()
             if isinstance(entries, list)
         }
         return {**part, **lists, "skipped": list(skips)}, warnings
+
+
+def _paused(records: Records) -> set[str]:
+    every = (record for found in records.values() if isinstance(found, list) for record in found)
+    return {record["source"] for record in every if is_paused(record.get("annotations", {}))}
+
+
+def _sources(part: Values) -> set[str]:
+    lists = (entries for name, entries in part.items() if isinstance(entries, list) and name != "skipped")
+    return {entry.get("source") for entries in lists for entry in entries}

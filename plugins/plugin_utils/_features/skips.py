@@ -11,6 +11,7 @@ from ...module_utils._model.marker import SOURCE
 from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool
+from .._kube.pausing import PAUSED_REASON, is_paused
 from .._kube.sources.record import Record
 from .annotation_keys import misspelt
 from .limits import excess
@@ -30,7 +31,10 @@ class Skips(list[Values]):
         self.append({key: text if text.isprintable() else repr(text)[1:-1] for key, text in fields.items()})
 
     def is_usable(self, record: Record) -> bool:
-        """Notes an object that is malformed or too large, which then keeps what it last published."""
+        """Notes an object that is paused, malformed or too large, which then keeps what it last published."""
+        if is_paused(record["annotations"]):
+            self.add(record, "paused", PAUSED_REASON)
+            return False
         reason = excess(record)
         if not reason and (problems := list(islice(_problems(record), _PROBLEMS_SHOWN))):
             reason = f"{'; '.join(problems)}; correct the object"

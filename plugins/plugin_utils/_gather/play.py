@@ -27,6 +27,22 @@ def locate(given: str, variable: Callable[[str], Any]) -> str:
     return next(filter(os.path.exists, places), places[0])
 
 
+def password_in_file(variable: Callable[[str], Any]) -> str | None:
+    """That of pfsense_password_file, without the line break that an editor adds."""
+    given = read_variables(variable, "pfsense", Table(SHARED.fields["password_file"]))["password_file"]
+    if not given:
+        return None
+    try:
+        with open(locate(given, variable), encoding="utf-8-sig") as file:
+            password = file.read().rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", "it is not UTF-8")
+        raise EdgeError(f"The file {given} cannot be read: {cause}.", "Correct pfsense_password_file.") from None
+    if not password:
+        raise EdgeError(f"The file {given} of pfsense_password_file is empty.", "Write the password to it.")
+    return password
+
+
 class Play:
     """`variable` gives a variable's templated value, or None. Nothing is evaluated or read until it is needed."""
 
@@ -38,6 +54,15 @@ class Play:
         self.hostvars: HostVars = task_vars.get("hostvars", {})
         self.warnings: list[str] = []
         self.cluster_was_read = False
+        # By feature, the settings that a long-running caller has worked out once and for all.
+        self.settings: dict[str, Values] = {}
+        self._open_live: Callable[[], Reader] | None = None
+
+    def anew(self, open_live: Callable[[], Reader] | None = None) -> Play:
+        """For another read of the cluster, which `open_live` can take over unless there are manifests."""
+        play = Play(self.variable, self.task_vars)
+        play.settings, play._open_live = self.settings, open_live
+        return play
 
     def read(self, prefix: str, table: Table) -> Values:
         return read_variables(self.variable, prefix, table)
@@ -91,14 +116,19 @@ class Play:
         }
 
     @cached_property
-    def cluster(self) -> Reader:
-        self.cluster_was_read = True
+    def access(self) -> Access:
         kubeconfig = self.shared["kubeconfig"]
-        access = Access(
+        return Access(
             kubeconfig=kubeconfig and os.pathsep.join(map(self.path, kubeconfig.split(os.pathsep))),
             context=self.shared["context"],
             manifests=tuple(map(self.path, self.shared["manifests"])),
             in_cluster=self.shared["in_cluster"],
             timeout=self.shared["cluster_timeout"],
         )
-        return open_reader(access, os.environ)
+
+    @cached_property
+    def cluster(self) -> Reader:
+        self.cluster_was_read = True
+        if self._open_live and not self.access.manifests:
+            return self._open_live()
+        return open_reader(self.access, os.environ)

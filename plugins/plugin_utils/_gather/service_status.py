@@ -148,4 +148,5 @@ def _reporting(
     lines = [f"* {source} {verb} the status {', '.join(given) or '<pending>'}" for source, given in statuses.items()]
     more = [f"... and {len(lines) - _NAMED} more statuses"] if lines[_NAMED:] else []
     *first, last = result["summary"]
-    return {**result, "changed": result["changed"] or changed, "summary": [*first, *lines[:_NAMED], *more, last]}
+    summary = [*first, *lines[:_NAMED], *more, last]
+    return {**result, "changed": result["changed"] or changed, "summary": summary, "statuses": dict(statuses)}

@@ -16,9 +16,12 @@ from .._features.ingress import INGRESS
 from .._features.services import SERVICES
 from .._kubespray.groups import unread_group_vars
 from .._variables.sync import SHARED, SWITCHES, TRANSACTION
+from .._variables.watch import VARIABLES as WATCH
 from .apiserver_cluster import apiserver_settings
 from .bgp_inventory import bgp_settings
 from .play import Play
+
+NO_FEATURE = f"No feature is enabled. Set one of {', '.join(f'pfsense_{name}' for name in SWITCHES.fields)}."
 
 
 def _one_variable(play: Play, feature: Feature, option: str) -> Any:
@@ -85,6 +88,12 @@ def enabled_features(play: Play, only: str | None) -> list[Feature]:
     return [feature for name, feature in FEATURES.items() if switches[f"{name}_enabled"]]
 
 
+def require_a_feature(features: list[Feature]) -> list[Feature]:
+    if not features:
+        raise EdgeError(NO_FEATURE)
+    return features
+
+
 def ignored_variables(play: Play) -> list[tuple[str, str]]:
     """Finding and remedy for variables that the user has set, and that this run does not act on."""
     remedy = "Import the playbook pfkube.edge.kubespray_groups before this play."
@@ -99,6 +108,7 @@ def _misspelt_variables(play: Play) -> list[tuple[str, str]]:
     """Finding and remedy for variables that are almost ours. Others may use the prefix too, so the rest pass."""
     known = [f"pfsense_{option}" for table in (TRANSACTION, SHARED, SWITCHES) for option in table.fields]
     known += [f"pfsense_{name}_{option}" for name, feature in FEATURES.items() for option in feature.variables.fields]
+    known += [f"pfsense_watch_{option}" for option in WATCH.fields]
     strangers = sorted(name for name in play.task_vars if name.startswith("pfsense_") and name not in known)
     return [
         (f"The variable {name} has no effect", f"Did you mean {close}?")

@@ -12,7 +12,7 @@ from ...module_utils._schema.fields import Values
 from .._features.feature import Feature
 from .._features.services import SERVICES
 from .._kpc.store import Kpc
-from .play import Play
+from .play import Play, password_in_file
 from .records import Gatherer
 from .settings import settings_of
 
@@ -23,7 +23,15 @@ MakeParts = Callable[[Play], list[Values]]
 def firewall_options(play: Play) -> Values:
     """The module options that the variables give."""
     options = {option: value for option, value in play.transaction.items() if value is not None}
+    if not options.keys() & {"password", "config_file"} and (password := password_in_file(play.variable)):
+        options["password"] = password
     return options | {option: play.path(options[option]) for option in ("ca_path", "config_file") if option in options}
+
+
+def firewall_name(play: Play) -> str:
+    """Tells one firewall of an owner from another, and holds no login."""
+    url = play.transaction["url"] or os.environ.get("PFSENSE_URL", "")
+    return play.transaction["config_file"] or url.rpartition("://")[2].rpartition("@")[2].partition("/")[0].lower()
 
 
 def transaction_options(play: Play, features: list[Feature]) -> Values:
@@ -33,7 +41,7 @@ def transaction_options(play: Play, features: list[Feature]) -> Values:
 def _parts_of(play: Play, features: list[Feature]) -> list[Values]:
     gatherer, parts = Gatherer(play), []
     for feature in features:
-        settings = settings_of(play, feature)
+        settings = play.settings.get(feature.name) or settings_of(play, feature)
         part, warnings = feature.build(gatherer.complete(feature, settings, {}), settings)
         play.warnings += warnings
         parts.append({"scope": feature.name, "state": "overridden", **part})
@@ -52,7 +60,7 @@ def options_from(play: Play, make_parts: MakeParts) -> Values:
 
 
 def _read_again(first: Play, make_parts: MakeParts) -> Values:
-    play = Play(first.variable, first.task_vars)
+    play = first.anew()
     options = _read(play, make_parts)
     first.warnings += [warning for warning in play.warnings if warning not in first.warnings]
     return options

@@ -23,12 +23,21 @@ class ApiKind:
     # What a field selector may name besides metadata, each with the value of an object that omits it.
     fields: tuple[tuple[str, str], ...] = ()
 
+    def path(self, namespace: str = "", version: str = "") -> str:
+        """That of its list. A custom resource needs the version that the cluster serves."""
+        root = f"/apis/{self.group}" if self.group else "/api"
+        return f"{root}/{version or self.version}{f'/namespaces/{namespace}' if namespace else ''}/{self.plural}"
+
 
 INGRESS = ApiKind("Ingress", "ingresses", "networking.k8s.io")
 SERVICE = ApiKind("Service", "services", fields=(("spec.clusterIP", ""), ("spec.type", "ClusterIP")))
 NODE = ApiKind("Node", "nodes", namespaced=False, fields=(("spec.unschedulable", "false"),))
 CONFIG_MAP = ApiKind("ConfigMap", "configmaps")
 SECRET = ApiKind("Secret", "secrets")
+# Under this name, the server leaves out all but the metadata.
+SECRET_METADATA = ApiKind("PartialObjectMetadata", "secrets")
+EVENT = ApiKind("Event", "events")
+LEASE = ApiKind("Lease", "leases", "coordination.k8s.io")
 NAMESPACE = ApiKind("Namespace", "namespaces", namespaced=False)
 # Read only to see whether kubernetes-pfsense-controller still runs.
 DEPLOYMENT = ApiKind("Deployment", "deployments", "apps")

@@ -4,12 +4,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import shown
-from .kinds import ApiKind, Raw
+from .kinds import NAMESPACE, ApiKind, Raw
 from .names import identity, is_namespace
+from .pausing import is_paused
+from .place import Place
 from .selection import Selection, parse_fields, parse_labels
+
+Made = TypeVar("Made")
 
 
 class Forbidden(EdgeError):
@@ -27,9 +33,14 @@ class Reader(ABC):
     def cluster_id(self) -> str | None:
         """The UID of kube-system. None if manifests do not hold it, "unknown" if a cluster will not tell."""
 
+    def is_paused(self) -> bool:
+        """Whether kube-system has the annotation that stops the whole owner."""
+        found = (raw for raw in self.objects(NAMESPACE) if identity(NAMESPACE, raw)[1] == "kube-system")
+        return is_paused(Place(next(found, None))["metadata"]["annotations"].texts())
+
     @abstractmethod
     def get(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:
-        """One object of a core kind, with no right to list it. None if there is none. It is not remembered."""
+        """One object of a built-in kind, with no right to list it. None if there is none. It is not remembered."""
 
     @abstractmethod
     def _read(self, kind: ApiKind, namespace: str, label_selector: str) -> list[Raw]: ...
@@ -44,6 +55,14 @@ class Reader(ABC):
         if key not in self._lists:
             self._lists[key] = self._read(*key)
         return self._lists[key]
+
+    def listed(self) -> Iterator[tuple[ApiKind, Raw]]:
+        """What has been read so far."""
+        return ((kind, raw) for (kind, _namespace, _selector), found in self._lists.items() for raw in found)
+
+    def records(self, kind: ApiKind, selection: Selection, make: Callable[[Raw], Made]) -> list[Made]:
+        """For records that depend on nothing but their own object."""
+        return list(map(make, self.select(kind, selection)))
 
     def select(self, kind: ApiKind, selection: Selection) -> list[Raw]:
         """The objects that a user asked for, sorted by namespace and name."""

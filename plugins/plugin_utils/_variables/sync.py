@@ -77,6 +77,11 @@ TRANSACTION = Table(
 )
 SHARED = Table(
     Variable(
+        "password_file", WORDS, description="A file with the firewall's password, if C(pfsense_password) is not set."
+    ),
+    Variable("events", BOOL, default=False, description="Whether to tell each object's fate in a Kubernetes Event."),
+    Variable("metrics_file", WORDS, description="A file for the metrics, as the textfile collector reads them."),
+    Variable(
         "kubeconfig",
         WORDS,
         description="The kubeconfig. Falls back to C(K8S_AUTH_*), E(KUBECONFIG) and C(~/.kube/config).",

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -23,14 +24,21 @@ class Start(NamedTuple):
 
 
 class Pacer:
-    def __init__(self, settle: float, max_wait: float, resync: float, retry: float) -> None:
+    def __init__(
+        self, settle: float, max_wait: float, resync: float, retry: float, longest_retry: float = math.inf
+    ) -> None:
         self._settle, self._max_wait, self._resync, self._retry = settle, max_wait, resync, retry
+        self._longest_retry = min(max(retry, longest_retry), resync)
         self._changed: set[str] = set()
         self._first_change = self._last_change = 0.0
         self._next_retry = retry
         # The reason and time of the sync that comes even if nothing changes. None while one runs, and after a refusal.
         self._timer: tuple[str, float] | None = ("start", float("-inf"))
         self._last_unreported = self._held_until = float("-inf")
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changed)
 
     def note(self, changed: set[str], now: float) -> None:
         if changed:
@@ -60,5 +68,22 @@ class Pacer:
         if outcome is Outcome.SUCCEEDED:
             self._timer, self._next_retry = ("resync", now + self._resync), self._retry
         elif outcome is not Outcome.LOGIN_REFUSED:
-            wait = min(self._next_retry, self._resync)
+            wait = min(self._next_retry, self._longest_retry)
             self._timer, self._next_retry = ("retry", now + wait), 2 * wait
+
+
+class WriteBudget:
+    """Allows BURST writes at once, and then so many a minute."""
+
+    BURST = 4
+
+    def __init__(self, per_minute: float) -> None:
+        self._interval = 60 / per_minute
+        # When all writes so far will have been earned.
+        self._even_at = -math.inf
+
+    def allows(self, now: float) -> bool:
+        return now >= self._even_at - (self.BURST - 1) * self._interval
+
+    def spend(self, writes: int, now: float) -> None:
+        self._even_at = max(self._even_at, now) + writes * self._interval

@@ -76,6 +76,16 @@ argument_specs:
         description: Names to take from whoever holds them.
         type: list
         elements: str
+      pfsense_password_file:
+        description: A file with the firewall's password, if C(pfsense_password) is not set.
+        type: str
+      pfsense_events:
+        description: Whether to tell each object's fate in a Kubernetes Event. A boolean.
+        type: raw
+        default: false
+      pfsense_metrics_file:
+        description: A file for the metrics, as the textfile collector reads them.
+        type: str
       pfsense_kubeconfig:
         description: The kubeconfig. Falls back to C(K8S_AUTH_*), E(KUBECONFIG) and C(~/.kube/config).
         type: str

@@ -112,5 +112,5 @@ async def main(queue: asyncio.Queue[dict[str, Any]], args: dict[str, Any]) -> No
     collections = str(Path(__file__).absolute().parents[7])
     if collections not in sys.path:
         sys.path.insert(0, collections)
-    loop = importlib.import_module("ansible_collections.pfkube.edge.plugins.plugin_utils._watch.loop")
-    await loop.emit_syncs(queue.put, args)
+    source = importlib.import_module("ansible_collections.pfkube.edge.plugins.plugin_utils._watch.event_source")
+    await source.emit_syncs(queue.put, args)

@@ -256,6 +256,13 @@ def _outcome(draft: Draft, request: Request) -> list[Values]:
     return [*outcome, *({"source": source, "addresses": [], "released": gone} for source, gone in dead.items() if gone)]
 
 
+def pool_use(given: list[Values], addresses: set[str], draft: Draft) -> Iterator[tuple[str, int, int]]:
+    """Each pool's name, its size, and how many of these addresses are from it."""
+    for pool in read_pools(given, draft):
+        size = sum(span.last - span.first + 1 for span in pool.spans) + len(pool.own_places)
+        yield pool.name, size, sum(_gives(pool, address, draft) for address in addresses)
+
+
 def _gives(pool: Pool, address: str, draft: Draft) -> bool:
     return pool.holds(address) or any(address_at(place, draft) == address for place in pool.own_places)
 

@@ -114,7 +114,9 @@ def _apply(draft: Draft, owner: str) -> Apply:
     down = ", ".join(status.details.get("down", []))
     if down or draft.text(frr.BFD_ENABLE) != saved.text(frr.BFD_ENABLE):
         cause = f"its daemon {down} is enabled and down" if down else "BFD is being enabled"
-        return Apply("restarted", job, f"This change restarts FRR and drops every BGP session, because {cause}.")
+        return Apply(
+            "restarted", job, f"This change restarts FRR and drops every BGP session, because {cause}.", is_reload=True
+        )
     before, after = _kernel_keys(saved), _kernel_keys(draft)
     bystanders = sorted(name for name in before if before[name] == after.get(name))
     if before != after and bystanders:
@@ -122,8 +124,8 @@ def _apply(draft: Draft, owner: str) -> Apply:
             "This change makes pfSense remove and add again all of its TCP MD5 keys, so the sessions with "
             f"{', '.join(bystanders[:5])}{' and others' if bystanders[5:] else ''} may lose a few packets."
         )
-        return Apply("reloaded", job, disruption)
-    return Apply("reloaded", job)
+        return Apply("reloaded", job, disruption, is_reload=True)
+    return Apply("reloaded", job, is_reload=True)
 
 
 def _require_workable(entry: Entry, group: Entry | None, draft: Draft) -> None:

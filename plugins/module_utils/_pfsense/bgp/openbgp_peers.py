@@ -110,7 +110,7 @@ def _apply(draft: Draft, owner: str) -> Apply:
     state = draft.status("openbgpd").state
     if state == "standby" or _live_view(draft) is None:
         return Apply("saved only, as it does not run here", job)
-    return Apply("reloaded" if state == "running" else "started", job)
+    return Apply("reloaded", job, is_reload=True) if state == "running" else Apply("started", job)
 
 
 def _review(draft: Draft, owner: str) -> list[str]:

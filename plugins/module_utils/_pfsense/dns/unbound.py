@@ -228,7 +228,7 @@ def _apply(draft: Draft, owner: str) -> Apply:
         return Apply("updated while running", job)
     cause = f"the new zone {', '.join(added[:3])}" if added else "a zone that it has lost"
     disruption = f"Unbound must reload for {cause}: answers pause while it loads, and its cache is emptied."
-    return Apply("reloaded", {**job, "reload": True}, disruption)
+    return Apply("reloaded", {**job, "reload": True}, disruption, is_reload=True)
 
 
 UNBOUND = Service(

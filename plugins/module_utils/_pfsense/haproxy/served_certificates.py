@@ -42,10 +42,18 @@ def served_certificates(draft: Draft, owner: str = "") -> list[Tree]:
     return [tree for tree in draft.rows(CERTIFICATES) if tree.get("refid") in refids] if refids else []
 
 
-def endings(draft: Draft, owner: str) -> Iterator[Remark]:
+def certificates_of(draft: Draft, owner: str) -> Iterator[Tree]:
+    """Those that are served on this owner's frontends, and are no other owner's."""
     for tree in served_certificates(draft, owner):
+        marker = SLOT.marker(tree)
+        if not (marker and owner) or marker.is_of(owner):
+            yield tree
+
+
+def endings(draft: Draft, owner: str) -> Iterator[Remark]:
+    for tree in certificates_of(draft, owner):
         marker, chain = SLOT.marker(tree), chain_of(tree)
-        if not chain or (marker and owner and not marker.is_of(owner)):
+        if not chain:
             continue
         left = chain.ends.timestamp() - draft.snapshot.time
         if left < _NOTICE_DAYS * _DAY:

@@ -106,10 +106,12 @@ def _apply(draft: Draft, owner: str) -> Apply:
         return Apply("saved only, as it does not run here", job)
     if state != "running":
         return Apply("started", job)
-    reload = Apply("reloaded softly", job)
+    reload = Apply("reloaded softly", job, is_reload=True)
     if draft.has(TERMINATE):
         option = "'Force immediate stop of old process on reload'"
-        reload = Apply("reloaded", job, f"This reload of HAProxy cuts its connections, because {option} is set.")
+        reload = Apply(
+            "reloaded", job, f"This reload of HAProxy cuts its connections, because {option} is set.", is_reload=True
+        )
     # Only the firewall knows what pfSense renders and what the process has loaded, so its check has the last word.
     job = {**job, "tables": tables(draft, of_all=bool(draft.status("haproxy").drift))}
     return Apply("updated while running", job, otherwise=reload)

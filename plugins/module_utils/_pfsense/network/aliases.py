@@ -158,7 +158,7 @@ ALIAS_SERVICE = Service(
     paths={ALIASES: None},
     agent="network/aliases.php",
     live_view=lambda draft: [{**tree, "descr": "", "detail": ""} for tree in draft.rows(ALIASES)],
-    apply=lambda draft, owner: Apply("reloaded", {"stale": stale_targets(draft)}),
+    apply=lambda draft, owner: Apply("reloaded", {"stale": stale_targets(draft)}, is_reload=True),
     review=lambda draft, owner: [],
     reads=_READS,
     sync_switch="hasync/synchronizealiases",

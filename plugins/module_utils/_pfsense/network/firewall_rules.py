@@ -137,7 +137,7 @@ FILTER = Service(
     paths={RULES: None, SEPARATORS: None},
     agent="network/filter.php",
     live_view=lambda draft: [{**tree, "descr": ""} for tree in draft.rows(RULES)],
-    apply=lambda draft, owner: Apply("reloaded"),
+    apply=lambda draft, owner: Apply("reloaded", is_reload=True),
     review=lambda draft, owner: [],
     sync_switch="hasync/synchronizerules",
 )

@@ -162,7 +162,7 @@ NAT = Service(
     paths=dict.fromkeys((FORWARDS, _SEPARATORS, OUTBOUND, MODE)),
     agent="network/nat.php",
     live_view=_live_view,
-    apply=lambda draft, owner: Apply("reloaded", {"stale": stale_targets(draft)}),
+    apply=lambda draft, owner: Apply("reloaded", {"stale": stale_targets(draft)}, is_reload=True),
     review=hairpin_warnings,
     reads={**HAIRPIN_READS, **UDP_PORT_PATHS},
     sync_switch="hasync/synchronizenat",

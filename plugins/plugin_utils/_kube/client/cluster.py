@@ -10,7 +10,8 @@ from ....module_utils._model.marker import UNKNOWN_CLUSTER
 from ....module_utils._schema.errors import EdgeError
 from ....module_utils._schema.tree import dig
 from ..kinds import ApiKind, Raw
-from ..names import as_text
+from ..names import as_text, identity
+from ..pausing import is_paused
 from ..place import Place
 from ..reader import Forbidden, Reader
 from .transport import StatusError, Transport
@@ -38,6 +39,9 @@ class ClusterReader(Reader):
     def cluster_id(self) -> str:
         return as_text(dig(self._namespace("kube-system"), "metadata/uid")) or UNKNOWN_CLUSTER
 
+    def is_paused(self) -> bool:
+        return is_paused(Place(self._namespace("kube-system"))["metadata"]["annotations"].texts())
+
     def _lacks_namespace(self, name: str) -> bool:
         return self._namespace(name) is None
 
@@ -57,7 +61,7 @@ class ClusterReader(Reader):
         return self._namespaces[name]
 
     def get(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:
-        path = f"/api/{kind.version}/namespaces/{namespace}/{kind.plural}/{name}"
+        path = f"{kind.path(namespace)}/{name}"
         try:
             return self._transport.get(path, kind.name, f"get {kind.plural} in the namespace {namespace}")
         except StatusError as error:
@@ -74,16 +78,14 @@ class ClusterReader(Reader):
         version = kind.version or self._served_version(kind)
         if not version:
             return None
-        path = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
         action = f"list {kind.plural}"
         if namespace:
-            path += f"/namespaces/{namespace}"
             action += f" in the namespace {namespace}"
         elif kind.namespaced:
             action += " in all namespaces"
         for _attempt in range(LIST_ATTEMPTS):
             try:
-                return self._pages(f"{path}/{kind.plural}", kind, label_selector, action)
+                return self._pages(kind.path(namespace, version), kind, label_selector, action)
             except StatusError as error:
                 # The token in a 410 would go on from another snapshot and could miss objects, so start again.
                 if error.status != 410:
@@ -91,12 +93,30 @@ class ClusterReader(Reader):
         raise self._incomplete(action, f"the list expired {LIST_ATTEMPTS} times before its last page (410)")
 
     def patch(self, path: str, steps: Sequence[Raw], action: str) -> None:
-        self._transport.patch(path, steps, action)
+        self._transport.write("PATCH", path, steps, action, "application/json-patch+json")
 
-    def events(self, path: str, label_selector: str, since: str, seconds: int) -> Iterator[tuple[str, Raw]]:
+    def save(self, kind: ApiKind, raw: Raw) -> None:
+        """Creates the object, or with a resource version replaces it. A status of 409 means that another was first."""
+        namespace, name = identity(kind, raw)
+        path, where = kind.path(namespace), f"{kind.plural} in the namespace {namespace}"
+        if dig(raw, "metadata/resourceVersion"):
+            self._transport.write("PUT", f"{path}/{name}", raw, f"update {where}")
+        else:
+            self._transport.write("POST", path, raw, f"create {where}")
+
+    def apply(self, kind: ApiKind, raw: Raw) -> None:
+        """Creates or overwrites the object."""
+        namespace, name = identity(kind, raw)
+        path = f"{kind.path(namespace)}/{name}?fieldManager=pfkube.edge&force=true"
+        action = f"patch {kind.plural} in the namespace {namespace}"
+        self._transport.write("PATCH", path, raw, action, "application/apply-patch+yaml")
+
+    def events(
+        self, kind: ApiKind, path: str, label_selector: str, since: str, seconds: int
+    ) -> Iterator[tuple[str, Raw]]:
         """What happens to a listing's objects after the resource version `since`."""
         query = {"resourceVersion": since, "allowWatchBookmarks": "true", "labelSelector": label_selector}
-        return self._transport.watch(path, f"watch {path.rpartition('/')[2]}", query, seconds)
+        return self._transport.watch(path, kind.name, f"watch {kind.plural}", query, seconds)
 
     def _pages(self, path: str, kind: ApiKind, label_selector: str, action: str) -> Listing:
         query = {"limit": str(PAGE_SIZE), **({"labelSelector": label_selector} if label_selector else {})}

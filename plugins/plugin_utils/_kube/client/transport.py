@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""GET requests to an API server: TLS, timeouts, retries, and a message for each way that they fail."""
+"""Requests to an API server: TLS, timeouts, retries, and a message for each way that they fail."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import json
 import re
 import ssl
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -56,8 +56,9 @@ class Transport:
     def get(self, path: str, kind: str, action: str, query: Mapping[str, str] | None = None) -> Raw:
         """The reply, which must be an object of this kind. `action` completes "the request to ..." in messages."""
         url = self.url + path + (f"?{urlencode(query)}" if query else "")
+        headers = self._accepting(kind)
         for attempt in range(1, ATTEMPTS + 1):
-            response = self._send(url, action)
+            response = self._send(url, action, headers)
             wait = response.headers.get("Retry-After", "")
             if attempt == ATTEMPTS or not (response.status == 429 or (response.status >= 500 and wait)):
                 break
@@ -75,33 +76,35 @@ class Transport:
             )
         return body
 
-    def patch(self, path: str, steps: Sequence[Raw], action: str) -> None:
-        """Sends a JSON patch. It is repeated only when the server is too busy to take it."""
+    def write(self, method: str, path: str, body: Any, action: str, content_type: str = "application/json") -> None:
+        """It is repeated only when the server is too busy to take it."""
         headers = self._headers.copy()
-        headers["Content-Type"] = "application/json-patch+json"
+        headers["Content-Type"] = content_type
         for attempt in range(1, ATTEMPTS + 1):
             with self._explaining_failures(action):
                 response = self._pool.request(
-                    "PATCH", self.url + path, body=json.dumps(steps), headers=headers, redirect=False
+                    method, self.url + path, body=json.dumps(body), headers=headers, redirect=False
                 )
             if response.status != 429:
                 break
             time.sleep(attempt)
-        if response.status != 200:
+        if response.status not in (200, 201):
             raise self._refusal(response.status, _decoded(response.data), action)
 
     def is_ready(self) -> bool:
         """True also if the server will not say, as behind a proxy that hides the path."""
-        return bool(self._send(f"{self.url}/readyz", "get /readyz").status < 500)
+        return bool(self._send(f"{self.url}/readyz", "get /readyz", self._headers).status < 500)
 
-    def watch(self, path: str, action: str, query: Mapping[str, str], seconds: int) -> Iterator[tuple[str, Raw]]:
+    def watch(
+        self, path: str, kind: str, action: str, query: Mapping[str, str], seconds: int
+    ) -> Iterator[tuple[str, Raw]]:
         """The type and object of each event, until the server ends the watch after about this many seconds."""
         url = f"{self.url}{path}?{urlencode({**query, 'watch': 'true', 'timeoutSeconds': seconds})}"
         # A connection that stays silent for longer than the server was told to keep it is dead.
         timeout = self._urllib3.Timeout(connect=self._timeout, read=seconds + self._timeout)
         with self._explaining_failures(action):
             response = self._pool.request(
-                "GET", url, headers=self._headers, redirect=False, timeout=timeout, preload_content=False
+                "GET", url, headers=self._accepting(kind), redirect=False, timeout=timeout, preload_content=False
             )
             try:
                 if response.status != 200:
@@ -126,6 +129,12 @@ class Transport:
             code = event["object"].get("code")
             raise self._refusal(code if isinstance(code, int) else 500, event["object"], action)
         return str(event.get("type")), event["object"]
+
+    def _accepting(self, kind: str) -> Any:
+        headers = self._headers.copy()
+        if kind.startswith("PartialObjectMetadata"):
+            headers["Accept"] = f"application/json;as={kind};g=meta.k8s.io;v=v1"
+        return headers
 
     def _make_headers(self) -> Any:
         pairs = [("Accept", "application/json"), ("User-Agent", "pfkube.edge"), *self._server.impersonation]
@@ -173,9 +182,9 @@ class Transport:
         pool.connection_pool_kw.update(options)
         return pool
 
-    def _send(self, url: str, action: str) -> Any:
+    def _send(self, url: str, action: str, headers: Any) -> Any:
         # A redirect leads to a login page, and would take the token along.
-        read = partial(self._pool.request, "GET", url, headers=self._headers, redirect=False)
+        read = partial(self._pool.request, "GET", url, headers=headers, redirect=False)
         with self._explaining_failures(action):
             for pause in DROP_PAUSES:
                 try:

@@ -14,6 +14,7 @@ from ....module_utils._schema.errors import EdgeError
 from ....module_utils._schema.tree import dig
 from ..kinds import ApiKind, Raw
 from ..names import as_text
+from ..reader import Forbidden
 from .cluster import ClusterReader, Listing
 from .transport import StatusError
 
@@ -37,6 +38,7 @@ class Update(NamedTuple):
     subject: Subject
     type: str
     objects: list[Raw]
+    error: EdgeError | None = None
 
 
 class Watch:
@@ -48,8 +50,9 @@ class Watch:
         connect: Callable[[], ClusterReader],
         report: Callable[[Update], None],
         stop: threading.Event,
+        log: logging.Logger = _log,
     ) -> None:
-        self._subject, self._connect, self._report, self._stop = subject, connect, report, stop
+        self._subject, self._connect, self._report, self._stop, self._log = subject, connect, report, stop, log
         self._pause = FIRST_PAUSE
         self._complaint = ""
 
@@ -61,20 +64,27 @@ class Watch:
                 listing = cluster.listing(subject.kind, subject.namespace, subject.label_selector)
                 self._report(Update(subject, "LISTED", listing.objects if listing else []))
                 if listing:
-                    self._follow(cluster, listing._replace(objects=[]))
-                else:
-                    self._stop.wait(DISCOVERY_SECONDS)
+                    listing = listing._replace(objects=[])
+                    self._follow_if_allowed(cluster, listing)
+                self._stop.wait(DISCOVERY_SECONDS)
             except EdgeError as error:
-                self._report(Update(subject, "FAILED", []))
+                self._report(Update(subject, "FAILED", [], error))
                 self._complain(error)
                 self._stop.wait(self._pause)
                 self._pause = min(2 * self._pause, LONGEST_PAUSE)
 
+    def _follow_if_allowed(self, cluster: ClusterReader, listing: Listing) -> None:
+        """An account that may only list is served by listing again and again."""
+        try:
+            self._follow(cluster, listing)
+        except Forbidden as error:
+            self._complain(error)
+
     def _follow(self, cluster: ClusterReader, listing: Listing) -> None:
-        version = listing.resource_version
+        kind, selector, version = self._subject.kind, self._subject.label_selector, listing.resource_version
         while not self._stop.is_set():
             started = time.monotonic()
-            for type, raw in cluster.events(listing.path, self._subject.label_selector, version, WATCH_SECONDS):
+            for type, raw in cluster.events(kind, listing.path, selector, version, WATCH_SECONDS):
                 if self._stop.is_set():
                     return
                 version = as_text(dig(raw, "metadata/resourceVersion")) or version
@@ -88,4 +98,4 @@ class Watch:
         is_routine = isinstance(error, StatusError) and error.status == 410
         if not is_routine and str(error) != self._complaint:
             self._complaint = str(error)
-            _log.warning("Not watching %s, and trying again. %s", self._subject.kind.plural, error)
+            self._log.warning("Not watching %s, and trying again. %s", self._subject.kind.plural, error)

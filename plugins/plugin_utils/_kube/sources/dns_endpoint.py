@@ -30,7 +30,7 @@ class DnsEndpoint(Record):
 
 
 def dns_endpoints(reader: Reader, selection: Selection) -> list[DnsEndpoint]:
-    return [_record(raw) for raw in reader.select(DNS_ENDPOINT, selection)]
+    return reader.records(DNS_ENDPOINT, selection, _record)
 
 
 def is_for_override(endpoint: Endpoint) -> bool:

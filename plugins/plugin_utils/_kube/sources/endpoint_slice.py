@@ -21,7 +21,7 @@ class EndpointSlice(Record):
 
 
 def endpoint_slices(reader: Reader, selection: Selection) -> list[EndpointSlice]:
-    return [_record(raw) for raw in reader.select(ENDPOINT_SLICE, selection)]
+    return reader.records(ENDPOINT_SLICE, selection, _record)
 
 
 def _record(raw: Raw) -> EndpointSlice:

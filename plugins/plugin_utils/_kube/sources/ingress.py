@@ -46,7 +46,7 @@ class Ingress(Record):
 
 
 def ingresses(reader: Reader, selection: Selection) -> list[Ingress]:
-    return [_record(raw) for raw in reader.select(INGRESS, selection)]
+    return reader.records(INGRESS, selection, _record)
 
 
 def _record(raw: Raw) -> Ingress:

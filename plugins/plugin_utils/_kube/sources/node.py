@@ -31,7 +31,7 @@ class Node(Record):
 
 
 def nodes(reader: Reader, selection: Selection) -> list[Node]:
-    return [_record(raw) for raw in reader.select(NODE, selection)]
+    return reader.records(NODE, selection, _record)
 
 
 def _record(raw: Raw) -> Node:

@@ -43,7 +43,7 @@ class KubeService(Record):
 
 
 def services(reader: Reader, selection: Selection) -> list[KubeService]:
-    return [_record(raw) for raw in reader.select(SERVICE, selection)]
+    return reader.records(SERVICE, selection, _record)
 
 
 def _record(raw: Raw) -> KubeService:

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One sync of a role or a playbook: the transaction, the statuses of Services, Events and metrics."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+from ...module_utils._run.execute import execute
+from ...module_utils._run.report import Result, failure
+from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.fields import Values
+from .._feedback.events import Events
+from .._feedback.metrics import record_in_file
+from .._feedback.trace import Trace
+from .._gather.pausing import paused_result
+from .._gather.play import Play
+from .._gather.service_status import with_status_written
+from .._gather.settings import NO_FEATURE
+from .._kube.client.cluster import ClusterReader
+
+# Given a transaction's options and the work of running it, runs that when it may.
+TakeTurn = Callable[[Mapping[str, Any], Callable[[], Result]], Result]
+
+
+def one_sync(
+    play: Play, make_options: Callable[[], Values | None], check_mode: bool, diff: bool, take_turn: TakeTurn
+) -> Result:
+    """No options mean that no feature is enabled. The warnings are left in the play."""
+    trace, began = Trace(play), time.monotonic()
+    try:
+        options = make_options()
+        if options is None:
+            return {"changed": False, "summary": [NO_FEATURE]}
+        trace.scopes = sorted({part["scope"] for part in options["config"]})
+        trace.result = _transact(trace, options, check_mode, diff, take_turn)
+    except EdgeError as error:
+        trace.result = failure(error)
+    trace.seconds = time.monotonic() - began
+    if not check_mode:
+        _give_feedback(trace)
+    return trace.result
+
+
+def _transact(trace: Trace, options: Values, check_mode: bool, diff: bool, take_turn: TakeTurn) -> Result:
+    play = trace.play
+    if paused := paused_result(play):
+        if not check_mode:
+            return paused
+        play.warnings.append(f"This shows what would happen after the pause. {paused['summary'][0]}")
+
+    def run() -> Result:
+        return execute(options, None, check_mode, diff, play.warnings.append, observe=trace.observe)
+
+    return with_status_written(take_turn(options, run), play, check_mode)
+
+
+def _give_feedback(trace: Trace) -> None:
+    play = trace.play
+    if play.shared["events"] and trace.concerns_a_cluster:
+        events = Events(play.warnings.append)
+        events.take(trace, trace.changed_objects)
+        events.write(cast(ClusterReader, play.cluster))
+    if play.shared["metrics_file"]:
+        record_in_file(trace, play.path(play.shared["metrics_file"]))
