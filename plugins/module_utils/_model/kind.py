@@ -50,7 +50,7 @@ def are_neighbours(source: str, other: str) -> bool:
     return not source or not other or namespace_of(source) == namespace_of(other)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One name, route, backend or peer. `stored` is its form in the config, which only its storage looks at."""
 

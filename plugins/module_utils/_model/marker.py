@@ -20,7 +20,7 @@ _MARKER = re.compile(r"\[pfkube1 ([\w.~-]+)/([\w.~-]+)(?:@([0-9a-f]{6}))?((?: [^
 _COMPACT_OWNER, _COMPACT_SCOPE = 9, 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Marker:
     owner: str
     scope: str
@@ -41,6 +41,9 @@ class Marker:
 
     def note(self, name: str) -> list[str]:
         return [part for key, value in self.notes if key == name for part in value.split(",")]
+
+    def with_source(self, source: str) -> Marker:
+        return Marker(self.owner, self.scope, self.cluster, source, self.notes)
 
     def with_note(self, name: str, parts: list[str]) -> Marker:
         notes = [note for note in self.notes if note[0] != name]

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from .._model.claims import Claim, Outlook
 from .._model.followed import MOVED
@@ -82,8 +81,8 @@ class SavedList:
 
     def _marker(self, source: str, old: Entry | None) -> Marker:
         if not old or not old.marker:
-            return replace(self._stamp, source=source)
+            return self._stamp.with_source(source)
         notes = old.marker.with_note(WAITED, []).notes if old.marker.notes else ()
         cluster = old.marker.cluster if self.is_own(old) and not self._binding.is_new else self._stamp.cluster
-        marker = replace(self._stamp, cluster=cluster, source=source, notes=notes)
+        marker = Marker(self._stamp.owner, self._stamp.scope, cluster, source, notes)
         return marker if old.source in ("", source) else marker.with_note(MOVED, [])

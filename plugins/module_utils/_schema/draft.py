@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from time import time as now
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from .tree import Tree, rows, text
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,19 @@ class Snapshot:
     # Kept from an earlier run, so a service may have stopped or started since.
     is_recalled: bool = False
     time: float = field(default_factory=now, compare=False)
+    # By purpose, what has been worked out from its parts. All its drafts share this.
+    memos: dict[object, dict[Any, Any]] = field(default_factory=dict, compare=False, repr=False)
+
+    def memo(self, purpose: object) -> dict[Any, Any]:
+        return self.memos.setdefault(purpose, {})
+
+    def once(self, function: Callable[[Any], Result], part: object) -> Result:
+        """For a function of nothing but a part of the config. No part is ever changed in place."""
+        memo = self.memo(function)
+        # The part is kept, so that no other can get its id.
+        if id(part) not in memo:
+            memo[id(part)] = part, function(part)
+        return cast(Result, memo[id(part)][1])
 
     @property
     def primary(self) -> Draft | None:

@@ -41,6 +41,10 @@ def is_unset(value: Any) -> bool:
     return value is None or value is False or value in ("", [], {})
 
 
+def _without_unset(values: Values) -> Values:
+    return {option: value for option, value in values.items() if value or (value is not None and not is_unset(value))}
+
+
 def set_key(tree: Tree, key: str, value: Any) -> None:
     if is_unset(value):
         tree.pop(key, None)
@@ -102,6 +106,9 @@ class Table:
         self._modelled = self._reserved.union(_BOOKKEEPING, *(field.keys for field in fields))
         if on:
             self.fields[EXTRA] = Field(EXTRA, Type(MAPPING.spec, self._parse_extra))
+        self._defaults = {option: field.default for option, field in self.fields.items()}
+        self._nested = [(field.option, field.rows) for field in fields if field.rows]
+        self._needed = [field.option for field in fields if field.needed]
 
     def spec(self) -> dict[str, Any]:
         """The argument spec. It has no defaults, which would make `merged` reset what nobody mentioned."""
@@ -127,19 +134,18 @@ class Table:
 
     def complete(self, given: Values, base: Values | None = None) -> Values:
         """Every option of an entry: what was given over `base`, or over the defaults."""
-        defaults = {option: field.default for option, field in self.fields.items()}
-        values = {**(defaults if base is None else base), **given}
-        for option, field in self.fields.items():
-            if field.rows and option in given:
-                values[option] = field.rows._complete_rows(given[option], (base or {}).get(option, []))
-        _require(values, [option for option, field in self.fields.items() if field.needed])
-        return {option: value for option, value in values.items() if not is_unset(value)}
+        values = {**(self._defaults if base is None else base), **given}
+        for option, table in self._nested:
+            if option in given:
+                values[option] = table._complete_rows(given[option], (base or {}).get(option, []))
+        _require(values, self._needed)
+        return _without_unset(values)
 
     def read(self, tree: Tree, draft: Draft) -> Values:
         values = {option: read(tree, draft) for option, read, _write in self._stored}
         if self._on:
             values[EXTRA] = {key: value for key, value in tree.items() if key not in self._modelled and value}
-        return {option: value for option, value in values.items() if not is_unset(value)}
+        return _without_unset(values)
 
     def write(self, values: Values, before: Tree, draft: Draft, mark: Callable[[Tree], None] | None = None) -> Tree:
         """A copy of `before` with these values. Only options that differ are written, so all else survives."""

@@ -30,6 +30,7 @@ CDATA_PREFIXES = ("aclname", "descr", "detail", "email", "password", "state", "t
 
 _KEY = re.compile(r"[a-z_][a-z0-9_.-]*")
 _MAX_DEPTH = 8
+_NOT_BASE64 = bytes(byte for byte in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/]", bytes([byte])))
 
 
 def dig(node: Any, path: str) -> Any:
@@ -58,9 +59,9 @@ def text(node: Any, path: str = "") -> str:
 def from_base64(stored: str) -> str:
     """Text that pfSense keeps as base64. Bytes that are not UTF-8 come back unchanged from `to_base64`."""
     # As lenient as PHP, which passes over foreign characters and a dangling one.
-    letters = re.sub(r"[^A-Za-z0-9+/]+", "", stored)
+    letters = stored.encode(errors="replace").translate(None, _NOT_BASE64)
     whole = letters[:-1] if len(letters) % 4 == 1 else letters
-    return base64.b64decode(whole + "==").decode(errors="surrogateescape")
+    return base64.b64decode(whole + b"==").decode(errors="surrogateescape")
 
 
 def to_base64(plain: str) -> str:

@@ -35,7 +35,7 @@ def shown(value: Any) -> str:
 
 
 def parse_text(value: Any) -> str:
-    if isinstance(value, (Mapping, list, tuple, bool)):
+    if not isinstance(value, str) and isinstance(value, (Mapping, list, tuple, bool)):
         raise Refusal("it must be a single piece of text; put it in quotes")
     return str(value).strip()
 
@@ -49,7 +49,9 @@ def parse_bool(value: Any) -> bool:
 
 def parse_list(value: Any) -> list[Any]:
     """A list, or the comma-separated text that annotations, `-e` and surveys give."""
-    if isinstance(value, Mapping):
+    if value == "":
+        return []
+    if not isinstance(value, (str, list)) and isinstance(value, Mapping):
         raise Refusal("it must be a list, not a mapping")
     items = value if isinstance(value, (list, tuple)) else re.split(r"[,\n]", str(value))
     items = [item.strip() if isinstance(item, str) else item for item in items]
@@ -111,9 +113,9 @@ def parse_host(value: Any, wildcard: bool = False) -> str:
     name = name.removeprefix(star)
     if not name.isascii():
         name = _punycode(name)
-    if not _HOST.fullmatch(name) or address_or_none(name):
+    if not _HOST.fullmatch(name) or (name[-1].isdigit() and address_or_none(name)):
         raise Refusal(f"{shown(value)} is not a host name; use labels of letters, digits and inner '-', joined by dots")
-    if len(star + name) > 253 or any(len(label) > 63 for label in name.split(".")):
+    if len(star + name) > 253 or max(map(len, name.split("."))) > 63:
         raise Refusal(f"{shown(value)} is too long for DNS; keep each label to 63 characters and the name to 253")
     return star + name
 
@@ -176,7 +178,7 @@ def list_of(item: Type, order: Callable[[Any], Any] | None = None) -> Type:
 
     def tidy(items: list[Any]) -> list[Any]:
         unique = list(dict.fromkeys(items))
-        return sorted(unique, key=order) if order else unique
+        return sorted(unique, key=order) if order and unique[1:] else unique
 
     return Type(
         {"type": "list", "elements": item.spec["type"]},
@@ -200,7 +202,7 @@ def _parse_words(value: Any) -> str:
 
 
 def _parse_mapping(value: Any) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
+    if not isinstance(value, (dict, Mapping)):
         raise Refusal("it must be a mapping of names to values")
     return dict(value)
 

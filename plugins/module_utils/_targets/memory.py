@@ -54,10 +54,10 @@ def require_memory(draft: Draft, catalog: Catalog) -> None:
 
 def needed_memory(draft: Draft, catalog: Catalog, limit: int) -> int:
     facts, edits = draft.snapshot.facts, draft.edits()
-    before = footprint(draft.snapshot.values, catalog)
-    edited = footprint({edit.path: draft.snapshot.values[edit.path] for edit in edits}, catalog)
-    after = before - edited + footprint({edit.path: draft.get(edit.path) for edit in edits}, catalog)
-    sent = footprint({edit.path: _without_indexes(edit.value) for edit in edits}, catalog)
+    before = footprint(draft.snapshot.values, catalog, draft.snapshot)
+    edited = footprint({edit.path: draft.snapshot.values[edit.path] for edit in edits}, catalog, draft.snapshot)
+    after = before - edited + footprint({edit.path: draft.get(edit.path) for edit in edits}, catalog, draft.snapshot)
+    sent = footprint({edit.path: _without_indexes(edit.value) for edit in edits}, catalog, draft.snapshot)
     unread = Counter(tree=int(facts["config_memory"]), text=int(facts["config_bytes"])) - before
     fixed = int(facts["memory_used"]) - int(facts["config_memory"]) + _SLACK + _bytes(unread, _UNREAD)
 

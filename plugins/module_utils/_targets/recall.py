@@ -11,10 +11,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._model.catalog import Catalog
 from .._model.kind import Service
 from .._model.request import Plan, Request
 from .._model.target import Receipt, Target
-from .._schema.draft import Snapshot
+from .._schema.draft import Draft, Snapshot
+from .footprint import footprint
 
 
 class Recall:
@@ -51,7 +53,9 @@ class Recall:
         self.forget()
         return self._target.commit(plan, request)
 
-    def renew(self) -> None:
-        """After a run that has committed, reads for the next one."""
+    def renew(self, catalog: Catalog) -> None:
+        """After a run that has committed, reads for the next one, and works out what that will ask of the config."""
         if self._asked and not self._snapshot:
-            self.read(*self._asked)
+            snapshot = self.read(*self._asked)
+            list(catalog.markers(Draft(snapshot)))
+            footprint(snapshot.values, catalog, snapshot)

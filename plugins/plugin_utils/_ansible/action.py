@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import fcntl
+import gc
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -68,6 +69,8 @@ class VariablesAction(ActionBase):
         variables = task_vars or {}
         result = super().run(tmp, variables)
         arguments = self.validate_argument_spec(dict(self.ARGUMENTS))[1]
+        # This process is the task's own. A large cluster makes many objects, and hardly any cycles among them.
+        gc.set_threshold(200_000, 20, 100)
         try:
             with self._task_environment():
                 play = self._play(variables)

@@ -28,8 +28,10 @@ class DnsAnnotations:
         return parse_list(self._annotations.get(OURS + key, ""))
 
     def theirs(self, key: str) -> list[str]:
-        found = (parse_list(self._annotations.get(prefix + key, "")) for prefix in self._prefixes)
-        return next(filter(None, found), [])
+        for prefix in self._prefixes:
+            if prefix + key in self._annotations and (found := parse_list(self._annotations[prefix + key])):
+                return found
+        return []
 
     def either(self, key: str) -> list[str]:
         return self.ours(key) or self.theirs(key)

@@ -58,6 +58,8 @@ Size = tuple[str, int, int]
 
 def aliases(record: Mapping[str, Any]) -> list[str]:
     """Further names under which the controller serves an Ingress's rules, as they are written."""
+    if record["annotations"].keys().isdisjoint(_ALIAS_KEYS):
+        return []
     written = (record["annotations"].get(key, "") for key in _ALIAS_KEYS)
     return [name for names in written for name in names.lower().replace(",", " ").split()]
 

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...module_utils._pfsense.haproxy.routes import PATH_PATTERN, is_challenge
@@ -39,6 +40,7 @@ class Path(NamedTuple):
 WHOLE_HOST = Path("/", "Prefix")
 
 
+@lru_cache(maxsize=4096)
 def ingress_path(text: str, path_type: str, regexes: bool) -> Path:
     """With `regexes`, the controller reads a path of any type as a regular expression."""
     if path_type in ("Exact", "Prefix") and not (regexes and _REGEX_SIGN.search(text)):

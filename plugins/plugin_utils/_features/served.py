@@ -10,6 +10,7 @@ from ...module_utils._model.marker import SOURCE
 from ...module_utils._pfsense.haproxy.routes import is_challenge
 from ...module_utils._schema.fields import Values
 from .._kube.sources.gateway import GatewayRoute
+from .._kube.sources.record import once
 from .._kube.sources.registry import SOURCES
 from .._kube.sources.traefik import TraefikRoute
 from .exposed import ROUTING_SOURCES, Routing, is_ingress, is_traefik_route, selected
@@ -58,6 +59,7 @@ class Served:
         return {"objects": rows, "unread": self.unread or None}
 
 
+@once
 def _condensed(record: Routing) -> Values:
     has_faulty_rule = is_traefik_route(record) and any(unread["faulty"] for unread in record["unread"])
     return {

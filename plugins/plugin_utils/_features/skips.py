@@ -12,7 +12,7 @@ from ...module_utils._schema.errors import Refusal
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.values import parse_bool
 from .._kube.pausing import PAUSED_REASON, is_paused
-from .._kube.sources.record import Record
+from .._kube.sources.record import Record, once
 from .annotation_keys import misspelt
 from .limits import excess
 
@@ -35,10 +35,7 @@ class Skips(list[Values]):
         if is_paused(record["annotations"]):
             self.add(record, "paused", PAUSED_REASON)
             return False
-        reason = excess(record)
-        if not reason and (problems := list(islice(_problems(record), _PROBLEMS_SHOWN))):
-            reason = f"{'; '.join(problems)}; correct the object"
-        if reason:
+        if reason := _fault(record):
             self.add(record, "invalid", reason)
         return not reason
 
@@ -52,6 +49,14 @@ class Skips(list[Values]):
         if not enabled:
             self.add(record, "ignored", f"annotation {annotation} is not true")
         return enabled
+
+
+@once
+def _fault(record: Record) -> str:
+    if reason := excess(record):
+        return reason
+    problems = list(islice(_problems(record), _PROBLEMS_SHOWN))
+    return f"{'; '.join(problems)}; correct the object" if problems else ""
 
 
 def _problems(record: Mapping[str, Any]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from .._kube.kinds import NAMESPACE, NODE, SECRET, SECRET_METADATA, ApiKind, Raw
 from .._kube.names import identity, source_of
 from .._kube.reader import Forbidden, Made
 from .._kube.selection import Selection
+from .._kube.sources.record import Lasting
 
 _Key = tuple[str, str]
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -195,7 +196,7 @@ class CachedReader(ClusterReader):
         for raw in self.select(kind, selection):
             # The object is kept beside its record, so no other can have its id.
             key = make, id(raw)
-            self.made[key] = self.made.get(key) or self._cache.records.get(key) or (raw, make(raw))
+            self.made[key] = self.made.get(key) or self._cache.records.get(key) or (raw, Lasting(make(raw)))
             found.append(self.made[key][1])
         return found
 

@@ -7,6 +7,7 @@ import math
 import time
 from typing import Any
 
+from ...module_utils._pfsense.catalog import CATALOG
 from ...module_utils._run.execute import execute
 from ...module_utils._run.origin import Reread
 from ...module_utils._run.report import failure
@@ -66,7 +67,7 @@ class Syncer:
 
     def _renew(self) -> dict[str, Any]:
         try:
-            self._recall.renew()
+            self._recall.renew(CATALOG)
         except EdgeError as error:
             self.forget()
             return failure(error)

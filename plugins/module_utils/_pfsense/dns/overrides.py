@@ -7,6 +7,7 @@ names its entry.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..._model.kind import Entry
@@ -15,7 +16,7 @@ from ..._model.storage import ListStorage
 from ..._schema.draft import Draft
 from ..._schema.fields import Values
 from ..._schema.tree import Tree, rows, text
-from .hosts import SLOT, full_name
+from .hosts import full_name
 
 _ALIAS_OF = "alias-of"
 # What PHP takes for empty.
@@ -31,21 +32,30 @@ class Overrides:
     one_to_an_address: bool = False
 
     def load(self, draft: Draft) -> list[Entry]:
-        groups: dict[object, list[Tree]] = {}
-        homes: dict[tuple[str, str, str], list[Tree]] = {}
+        groups: dict[object, list[Entry]] = {}
+        homes: dict[tuple[str, str, str], list[Entry]] = {}
         aliases = []
-        for tree in draft.rows(self.host_list.path):
-            marker = SLOT.marker(tree)
-            if marker and (names := marker.note(_ALIAS_OF)):
-                aliases.append(((names[0], marker.owner, marker.scope), tree))
+        for alone in self._each_alone(draft):
+            marker = alone.marker
+            if marker and marker.notes and (names := marker.note(_ALIAS_OF)):
+                aliases.append(((names[0], marker.owner, marker.scope), alone))
                 continue
-            group = groups.setdefault((full_name(tree), marker) if marker and self.one_to_an_address else id(tree), [])
-            group.append(tree)
+            group = groups.setdefault((alone.key, marker) if marker and self.one_to_an_address else id(alone), [])
+            group.append(alone)
             if marker:
-                homes.setdefault((full_name(tree), marker.owner, marker.scope), group)
-        for home, tree in aliases:
-            (homes.get(home) or groups.setdefault(home, [])).append(tree)
-        return [self._entry(trees, draft) for trees in groups.values()]
+                homes.setdefault((alone.key, marker.owner, marker.scope), group)
+        for home, alone in aliases:
+            (homes.get(home) or groups.setdefault(home, [])).append(alone)
+        return [self._entry(group, draft) for group in groups.values()]
+
+    def _each_alone(self, draft: Draft) -> Iterator[Entry]:
+        """A run loads the list again and again. An entry holds its tree, so no other can get that id."""
+        known = draft.snapshot.memo(self.host_list.path)
+        for tree in draft.rows(self.host_list.path):
+            if id(tree) not in known:
+                entry = self.host_list.entry(tree, draft)
+                known[id(tree)] = Entry(entry.key, entry.values, entry.marker, [tree])
+            yield known[id(tree)]
 
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         entry = self.host_list.build(values, marker, old and replace(old, stored=_joined(old.stored)), draft)
@@ -71,7 +81,10 @@ class Overrides:
 
         draft.put(self.host_list.path, sorted(trees, key=place))
 
-    def _entry(self, trees: list[Tree], draft: Draft) -> Entry:
+    def _entry(self, group: list[Entry], draft: Draft) -> Entry:
+        if len(group) == 1 and _ALIAS_OF not in text(group[0].stored[0].get("descr")):
+            return group[0]
+        trees = [alone.stored[0] for alone in group]
         entry = self.host_list.entry(_joined(trees), draft)
         return Entry(entry.key, entry.values, entry.marker, trees)
 

@@ -74,9 +74,16 @@ def routes_in(frontend: Tree, draft: Draft) -> list[Entry]:
         return []
     plain, waiting = replace(marker, notes=()), set(_heading_list(frontend, WAITED))
     noted = plain.with_note(WAITED, ["1"])
-    lines = _ledger(frontend)
-    entries = (_entry(parent, line, noted if line.split()[-1] in waiting else plain, draft) for line in lines)
-    return [entry for entry in entries if entry]
+    # A run loads the same lines again and again.
+    entries, known = [], draft.snapshot.memo((parent, plain, frozenset(waiting)))
+    for line in _ledger(frontend):
+        entry = known.get(line) or _entry(parent, line, noted if line.split()[-1] in waiting else plain, draft)
+        if entry:
+            entries.append(entry)
+            # A certificate's name can change within a run.
+            if "certificate" not in entry.values:
+                known[line] = entry
+    return entries
 
 
 def kept_off_in(frontend: Tree) -> list[KeptOff]:
@@ -213,7 +220,7 @@ def _entry(frontend: str, line: str, marker: Marker, draft: Draft) -> Entry | No
         values["secret"] = refid.removeprefix(_BY_SNI)
     elif refid:
         values["certificate"] = certificate_name(refid, draft)
-    return Entry(route_key({**values, "source": source}), values, replace(marker, source=source), line)
+    return Entry(route_key({**values, "source": source}), values, marker.with_source(source), line)
 
 
 def _heading(tree: Tree) -> str:

@@ -3,8 +3,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, TypedDict, TypeVar, cast
 
 from ....module_utils._schema.values import address_order, shown
 from ..kinds import ApiKind
@@ -12,6 +13,7 @@ from ..names import identity, is_dns_name, source_of
 from ..place import Place
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+Result = TypeVar("Result")
 
 
 class Record(TypedDict):
@@ -26,6 +28,30 @@ class Record(TypedDict):
     annotations: dict[str, str]
     deleting: bool
     problems: list[str]
+
+
+class Lasting(dict[str, Any]):
+    """A record that serves many syncs, and keeps what `once` has worked out from it."""
+
+    __slots__ = ("known",)
+
+    def __init__(self, record: Any) -> None:
+        super().__init__(record)
+        self.known: dict[object, Any] = {}
+
+
+def once(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """For a function of nothing but a record. Callers must not change its result."""
+
+    @wraps(function)
+    def remembering(record: Any) -> Result:
+        if not isinstance(record, Lasting):
+            return function(record)
+        if function not in record.known:
+            record.known[function] = function(record)
+        return cast(Result, record.known[function])
+
+    return remembering
 
 
 def common(kind: ApiKind, root: Place) -> Record:
