@@ -6,6 +6,7 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from .errors import Refusal
@@ -56,6 +57,7 @@ def text(node: Any, path: str = "") -> str:
     return found if isinstance(found, str) else ""
 
 
+@lru_cache(maxsize=8)
 def from_base64(stored: str) -> str:
     """Text that pfSense keeps as base64. Bytes that are not UTF-8 come back unchanged from `to_base64`."""
     # As lenient as PHP, which passes over foreign characters and a dangling one.

@@ -108,7 +108,7 @@ DNSMASQ = Service(
         DOMAIN_OVERRIDES: ("domain", "ip"),
     },
     agent="dns/dnsmasq.php",
-    live_view=lambda draft: sorted(hosts.served(draft.rows(HOSTS))),
+    live_view=lambda draft: sorted(hosts.served(draft, HOSTS)),
     apply=_apply,
     review=_review,
     reads=RESERVED_PATHS,

@@ -31,6 +31,8 @@ def join_families(claims: list[Claim], outlook: Outlook, keeps: Keeps, fits: Fit
     kept: list[Claim] = []
     for key, asking in by_name.items():
         old = outlook.saved.get(key)
+        if len(asking) == 1 and (not old or (old.source == asking[0].source and not _partners(old))):
+            continue
         shares = _shares(old) if old else {}
         if len({*shares, *(claim.source for claim in asking)}) < 2:
             continue
@@ -57,7 +59,9 @@ def _addresses(claim: Claim) -> list[str]:
 
 def _partners(entry: Entry) -> dict[str, str]:
     """By family, the object that gives it besides the one in the marker."""
-    return {family: source for family in _FAMILIES if entry.marker for source in entry.marker.note(family)}
+    if not entry.marker or not entry.marker.notes:
+        return {}
+    return {family: source for family in _FAMILIES for source in entry.marker.note(family)}
 
 
 def _shares(entry: Entry) -> dict[str, list[str]]:

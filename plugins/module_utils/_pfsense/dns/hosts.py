@@ -93,9 +93,16 @@ def host_list(path: str, split: Callable[[str, Draft], tuple[str, str]]) -> List
     return ListStorage(path, _options(split), SLOT, identity)
 
 
-def served(trees: list[Tree]) -> list[tuple[str, ...]]:
-    """What a resolver makes of a list of overrides."""
-    return [(text(tree.get("ip")), full_name(tree), *map(full_name, rows(tree, "aliases/item"))) for tree in trees]
+def served(draft: Draft, path: str) -> list[tuple[str, ...]]:
+    """What a resolver makes of the overrides there."""
+    return draft.snapshot.once(_served, draft.get(path))
+
+
+def _served(overrides: object) -> list[tuple[str, ...]]:
+    return [
+        (text(tree.get("ip")), full_name(tree), *map(full_name, rows(tree.get("aliases"), "item")))
+        for tree in rows(overrides)
+    ]
 
 
 class HostValidator(Validator):
@@ -125,7 +132,7 @@ class HostValidator(Validator):
     @cached_property
     def _addresses(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for addresses, *names in served(self.draft.rows(self.path)):
+        for addresses, *names in served(self.draft, self.path):
             for name in names:
                 found[name] = [*found.get(name, []), addresses]
         return found

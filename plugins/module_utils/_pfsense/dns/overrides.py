@@ -32,6 +32,12 @@ class Overrides:
     one_to_an_address: bool = False
 
     def load(self, draft: Draft) -> list[Entry]:
+        trees, known = draft.get(self.host_list.path), draft.snapshot.memo((self.host_list.path, "lists"))
+        if id(trees) not in known:
+            known[id(trees)] = trees, self._load(draft)
+        return list(known[id(trees)][1])
+
+    def _load(self, draft: Draft) -> list[Entry]:
         groups: dict[object, list[Entry]] = {}
         homes: dict[tuple[str, str, str], list[Entry]] = {}
         aliases = []

@@ -49,7 +49,7 @@ def _blocks(zone_type: str) -> bool:
 
 
 def _host_names(draft: Draft) -> set[str]:
-    return {name for _addresses, *names in hosts.served(draft.rows(HOSTS)) for name in names}
+    return {name for _addresses, *names in hosts.served(draft, HOSTS) for name in names}
 
 
 class _Storage:
@@ -236,7 +236,7 @@ UNBOUND = Service(
     title=_TITLE,
     paths=dict.fromkeys((ENABLE, PORT, HOSTS, CUSTOM, ZONE_TYPE, "unbound/regdhcpstatic")),
     agent="dns/unbound.php",
-    live_view=lambda draft: (hosts.served(draft.rows(HOSTS)), _custom(draft).directives()),
+    live_view=lambda draft: (hosts.served(draft, HOSTS), _custom(draft).directives()),
     apply=_apply,
     review=_review,
     reads=RESERVED_PATHS,
