@@ -17,7 +17,7 @@ from tests.manifests import ingress, service
 from tests.site import MAIN_JOB, routed
 from tests.watching import descendants, watch
 
-SAMPLES, BURST, CHANGES = 7, 200, 10_000
+SAMPLES, BURST, CHANGES = 9, 200, 10_000
 JOB = {name: value for name, value in MAIN_JOB.items() if not name.startswith("bgp")}
 # The default rate allows a write this often.
 PAUSE = 5
@@ -26,7 +26,7 @@ PAUSE = 5
 def _seconds_until(start, is_done):
     while not is_done():
         assert time.monotonic() - start < 300
-        time.sleep(0.02)
+        time.sleep(0.03)
     return time.monotonic() - start
 
 

@@ -10,6 +10,7 @@ from unittest import mock
 import pytest
 import yaml
 from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.pfkube.edge.plugins.plugin_utils._variables import watch
 
 from tests.checkout import ROOT
 from tests.pages import PLUGINS, ansible_doc, plugins
@@ -124,6 +125,7 @@ def test_the_manual_names_real_variables_with_valid_values_and_its_links_lead_so
     plays = [*ROOT.glob("playbooks/*.yml"), *ROOT.glob("extensions/eda/rulebooks/*.yml")]
     of_playbooks = set(re.findall(r"pfsense_\w+", "".join(path.read_text() for path in plays)))
     known = {*VARIABLES, *of_playbooks, *(role.name for role in ROLES), "pfsense_sync_result"}
+    known |= {f"pfsense_watch_{option}" for option in watch.VARIABLES.fields}
     assert set(re.findall(r"(?<![\w/-])pfsense_\w*[a-z](?![\w*<])", text)) - known == set()
     for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
         for document in yaml.safe_load_all(block):

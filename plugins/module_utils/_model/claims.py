@@ -10,9 +10,9 @@ from .._schema.fields import Values
 from .kind import Entry
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Claim:
-    """One item of a wanted list."""
+    """One item of a wanted list. It is never changed, and not frozen only because that is slow to make."""
 
     key: str
     given: Values

@@ -38,6 +38,9 @@ class _Damper:
                 self._left.setdefault(entry.source, []).append(entry)
 
     def damped(self, claim: Claim) -> Claim:
+        saved = self._saved.by_key.get(claim.key)
+        if saved and saved.values == claim.given and claim.key not in self._held:
+            return claim
         wanted = self._follows.read(claim.given)
         asked, kept = self._held.get(claim.key, (None, {}))
         if wanted == asked:

@@ -59,7 +59,8 @@ def count_losses(saved: SavedList, outcome: ListPlan) -> Tally:
     after = [entry for entry in before if id(entry) not in replaced]
     # An entry that only passes to another object is not lost.
     passed_on = {kind.identity(new.values) for _old, new in outcome.updates}
-    passed_on |= {kind.identity(entry.values) for entry in after}
+    if len(after) < len(before):
+        passed_on |= {kind.identity(entry.values) for entry in after}
     after += counted(new for _old, new in outcome.updates)
     lost = [entry for entry in before if id(entry) in replaced and kind.identity(entry.values) not in passed_on]
     by_object = part.state == "overridden"

@@ -64,7 +64,7 @@ class SavedList:
         if claim.moved is not None:
             marker = marker.with_note(MOVED, list(map(str, claim.moved)))
         for name, parts in claim.notes.items():
-            if marker.note(name) != parts:
+            if (parts or marker.notes) and marker.note(name) != parts:
                 marker = marker.with_note(name, parts)
         values = options.complete(claim.given, merged_into.values if merged_into else None)
         # The marker lists what `extra` has set, which tells those fields from the ones that are not ours to remove.
@@ -84,5 +84,8 @@ class SavedList:
             return self._stamp.with_source(source)
         notes = old.marker.with_note(WAITED, []).notes if old.marker.notes else ()
         cluster = old.marker.cluster if self.is_own(old) and not self._binding.is_new else self._stamp.cluster
-        marker = Marker(self._stamp.owner, self._stamp.scope, cluster, source, notes)
+        fields, kept = (self._stamp.owner, self._stamp.scope, cluster, source, notes), old.marker
+        if fields == (kept.owner, kept.scope, kept.cluster, kept.source, kept.notes):
+            return kept
+        marker = Marker(*fields)
         return marker if old.source in ("", source) else marker.with_note(MOVED, [])

@@ -171,12 +171,11 @@ class Table:
 
     def passed_through(self, values: Values) -> list[str]:
         """The fields set through `extra` that no option stands for, as `key` or `option:key`."""
+        if EXTRA not in values and not self._nested:
+            return []
         found = {key for key, value in values.get(EXTRA, {}).items() if value and key not in self._modelled}
-        for option, field in self.fields.items():
-            if field.rows:
-                found.update(
-                    f"{option}:{key}" for row in values.get(option, []) for key in field.rows.passed_through(row)
-                )
+        for option, table in self._nested:
+            found.update(f"{option}:{key}" for row in values.get(option, []) for key in table.passed_through(row))
         return sorted(found)
 
     def withdraw(self, values: Values, passed: list[str]) -> Values:

@@ -57,7 +57,7 @@ def text(node: Any, path: str = "") -> str:
     return found if isinstance(found, str) else ""
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def from_base64(stored: str) -> str:
     """Text that pfSense keeps as base64. Bytes that are not UTF-8 come back unchanged from `to_base64`."""
     # As lenient as PHP, which passes over foreign characters and a dangling one.

@@ -11,13 +11,14 @@ OURS = "dns.pfsense.org/"
 # Newest first: external-dns 0.22 changed its prefix.
 EXTERNAL_DNS = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/")
 _CONTROLLER = "dns-controller"
+_CONTROLLER_KEYS = [f"{prefix}controller" for prefix in EXTERNAL_DNS]
 
 
 class DnsAnnotations:
     def __init__(self, annotations: Mapping[str, str], external_dns: bool) -> None:
         self._annotations = annotations
-        keys = [f"{prefix}controller" for prefix in EXTERNAL_DNS if external_dns]
-        controller = next((annotations[key] for key in keys if key in annotations), _CONTROLLER)
+        newer, older = _CONTROLLER_KEYS
+        controller = annotations.get(newer, annotations.get(older, _CONTROLLER)) if external_dns else _CONTROLLER
         self._prefixes = EXTERNAL_DNS if external_dns and controller == _CONTROLLER else ()
         # external-dns skips such an object. One of our annotations says that it is meant for us.
         self.is_for_another_controller = controller != _CONTROLLER and not any(
@@ -25,7 +26,7 @@ class DnsAnnotations:
         )
 
     def ours(self, key: str) -> list[str]:
-        return parse_list(self._annotations.get(OURS + key, ""))
+        return parse_list(self._annotations[OURS + key]) if OURS + key in self._annotations else []
 
     def theirs(self, key: str) -> list[str]:
         for prefix in self._prefixes:

@@ -25,7 +25,7 @@ _NGINX, _TRAEFIK = "nginx.ingress.kubernetes.io/", "traefik.ingress.kubernetes.i
 _TLS_ENTRY_POINTS = {"websecure", "https"}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Rule:
     # A name, `*.zone` for one label, `**.zone` for any number, or `*`.
     host: str

@@ -48,14 +48,14 @@ class Controller:
             log.warning("%s", warning)
         self._play, self._logins, self._check_mode, self._log = play, logins, check_mode, log
         self._metrics, self._journal = metrics.of(play), Journal(log)
-        self._cache = Cache(lambda: _connect(play.access), self._note, log)
+        self._cache = Cache(lambda: connect(play.access), self._note, log)
         self._syncer = Syncer(play, features, self._cache, logins, check_mode)
         self._budget = WriteBudget(settings["writes_per_minute"])
         self._lease = None
         if settings["lease"] and not check_mode:
             seconds = settings["lease_seconds"]
             access = replace(play.access, timeout=min(play.access.timeout, seconds / 3))
-            self._lease = Lease(settings["lease"], seconds, lambda: ClusterReader(_connect(access)), log)
+            self._lease = Lease(settings["lease"], seconds, lambda: ClusterReader(connect(access)), log)
         self._announcer: Announcer | None = None
         self._pacer: Pacer | None = None
         self._news, self._lock = threading.Event(), threading.Lock()
@@ -108,6 +108,7 @@ class Controller:
             if start.reason != "change" or now - self._syncer.asked_at > self._settings["resync"]:
                 self._syncer.forget()
             self._sync(pacer)
+            self._follow_up()
 
     def _sync(self, pacer: Pacer) -> None:
         asked_before = self._syncer.asked_at
@@ -120,6 +121,8 @@ class Controller:
             is_silent = self._is_in_step and self._syncer.asked_at == asked_before and (not trace or trace.plan)
             outcome = Outcome.SUCCEEDED if self._is_in_step else Outcome.FAILED
             pacer.finish(outcome, asked_before if is_silent else time.monotonic())
+
+    def _follow_up(self) -> None:
         if not self._is_stopping:
             with suppress(EdgeError):
                 self._syncer.prepare_the_next()
@@ -155,7 +158,7 @@ class Controller:
             self._announcer = None
 
 
-def _connect(access: Access) -> Transport:
+def connect(access: Access) -> Transport:
     return Transport(find_server(access, os.environ), access.timeout)
 
 

@@ -35,8 +35,9 @@ def test_the_shipped_roles_grant_what_the_sources_read_and_no_more(role, needs_t
         for verb in ("list", "watch")
     }
     identity_and_status = {("", "namespaces", "get"), ("", "services/status", "patch")}
+    for_events = {("", "events", verb) for verb in ("list", "create", "patch")}
     for_certificates = {("", "secrets", "get"), ("gateway.networking.k8s.io", "referencegrants", "list")}
-    assert granted == needed | (for_certificates if needs_trust else identity_and_status)
+    assert granted == needed | (for_certificates if needs_trust else identity_and_status | for_events)
 
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")

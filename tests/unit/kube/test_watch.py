@@ -63,7 +63,7 @@ def test_an_expired_watch_lists_again_without_a_warning(api, follow, caplog, exp
 @pytest.mark.parametrize(
     ("reply", "warning"),
     [
-        ((403, {"message": "no invented-token"}), "does not allow this account to watch nodes (403: no ***)"),
+        ((500, {"message": "no invented-token"}), "failed to watch nodes (500: no ***)"),
         (b"<html>Sign in</html>", "something that is not an event"),
         (b'{"type": "DELETED", "object": {"metad', "something that is not an event"),
         ((200, b"", {"Content-Length": "99"}), "broke off"),
@@ -73,3 +73,12 @@ def test_a_lasting_fault_is_reported_once_and_outlived(follow, caplog, reply, wa
     updates = follow(listing("5", "a"), reply, listing("5", "a"), reply, listing("5", "a"))
     assert updates == [("LISTED", "a"), ("FAILED",)] * 2 + [("LISTED", "a")]
     assert [warning in record.getMessage() for record in caplog.records] == [True]
+
+
+def test_an_account_that_may_only_list_gets_list_after_list(follow, caplog):
+    refusal = 403, {"message": "no invented-token"}
+    updates = follow(listing("5", "a"), refusal, listing("6", "b"), refusal, listing("7", "c"))
+    assert updates == [("LISTED", name) for name in "abc"]
+    assert [
+        "does not allow this account to watch nodes (403: no ***)" in one.getMessage() for one in caplog.records
+    ] == [True]

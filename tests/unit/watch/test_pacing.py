@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.pacing import Outcome, Pacer
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.pacing import Outcome, Pacer, WriteBudget
 
 
 def starts(seconds, changes=(), outcomes=(), duration=1):
@@ -49,3 +49,23 @@ def test_runs_that_leave_no_word_are_too_few_to_cause_a_lockout():
     times = [time for time, _reason in starts(8000, changes=range(1, 8000, 7), outcomes=[Outcome.UNREPORTED] * 99)]
     assert len(times) > 6
     assert min(third - first for first, third in zip(times, times[2:], strict=False)) > 1800
+
+
+def test_a_steady_stream_gets_a_burst_of_writes_and_then_the_rate():
+    budget, written = WriteBudget(per_minute=12), []
+    for tenth in range(601):
+        if budget.allows(tenth / 10):
+            budget.spend(1, tenth / 10)
+            written.append(tenth / 10)
+    assert written == [0, 0.1, 0.2, 0.3, *range(5, 61, 5)]
+    assert not budget.allows(64) and budget.allows(65)
+
+
+def test_retries_stop_growing_at_the_longest():
+    pacer, now, waits = Pacer(1, 2, resync=300, retry=5, longest_retry=12), 0, []
+    for _failure in range(4):
+        wait = next(wait for wait in range(400) if pacer.start(now + wait))
+        waits.append(wait)
+        now += wait
+        pacer.finish(Outcome.FAILED, now)
+    assert waits == [0, 5, 10, 12]

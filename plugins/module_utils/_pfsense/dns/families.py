@@ -17,6 +17,7 @@ from .policy import POLICY
 from .targets import VIA
 
 _FAMILIES = ("ipv4", "ipv6")
+_NO_NOTES: dict[str, list[str]] = {name: [] for name in (VIA, *_FAMILIES)}
 # Given the second object's claim and the addresses of both: whether the name could be stored with them.
 Fits = Callable[[Claim, list[str]], bool]
 
@@ -111,6 +112,7 @@ def _joined(lead: Claim, others: list[Claim], fits: Fits) -> tuple[Claim, list[C
 
 
 def _storable(claim: Claim) -> Claim:
-    given = {option: value for option, value in claim.given.items() if option != POLICY}
-    notes = {name: claim.notes.get(name, []) for name in (VIA, *_FAMILIES)}
-    return replace(claim, given=given, notes=notes)
+    given = dict(claim.given)
+    del given[POLICY]
+    notes = {name: claim.notes.get(name, []) for name in _NO_NOTES} if claim.notes else _NO_NOTES
+    return Claim(claim.key, given, claim.source, claim.pinned, claim.moved, notes, claim.inherits)

@@ -172,13 +172,21 @@ def shared_frontend(
     refids = sorted({line.split()[5] for line in lines} & {text(entry, "refid") for entry in draft.rows(CERTIFICATES)})
     if refids or before.get("ssloffload"):
         write_certificates(tree, refids, draft)
-    return before if means_the_same(before, tree) else tree
+    made = before if means_the_same(before, tree) else tree
+    draft.snapshot.memo(shared_frontend)[id(made)] = made, _setting(pack, layout)
+    return made
+
+
+def _setting(pack: Pack, layout: Layout) -> object:
+    """All that a shared frontend's rules rest on besides its ledger."""
+    return layout.frontends.get(pack.parent), set(layout.backends)
 
 
 def layer_in(frontend: Tree, layout: Layout, draft: Draft) -> Layer | None:
     """What a shared frontend routes. None if its rules are not those that this version makes of its ledger."""
     pack = pack_of(frontend)
-    if not pack or _rebuilt(frontend, layout, draft) is not frontend:
+    made_for = draft.snapshot.memo(shared_frontend).get(id(frontend), (None, None))[1]
+    if not pack or (made_for != _setting(pack, layout) and _rebuilt(frontend, layout, draft) is not frontend):
         return None
     return Layer(pack.tier, _served(_ledger(frontend), layout), {one.host for one in kept_off_in(frontend)})
 

@@ -65,10 +65,10 @@ class _Decisions:
 
     def value(self, host: str, only_hostless: bool = False) -> str:
         chain = self._chain(host, only_hostless)
+        if chain and not chain[0][0].exact and chain[0][0].prefixes.keys() == {""}:
+            return chain[0][0].prefixes[""][1]
         patterns = {pattern for paths, _confined in chain for pattern in paths.prefixes}
         patterns |= {f"{pattern}?" for paths, _confined in chain for pattern in paths.exact}
-        if patterns == {""}:
-            return _backend(chain, "", climbs=False)
         entries = frozenset(
             (f"{'c' if climbs else 'n'}{pattern}", backend)
             for pattern in patterns

@@ -66,19 +66,18 @@ class Watch:
                 if listing:
                     listing = listing._replace(objects=[])
                     self._follow_if_allowed(cluster, listing)
-                self._stop.wait(DISCOVERY_SECONDS)
+                else:
+                    self._stop.wait(DISCOVERY_SECONDS)
             except EdgeError as error:
                 self._report(Update(subject, "FAILED", [], error))
-                self._complain(error)
-                self._stop.wait(self._pause)
-                self._pause = min(2 * self._pause, LONGEST_PAUSE)
+                self._wait_after(error)
 
     def _follow_if_allowed(self, cluster: ClusterReader, listing: Listing) -> None:
         """An account that may only list is served by listing again and again."""
         try:
             self._follow(cluster, listing)
         except Forbidden as error:
-            self._complain(error)
+            self._wait_after(error)
 
     def _follow(self, cluster: ClusterReader, listing: Listing) -> None:
         kind, selector, version = self._subject.kind, self._subject.label_selector, listing.resource_version
@@ -94,8 +93,10 @@ class Watch:
             # A proxy that ends each watch at once must not cause a flood of requests.
             self._stop.wait(started + FIRST_PAUSE - time.monotonic())
 
-    def _complain(self, error: EdgeError) -> None:
+    def _wait_after(self, error: EdgeError) -> None:
         is_routine = isinstance(error, StatusError) and error.status == 410
         if not is_routine and str(error) != self._complaint:
             self._complaint = str(error)
             self._log.warning("Not watching %s, and trying again. %s", self._subject.kind.plural, error)
+        self._stop.wait(self._pause)
+        self._pause = min(2 * self._pause, LONGEST_PAUSE)

@@ -1,0 +1,131 @@
+"""What the playbook watch keeps between syncs never makes it act otherwise than a fresh run."""
+
+import json
+import logging
+import random
+import threading
+from pathlib import Path
+
+import pytest
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.play import Play
+from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings import enabled_features
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import watch
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.cluster import ClusterReader
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.transport import StatusError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.cache import Cache
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.controller import connect
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.logins import Logins
+from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.syncer import Syncer
+
+from tests.driving import skips, sync, variables
+from tests.lab import wait_for
+from tests.manifests import PROXY, ingress, service
+from tests.site import MAIN_JOB, routed
+
+JOB = {**MAIN_JOB, "bgp_enabled": False, "dns_wildcards": True, "allow_mass_delete": True, "dns_flap_limit": 0}
+
+
+class Running:
+    def __init__(self, firewall, kubeconfig):
+        given = variables(firewall, kubeconfig=str(kubeconfig), **JOB)
+        play, self.changed = Play(given.get, given), set()
+        self.cache = Cache(lambda: connect(play.access), self.changed.update, logging.getLogger())
+        self.syncer = Syncer(play, enabled_features(play, None), self.cache, Logins(), False)
+
+    def sync(self, *awaited):
+        wait_for(lambda: self.changed >= set(awaited), 60)
+        self.changed.clear()
+        trace = self.syncer.sync()
+        self.syncer.prepare_the_next()
+        return trace and trace.result
+
+
+@pytest.fixture
+def running(firewall, cluster, http_backend, tmp_path):
+    http_backend("ingress", "192.0.2.50", 80)
+    cluster.apply(service("traefik", ["192.0.2.50"]), ingress("old"))
+    (tmp_path / "kubeconfig").write_text(Path(cluster.kubeconfig).read_text())
+    started = Running(firewall, tmp_path / "kubeconfig")
+    yield started
+    started.cache.close()
+
+
+def test_after_each_random_change_a_fresh_run_finds_nothing_to_do(firewall, cluster, running):
+    chance, hosts = random.Random(1), ["a.example.com", "b.example.com", "*.w.example.com", "x.w.example.com"]
+    choices = [{}, {}, {f"{PROXY}enabled": "false"}, {f"{PROXY}enabled": "perhaps"}, {"pfsense.org/paused": "true"}]
+    running.sync()
+    for turn in range(20):
+        name, rule = chance.choice("abcd"), (chance.choice(hosts), chance.choice(["/", "/a"]))
+        options = {"addresses": chance.sample(["192.0.2.50", "192.0.2.51"], chance.randint(0, 1))}
+        manifest = ingress(name, rule, annotations={**chance.choice(choices), "turn": str(turn)}, **options)
+        (stored,) = cluster.apply(manifest)
+
+        def has_arrived(stored=stored):
+            lists = [one.objects(0) for subject, one in running.cache._lists.items() if subject.kind.name == "Ingress"]
+            found = lists[0].get(("shop", stored["metadata"]["name"]), {})
+            return (found.get("status"), found.get("metadata", {}).get("annotations")) == (
+                stored["status"],
+                stored["metadata"]["annotations"],
+            )
+
+        wait_for(has_arrived, 60)
+        result, fresh = running.sync(), sync(firewall, cluster, check=True, **JOB)
+        assert not fresh["changed"], turn
+        assert not result or (
+            not result.get("failed") and {one[0] for one in skips(result)} >= {one[0] for one in skips(fresh)}
+        )
+
+
+def test_what_has_happened_on_the_firewall_since_the_last_read_is_found(firewall, cluster, running):
+    running.sync()
+    firewall.stop("haproxy")
+    cluster.apply(ingress("one"))
+    assert running.sync("Ingress/shop/one")["services"]["haproxy"] == "started"
+    assert routed(firewall, "one.example.com") == (200, "ingress")
+
+    # A reason to refuse that has come, and one that has gone.
+    firewall.php("mark_subsystem_dirty('unbound');")
+    cluster.apply(ingress("two"))
+    assert "not applied" in running.sync("Ingress/shop/two")["msg"]
+    cluster.delete(ingress("two"))
+    assert not running.sync("Ingress/shop/two").get("failed")
+    firewall.php("clear_subsystem_dirty('unbound');")
+    cluster.apply(ingress("three"))
+    assert running.sync("Ingress/shop/three")["changed"] and firewall.resolve("three.example.com")
+
+
+def test_a_list_that_is_broken_is_not_used_until_it_is_whole_again(firewall, cluster, running, tmp_path, monkeypatch):
+    """The watch expires, and by then the token has too."""
+    monkeypatch.setattr(watch, "LONGEST_PAUSE", 0.5)
+    monkeypatch.setattr(Cache, "PATIENCE", 0.1)
+    expired, follow = threading.Event(), ClusterReader.events
+
+    def expiring(reader, kind, *arguments):
+        if kind.name == "Ingress" and not expired.is_set():
+            expired.wait(60)
+            raise StatusError("too old resource version", "", 410)
+        return follow(reader, kind, *arguments)
+
+    monkeypatch.setattr(ClusterReader, "events", expiring)
+    running.sync()
+    kubeconfig = tmp_path / "kubeconfig"
+    good = kubeconfig.read_text()
+    kubeconfig.write_text(good.replace(json.loads(good)["users"][0]["user"]["token"], "expired"))
+    cluster.delete(ingress("old"))
+    cluster.apply(ingress("new"))
+    firewall.reset_counts()
+    expired.set()
+    wait_for(lambda: "rejected the credentials" in (running.sync() or {}).get("msg", ""), 60)
+    assert firewall.counts() == {}
+    kubeconfig.write_text(good)
+    running.sync("Ingress/shop/old", "Ingress/shop/new")
+    assert (firewall.resolve("old.example.com"), firewall.resolve("new.example.com")) == ([], ["192.0.2.50"])
+
+
+def test_a_watch_that_has_died_silently_undoes_nothing_that_a_newer_run_saved(firewall, cluster, running, monkeypatch):
+    monkeypatch.setattr(ClusterReader, "events", lambda *arguments: iter(()))
+    running.sync()
+    cluster.apply(ingress("new"))
+    sync(firewall, cluster, **JOB)
+    running.syncer.forget()
+    assert not running.sync()["changed"] and firewall.resolve("new.example.com")
