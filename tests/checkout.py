@@ -20,7 +20,8 @@ def link_collection():
 
 def ansible_environment(**extra):
     """The environment for an Ansible command: this checkout, this Python, and none of the caller's credentials."""
-    private = ("ANSIBLE_", "PFSENSE_", "K8S_AUTH_", "KUBE")
+    # Without bytecode, each run would compile the collection, and an older Ansible, anew.
+    private = ("ANSIBLE_", "PFSENSE_", "K8S_AUTH_", "KUBE", "PYTHONDONTWRITEBYTECODE")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(private)}
     return {
         **inherited,

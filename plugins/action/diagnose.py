@@ -6,6 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+# First, so that the rest is loaded from bytecode.
+from .. import plugin_utils  # noqa: F401
 from ..module_utils._model.marker import UNKNOWN_CLUSTER, cluster_tag
 from ..module_utils._run.doctor import Finding, finding, from_error, lines
 from ..module_utils._run.execute import examine
