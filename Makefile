@@ -38,7 +38,7 @@ lint: $(TOOLS)/ready
 	$(WITH_TOOLS) tests/sanity.sh
 
 demo: $(DEMO)/ready
-	@env PATH="$(CURDIR)/$(DEMO)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections" examples/demo/run.sh
+	@env PATH="$(CURDIR)/$(DEMO)/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.build/collections" examples/demo/run.sh $(ARGS)
 
 lab: setup
 	$(AS_ROOT) $(WITH_TOOLS) python -m tests.lab $(ARGS)

@@ -1,22 +1,27 @@
 #!/bin/sh
-# Syncs the example manifests into a scratch copy of the example config.xml, twice.
+# Syncs the example manifests into a scratch copy of the example config.xml, twice. --xml shows the file's diff too.
 set -eu
 cd "$(dirname "$0")"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp config.xml "$scratch"
+cp -R manifests "$scratch"
+python3 make_secret.py >"$scratch/manifests/secret.json"
 
+# Prints the lines of the summary, or all that Ansible said if it fails.
 sync() {
-	PYTHONWARNINGS=ignore ansible-playbook pfkube.edge.sync -i localhost, -e @variables.yml -e pfsense_manifests=manifests \
-		-e "pfsense_config_file='$scratch/config.xml'" "$@" </dev/null
+	ANSIBLE_NOCOLOR=1 ansible-playbook pfkube.edge.sync -i localhost, -e @variables.yml \
+		-e "pfsense_manifests='$scratch/manifests' pfsense_config_file='$scratch/config.xml'" \
+		</dev/null >"$scratch/output" 2>&1 || { cat "$scratch/output" >&2; exit 1; }
+	sed -n 's/^        "\(.*\)",\{0,1\}$/\1/p' "$scratch/output" >"$scratch/summary"
 }
 
-echo "== First run, with --diff"
-sync --diff
-echo "== What that changed in config.xml"
-diff -u config.xml "$scratch/config.xml" || true
+echo "== A pending LoadBalancer, an Ingress with its certificate, a Service with a name, and two nodes"
+sync
+cat "$scratch/summary"
+if [ "${1:-}" = --xml ]; then diff -u config.xml "$scratch/config.xml" || true; fi
 cp "$scratch/config.xml" "$scratch/first.xml"
-echo "== Second run"
 sync
 cmp "$scratch/first.xml" "$scratch/config.xml"
-echo "== The second run left config.xml as it was, byte for byte."
+echo "== A second run leaves config.xml as it is, byte for byte"
+head -n 1 "$scratch/summary"

@@ -47,7 +47,7 @@ options:
         elements: dict
         suboptions:
           address:
-            description: An IP address, an interface such as V(wan) or V(lan_ipv6), V(any) or V(localhost).
+            description: An IP address, an interface's as V(wan), V(wan address) or V(lan_ipv6), V(any) or V(localhost).
             type: str
           port:
             description: The port.

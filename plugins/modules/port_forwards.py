@@ -48,6 +48,7 @@ options:
       destination_address:
         description:
           - An address, a network, an existing alias, V(any), V(self), or an interface's V(wan net) or V(wan address).
+          - V(wan) alone is its address too, as for a listener.
           - The word V(not) before it inverts the match. A new entry needs this option.
         type: str
       destination_port:

@@ -141,6 +141,7 @@ def test_the_rights_cover_the_sources_that_are_off_by_default(cluster, backup):
 
 def test_values_that_cannot_work_or_would_leak_are_refused():
     assert "Set pfsense_owner" in render({}, fails=True)
+    assert "The chart sets pfsense_watch_lease" in render({**REQUIRED, "pfsense_watch_lease": "a/b"}, fails=True)
     assert "Put it into the Secret pfsense" in render({**REQUIRED, "pfsense_password": "secret"}, fails=True)
 
 

@@ -9,8 +9,10 @@ from tests.deployment import may
 from tests.driving import module, playbook, sync, variables
 from tests.integration.test_load_balancer_status import grant
 from tests.lab import wait_for
+from tests.lab.crds import crds
 from tests.manifests import ingress, node, service
 from tests.secured import CONTROLLER, SETTINGS, issue, secret, secured
+from tests.unit.kube.objects import gateway, listener, route
 from tests.watching import events, metric
 
 
@@ -112,3 +114,14 @@ def test_the_playbook_succeeds_without_the_right_and_keeps_metrics_across_runs(f
     wait_for(lambda: may(cluster, "patch", "events", "writer"))
     result = sync(firewall, **{**given, "metrics_file": str(tmp_path / "no/such.prom")})
     assert "192.0.2.52" in json.dumps(events(cluster, app)) and "metrics are not written" in str(result["warnings"])
+
+
+def test_a_gateway_that_is_denied_a_secret_learns_nothing_of_it_and_troubles_nobody(cluster, run):
+    borrowing = listener(protocol="HTTPS", port=443, tls={"certificateRefs": [{"name": "shop", "namespace": "shop"}]})
+    stranger = [gateway(borrowing, namespace="merger"), route(namespace="merger")]
+    ours = [secured("shop"), secret("shop", issue("other.example.com"))]
+    cluster.apply(*crds(), CONTROLLER)
+    (theirs, _route), (shop, _secret) = cluster.apply(*stranger), cluster.apply(*ours)
+    run(**SETTINGS)
+    assert events(cluster, theirs)[0][1] == "Denied" and "example.com" not in events(cluster, theirs)[0][2]
+    assert "does not cover" in str(events(cluster, shop)) and "merger" not in str(events(cluster, shop))

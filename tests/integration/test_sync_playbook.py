@@ -219,8 +219,10 @@ def test_the_molecule_scenario(firewall, cluster, speaker, tmp_path):
 
 def test_the_demo():
     output = tool(ROOT / "examples/demo/run.sh")
-    assert re.findall(r"changed=(\d)", output) == ["1", "0"]
-    assert "+\t\t\t<host>shop</host>" in output
+    for line in ("virtual IP 192.0.2.200", "DNS name game.", "certificate demo_shop_", "route shop.", "BGP peer 192."):
+        assert f"\n+ {line}" in output
+    assert "0 added, 0 changed, 0 removed" in output and len(output.splitlines()) < 30 and "<host>" not in output
+    assert "+\t\t\t<host>shop</host>" in tool(ROOT / "examples/demo/run.sh", "--xml")
 
 
 def test_the_commands_of_the_getting_started_page(firewall, cluster, tmp_path):

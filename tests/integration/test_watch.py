@@ -14,7 +14,7 @@ from tests.lab.clients import served_certificate
 from tests.lab.host import kube_program
 from tests.manifests import PROXY, ingress, node, service
 from tests.secured import CONTROLLER, SETTINGS, issue, secret, secured, traces_of
-from tests.watching import descendants, events, watch
+from tests.watching import descendants, events, metric, watch
 
 QUICK = {"watch_writes_per_minute": 6000, "watch_retry": 1}
 PAUSED = {"pfsense.org/paused": "true"}
@@ -116,11 +116,13 @@ def test_it_rides_out_an_absent_firewall_a_rival_write_and_a_restart_of_the_api(
 
 
 def test_a_refused_login_is_tried_once_for_all_clusters_until_the_file_changes(firewall, cluster, tmp_path):
-    """With a third cluster that is down, and one fork."""
-    password, down = tmp_path / "password", cluster.plane.kubeconfig("https://127.0.0.1:1")
-    password.write_text("wrong\n")
+    """Two owners share a cluster and a Lease. A third cluster is down, and Ansible has one fork."""
+    down, files = cluster.plane.kubeconfig("https://127.0.0.1:1"), [tmp_path / name for name in ("red", "blue", "down")]
+    for file in files:
+        file.write_text("wrong\n")
     cluster.apply(ingress("red", namespace="red"), ingress("blue", namespace="blue"))
-    shared = dns_only(firewall, cluster, owner="{{ inventory_hostname }}", password=None, password_file=str(password))
+    own = dict.fromkeys(("owner", "password_file"), "{{ inventory_hostname }}")
+    shared = dns_only(firewall, cluster, **own, password=None, watch_lease="default/edge", metrics_file="pfkube.prom")
     hosts = {
         name: {"pfsense_dns_namespaces": "{{ [hostvars[inventory_hostname].team] }}", "team": name}
         for name in ("red", "blue")
@@ -134,7 +136,9 @@ def test_a_refused_login_is_tried_once_for_all_clusters_until_the_file_changes(f
         time.sleep(1.5)
         assert (firewall.counts()["failed_logins"], watcher.metric("login_refused")) == (1, 2)
         assert (watcher.get("/readyz")[0], watcher.get("/healthz")[0]) == (503, 200)
-        password.write_text(f"{firewall.password}\n")
+        assert metric((tmp_path / "pfkube.prom").read_text(), "syncs_total", outcome="failure") == 2
+        for file in files:
+            file.write_text(f"{firewall.password}\n")
         watcher.wait_until(lambda: all(firewall.resolve(f"{name}.example.com") for name in ("red", "blue", "more")))
         watcher.wait_for_line("down: .*unreachable")
         assert len(descendants(watcher.process.pid)) == 2
@@ -142,7 +146,7 @@ def test_a_refused_login_is_tried_once_for_all_clusters_until_the_file_changes(f
 
 
 def test_sigterm_lets_the_transaction_end_and_another_replica_takes_over(firewall, cluster, tmp_path):
-    given = dns_only(firewall, cluster, watch_lease="default/edge", watch_lease_seconds=6)
+    given = dns_only(firewall, cluster, watch_lease="default/edge", watch_lease_seconds=10)
     with watch(tmp_path, given) as first:
         first.wait_for_line("In step")
         with watch(tmp_path, given) as second, watch(tmp_path, given) as third:

@@ -17,7 +17,7 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.controller impo
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.logins import Logins
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.syncer import Syncer
 
-from tests.driving import skips, sync, variables
+from tests.driving import module, skips, sync, variables
 from tests.lab import wait_for
 from tests.manifests import PROXY, ingress, service
 from tests.site import MAIN_JOB, routed
@@ -30,7 +30,7 @@ class Running:
         given = variables(firewall, kubeconfig=str(kubeconfig), **JOB)
         play, self.changed = Play(given.get, given), set()
         self.cache = Cache(lambda: connect(play.access), self.changed.update, logging.getLogger())
-        self.syncer = Syncer(play, enabled_features(play, None), self.cache, Logins(), False)
+        self.syncer = Syncer(play, enabled_features(play, None), self.cache, Logins(), False, lambda: True)
 
     def sync(self, *awaited):
         wait_for(lambda: self.changed >= set(awaited), 60)
@@ -122,10 +122,50 @@ def test_a_list_that_is_broken_is_not_used_until_it_is_whole_again(firewall, clu
     assert (firewall.resolve("old.example.com"), firewall.resolve("new.example.com")) == ([], ["192.0.2.50"])
 
 
-def test_a_watch_that_has_died_silently_undoes_nothing_that_a_newer_run_saved(firewall, cluster, running, monkeypatch):
-    monkeypatch.setattr(ClusterReader, "events", lambda *arguments: iter(()))
+@pytest.fixture
+def deaf(running, monkeypatch):
+    """Only its watch of Services hears anything."""
+    follow = ClusterReader.events
+
+    def events(reader, kind, *arguments):
+        return follow(reader, kind, *arguments) if kind.name == "Service" else iter(())
+
+    monkeypatch.setattr(ClusterReader, "events", events)
     running.sync()
+    return running
+
+
+@pytest.mark.parametrize("reason", ["resync", "change"])
+def test_a_watch_that_has_died_silently_undoes_nothing_that_a_newer_run_saved(firewall, cluster, deaf, reason):
     cluster.apply(ingress("new"))
     sync(firewall, cluster, **JOB)
-    running.syncer.forget()
-    assert not running.sync()["changed"] and firewall.resolve("new.example.com")
+    if reason == "resync":
+        deaf.syncer.forget()
+    else:
+        cluster.apply(service("db", annotations={"dns.pfsense.org/hostname": "db.example.com"}))
+    result = deaf.sync(*["Service/shop/db"][: reason == "change"])
+    assert result["counts"]["removed"] == 0 and firewall.resolve("new.example.com")
+
+    # What the new list brought counts as published, so its going is a change.
+    cluster.delete(ingress("new"))
+    deaf.cache.keep_only(None)
+    assert deaf.sync()["counts"]["removed"] == 2
+
+
+def test_a_pause_that_only_the_second_read_sees_still_stops_the_run(firewall, cluster, deaf):
+    def pause(value):
+        patch = {"metadata": {"annotations": {"pfsense.org/paused": value}}}
+        cluster.request("PATCH", "/api/v1/namespaces/kube-system", patch)
+
+    def pause_and_save():
+        pause("true")
+        module(firewall, "unbound_overrides", [{"name": "nas.example.com", "addresses": ["192.0.2.8"]}], owner="other")
+
+    cluster.apply(ingress("bad"), service("db", annotations={"dns.pfsense.org/hostname": "db.example.com"}))
+    try:
+        firewall.before_request(2, pause_and_save)
+        assert "Owner prod is paused" in sync(firewall, cluster, fails=True, **JOB)
+        assert "Owner prod is paused" in deaf.sync("Service/shop/db")["msg"]
+    finally:
+        pause(None)
+    assert firewall.resolve("bad.example.com") == firewall.resolve("db.example.com") == []

@@ -24,6 +24,9 @@ app.kubernetes.io/instance: {{ .Release.Name }}
 {{- fail (printf "%s would be stored in a ConfigMap. Put it into the Secret %s." . $.Values.secret.name) -}}
 {{- end -}}
 {{- end -}}
+{{- range list "pfsense_in_cluster" "pfsense_password_file" "pfsense_watch_listen" "pfsense_watch_lease" -}}
+{{- if hasKey $.Values . }}{{ fail (printf "The chart sets %s itself. Take it out of the values." .) }}{{ end -}}
+{{- end -}}
 {{- $settings := dict
   "pfsense_owner" (required "Set pfsense_owner to this cluster's name on the firewall." .Values.pfsense_owner)
   "pfsense_url" (required "Set pfsense_url to the address of the pfSense GUI." .Values.pfsense_url)

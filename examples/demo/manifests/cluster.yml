@@ -14,6 +14,8 @@ kind: Node
 metadata:
   name: node1
 status:
+  conditions:
+    - {type: Ready, status: "True"}
   addresses:
     - {type: InternalIP, address: 192.0.2.11}
 ---
@@ -22,5 +24,7 @@ kind: Node
 metadata:
   name: node2
 status:
+  conditions:
+    - {type: Ready, status: "True"}
   addresses:
     - {type: InternalIP, address: 192.0.2.12}

@@ -5,10 +5,12 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from .._model.kind import Entry
-from .._model.request import Change, Plan, Request
+from .._model.request import Change, Plan, Request, Skip
 from .._model.target import Receipt
 from .._schema.draft import Draft
 from .._schema.errors import EdgeError, LoginRefused
@@ -57,7 +59,7 @@ def warnings(plan: Plan, receipt: Receipt) -> list[str]:
 
 
 def skip_warnings(plan: Plan) -> list[str]:
-    skips = [f"Skipped {skip}" for skip in plan.skipped if skip.cause not in _QUIET_CAUSES]
+    skips = [f"Skipped {skip}" for skip in _each_pending_once(plan.skipped) if skip.cause not in _QUIET_CAUSES]
     return _first(skips, "skipped; see skips in the result")
 
 
@@ -91,7 +93,7 @@ def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -
     lines = [f"Owner {request.owner}: {totals}." + (" Check mode: nothing was written." if request.check_mode else "")]
     lines += _first(change_lines(plan), "changes; --diff shows each")
     lines += [f"* {setting}" for setting in plan.settings]
-    skips = sorted(plan.skipped, key=lambda skip: skip.cause in _QUIET_CAUSES)
+    skips = sorted(_each_pending_once(plan.skipped), key=lambda skip: skip.cause in _QUIET_CAUSES)
     lines += _first([f"! {skip}" for skip in skips], "skipped; -v shows each")
     if not live:
         return [*lines, "The target is a file: no daemon has checked or applied it."]
@@ -99,6 +101,20 @@ def _summary(plan: Plan, counts: dict[str, int], request: Request, live: bool) -
     lines += [f"{services[name].title} needs a reload, as {reason}." for name, reason in _reload_reasons(plan).items()]
     touched = "; ".join(f"{services[name].title} {apply.how}" for name, apply in plan.applies.items())
     return [*lines, f"Services: {touched or 'none touched'}."]
+
+
+def _each_pending_once(skips: list[Skip]) -> Iterator[Skip]:
+    """An object that waits for its address does so in each feature, and for each of its names."""
+    pending: dict[str, list[Skip]] = {}
+    for skip in skips:
+        if skip.cause == "pending" and skip.source:
+            pending.setdefault(skip.source, []).append(skip)
+        else:
+            yield skip
+    for own in pending.values():
+        names = list(dict.fromkeys(filter(None, (skip.name for skip in own))))
+        listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+        yield replace(own[0], name=listed, reason="; ".join(list(dict.fromkeys(skip.reason for skip in own))[:3]))
 
 
 def change_lines(plan: Plan) -> list[str]:
@@ -127,8 +143,9 @@ def _change_line(change: Change, draft: Draft) -> str:
         if change.kind.brief(old) != what:
             what = f"{what}, was {change.kind.brief(old)}"
         else:
-            options = sorted(option for option in {*old, *new} if old.get(option) != new.get(option))
-            what = f"new {', '.join(options) or 'marker'}"
+            changed, removed = sorted(one for one in new if old.get(one) != new[one]), sorted(old.keys() - new.keys())
+            said = (f"{word} {', '.join(options)}" for word, options in (("new", changed), ("no", removed)) if options)
+            what = "; ".join(said) or "new marker"
     elif change.after:
         what += change.kind.context(change.after.values, draft)
     source = f" ({change.entry.source})" if change.entry.source else ""

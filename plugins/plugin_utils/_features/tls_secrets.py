@@ -11,9 +11,10 @@ from ...module_utils._pfsense.haproxy.host_holders import NO_SECRET
 from ...module_utils._schema.errors import EdgeError, Refusal
 from ...module_utils._schema.fields import Values
 from .._kube.names import is_dns_name, is_namespace
+from .._kube.pausing import PAUSED, is_paused
 from .._kube.secrets import SecretReference, TlsSecret, reference_to
 from .controllers import Controllers
-from .exposed import Exposed, exposed, is_ingress, is_traefik_route
+from .exposed import Exposed, exposed, is_ingress, is_traefik_route, routing_selections
 from .feature import Needs, ReadSecrets, Records
 from .skips import Skips
 from .wishes import SWITCH
@@ -47,8 +48,16 @@ def _named(item: Exposed) -> Iterator[tuple[list[str], SecretReference]]:
             yield from ((attachment["hosts"], one) for one in attachment["tls_secrets"] if attachment["hosts"])
 
 
+def _unpaused(record: Values) -> Values:
+    return (
+        {**record, "annotations": {**record["annotations"], PAUSED: ""}} if is_paused(record["annotations"]) else record
+    )
+
+
 def _of_objects(records: Records, settings: Values) -> dict[str, list[tuple[list[str], SecretReference]]]:
-    chosen = exposed(records, settings, SWITCH, Skips(), Controllers(settings).may_take)
+    """A paused object counts too, so that its certificate is still renewed."""
+    routing = {source: list(map(_unpaused, records[source])) for source in routing_selections(settings)}
+    chosen = exposed(routing, settings, SWITCH, Skips(), Controllers(settings).may_take)
     return {item.record["source"]: list(_named(item)) for item in chosen}
 
 
@@ -108,6 +117,10 @@ class Secrets:
         return {_source(secret): self._ask_for(secret, []) for secret in secrets}
 
     def entries(self) -> list[Values]:
+        for source in [skip["source"] for skip in self._skips if skip["cause"] == "paused"]:
+            for hosts, reference in self._named.get(source, ()):
+                if secret := self._allowed(reference, source):
+                    self._ask_for(secret, hosts)
         return list(self._entries.values())
 
     def _allowed(self, reference: SecretReference, source: str) -> TlsSecret | None:
@@ -120,7 +133,7 @@ class Secrets:
             return None
         secret = self._read[_key(reference)]
         if secret["cause"] == "denied":
-            self._say(secret, "denied", secret["problem"])
+            self._say(secret, "denied", secret["problem"], secret["borrower"])
             return None
         return secret
 

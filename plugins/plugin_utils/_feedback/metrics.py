@@ -102,7 +102,7 @@ class OwnerMetrics:
         own = self._labels.items()
         self._samples[name] = {key: value for key, value in self._samples[name].items() if not own <= dict(key).items()}
 
-    def record(self, trace: Trace, asked_the_firewall: bool = True) -> None:
+    def record(self, trace: Trace, asked_the_firewall: bool) -> None:
         is_paused = bool(trace.result.get("paused"))
         outcome = "failure" if trace.failed else "paused" if is_paused else "success"
         with self._lock:
@@ -143,7 +143,7 @@ class OwnerMetrics:
                 self.set("pool_used_addresses", used, pool=pool)
 
 
-def record_in_file(trace: Trace, path: str) -> None:
+def record_in_file(trace: Trace, path: str, asked_the_firewall: bool = True) -> None:
     """Several owners and runs may share the file. A failure here is only a warning."""
     metrics = Metrics()
     try:
@@ -154,7 +154,7 @@ def record_in_file(trace: Trace, path: str) -> None:
             if os.path.exists(path):
                 with open(path, encoding="utf-8") as file:
                     metrics.load(file.read())
-            metrics.of(trace.play).record(trace)
+            metrics.of(trace.play).record(trace, asked_the_firewall)
             prometheus().write_to_textfile(path, registry)
     except (OSError, ValueError, EdgeError) as error:
         remedy = "" if isinstance(error, EdgeError) else ". Check pfsense_metrics_file, or remove a damaged file."

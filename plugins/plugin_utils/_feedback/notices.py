@@ -6,6 +6,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...module_utils._model.kind import Entry, Kind, namespace_of
@@ -54,7 +55,7 @@ def notices(plan: Plan, owner: str, scopes: list[str], objects: Mapping[str, Raw
     if any(source.startswith(f"{SECRET.name}/") for source in (*skips, *published)):
         for source, raw in objects.items():
             for secret in set(_secrets_named_by(raw)):
-                skips.setdefault(source, []).extend(skips.get(secret, ()))
+                skips.setdefault(source, []).extend(_concerning(source, raw, secret, skips.get(secret, [])))
                 if namespace_of(secret) == namespace_of(source):
                     published.setdefault(source, []).extend(published.get(secret, ()))
     return {
@@ -68,6 +69,19 @@ def _entries(plan: Plan) -> Iterator[tuple[Kind, Entry]]:
     for kind in CATALOG.kinds.values():
         if kind.service.name in plan.services:
             yield from ((kind, entry) for entry in kind.storage.load(plan.draft))
+
+
+def _concerning(source: str, raw: Raw, secret: str, skips: list[Skip]) -> list[Skip]:
+    """Those of a Secret's skips that are this object's business. One that is denied learns nothing else."""
+    borrower = source.rpartition("/")[0]
+    if denied := [skip for skip in skips if (skip.cause, skip.name) == ("denied", borrower)]:
+        return [replace(skip, name="") for skip in denied]
+    written = json.dumps(raw) if skips else ""
+    return [
+        skip if skip.name in written else replace(skip, name="")
+        for skip in skips
+        if skip.cause != "denied" and (namespace_of(secret) == namespace_of(source) or skip.name in written)
+    ]
 
 
 def _secrets_named_by(raw: Raw) -> Iterator[str]:
@@ -90,17 +104,13 @@ class _Censor:
     def reason(self, skip: Skip) -> str:
         said = _HOLDER.sub(lambda found: found[0] if found[1] == self._owner else "another cluster", skip.reason)
         said = _OBJECT.sub(lambda found: found[0] if self.is_own(found[0]) else "another namespace's object", said)
-        if skip.cause not in ("conflict", "in use"):
+        if skip.cause not in ("conflict", "in use") and skip.source == self.source:
             return said
-        written = {*_WORD.findall(json.dumps(self._raw).lower()), skip.name}
+        written = {*_WORD.findall(json.dumps(self._raw).lower()), skip.name, "tls.crt", "tls.key"}
         return _WORD.sub(lambda found: "[hidden]" if self._is_foreign(found[0], written) else found[0], said)
 
     def is_own(self, source: str) -> bool:
         return namespace_of(source) == self._namespace
-
-    def may_know(self, name: str) -> bool:
-        """A shared Secret's skip can be about another namespace's host."""
-        return name.replace("**", "*") in json.dumps(self._raw)
 
     def _is_foreign(self, word: str, written: set[str]) -> bool:
         if word in written or self._tenants.get(word) == (self._owner, self._namespace):
@@ -115,9 +125,8 @@ def _notice(published: list[str], skips: list[Skip], censor: _Censor) -> Notice:
     lines = []
     for skip in sorted(skips, key=lambda skip: skip.cause not in grave):
         is_about_secret = skip.source != censor.source
-        name = skip.name if not is_about_secret or censor.may_know(skip.name) else ""
         secret = (skip.source if censor.is_own(skip.source) else "its Secret") if is_about_secret else ""
-        lines.append(": ".join(filter(None, [secret, name, skip.cause, censor.reason(skip)])) + ".")
+        lines.append(": ".join(filter(None, [secret, skip.name, skip.cause, censor.reason(skip)])) + ".")
     if published:
         more = f" and {len(published) - _NAMED} more" if published[_NAMED:] else ""
         lines.append(f"Published: {', '.join(published[:_NAMED])}{more}.")

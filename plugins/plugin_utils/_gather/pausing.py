@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._schema.errors import Aborted
 from .._kube.pausing import PAUSED
 from .play import Play
 
@@ -25,3 +26,9 @@ def paused_result(play: Play) -> dict[str, Any] | None:
             f"To go on: kubectl annotate namespace kube-system {PAUSED}-"
         ],
     }
+
+
+def require_unpaused(play: Play) -> None:
+    """For a second read within a run."""
+    if paused := paused_result(play):
+        raise Aborted(f"{paused['summary'][0]}\n")

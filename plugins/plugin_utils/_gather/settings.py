@@ -74,7 +74,7 @@ def settings_of(play: Play, feature: Feature) -> Values:
     further = _FURTHER[feature.name](play, own) if feature.name in _FURTHER else {}
     shared = {
         "owner": play.owner,
-        "haproxy_enable": play.shared["haproxy_enable"],
+        "haproxy_enable": play.shared["haproxy_enable"] or play.shared["haproxy_enabled"],
         "pooled_classes": pooled_classes(play),
     }
     return {**own, **shared, **further}

@@ -12,6 +12,7 @@ from ...module_utils._schema.fields import Values
 from .._features.feature import Feature
 from .._features.services import SERVICES
 from .._kpc.store import Kpc
+from .pausing import paused_result, require_unpaused
 from .play import Play, password_in_file
 from .records import Gatherer
 from .settings import settings_of
@@ -62,6 +63,9 @@ def options_from(play: Play, make_parts: MakeParts) -> Values:
 def _read_again(first: Play, make_parts: MakeParts) -> Values:
     play = first.anew()
     options = _read(play, make_parts)
+    # A run that began in the pause is a preview.
+    if not paused_result(first):
+        require_unpaused(play)
     first.warnings += [warning for warning in play.warnings if warning not in first.warnings]
     return options
 

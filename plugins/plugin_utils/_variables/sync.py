@@ -93,6 +93,7 @@ SHARED = Table(
         "cluster_timeout", number(1, 3600), default=30, description="Seconds to wait for each reply of the API server."
     ),
     Variable("haproxy_enable", BOOL, default=False, description="Whether to enable HAProxy if it is disabled."),
+    Variable("haproxy_enabled", BOOL, default=False, description="The same, spelt like the features' switches."),
     Variable(
         "adopt_kpc",
         BOOL,

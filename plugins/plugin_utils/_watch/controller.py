@@ -49,7 +49,7 @@ class Controller:
         self._play, self._logins, self._check_mode, self._log = play, logins, check_mode, log
         self._metrics, self._journal = metrics.of(play), Journal(log)
         self._cache = Cache(lambda: connect(play.access), self._note, log)
-        self._syncer = Syncer(play, features, self._cache, logins, check_mode)
+        self._syncer = Syncer(play, features, self._cache, logins, check_mode, self._may_work)
         self._budget = WriteBudget(settings["writes_per_minute"])
         self._lease = None
         if settings["lease"] and not check_mode:
@@ -68,7 +68,8 @@ class Controller:
     def stop(self) -> None:
         """A transaction that has begun is finished."""
         self._is_stopping = True
-        self._cache.close()
+        if not self._syncer.is_transacting:
+            self._cache.close()
         self._news.set()
 
     def run(self) -> None:
@@ -93,8 +94,11 @@ class Controller:
                 self._pacer.note(changed, time.monotonic())
                 self._news.set()
 
+    def _may_work(self) -> bool:
+        return not self._is_stopping and (not self._lease or self._lease.is_held)
+
     def _turn(self) -> None:
-        is_leader = not self._lease or self._lease.is_held
+        is_leader = self._may_work()
         self._metrics.set("leader", is_leader)
         if not is_leader or self._is_locked_out():
             self._stand_by()
@@ -113,7 +117,7 @@ class Controller:
     def _sync(self, pacer: Pacer) -> None:
         asked_before = self._syncer.asked_at
         trace = self._syncer.sync()
-        if trace and (trace.plans or not self._is_stopping):
+        if trace and (trace.reached_the_engine or not self._is_stopping):
             self._report(trace, self._syncer.asked_at > asked_before)
             self._budget.spend(_writes(trace), time.monotonic())
         with self._lock:
@@ -126,25 +130,25 @@ class Controller:
         if not self._is_stopping:
             with suppress(EdgeError):
                 self._syncer.prepare_the_next()
-        if self._syncer.login in self._logins.refused:
+        if self._syncer.login and self._logins.is_refused(self._syncer.login):
             self._metrics.set("login_refused", True)
             self._log.error("%s", _lockout_notice(bool(self._play.shared["password_file"])))
 
     def _report(self, trace: Trace, asked_the_firewall: bool) -> None:
         self._is_in_step = not trace.failed
         self._metrics.record(trace, asked_the_firewall)
-        if self._play.shared["metrics_file"] and asked_the_firewall and not self._check_mode:
-            record_in_file(trace, self._play.path(self._play.shared["metrics_file"]))
+        if self._play.shared["metrics_file"] and not self._check_mode:
+            record_in_file(trace, self._play.path(self._play.shared["metrics_file"]), asked_the_firewall)
         self._journal.record(trace)
         if self._play.shared["events"] and trace.concerns_a_cluster and not self._check_mode:
             self._announcer = self._announcer or Announcer(self._cache, self._log)
             self._announcer.take(trace)
 
     def _is_locked_out(self) -> bool:
-        if self._syncer.login not in self._logins.refused:
+        if not (self._syncer.login and self._logins.is_refused(self._syncer.login)):
             return False
         with suppress(EdgeError):
-            return login_of(self._play) in self._logins.refused
+            return self._logins.is_refused(login_of(self._play))
         return True
 
     def _stand_by(self) -> None:

@@ -11,12 +11,21 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import datetime, timezone
+from functools import cache
 
 from ...module_utils._schema.errors import EdgeError
 from .._kube.client.cluster import ClusterReader
 from .._kube.client.transport import StatusError
 from .._kube.kinds import LEASE, Raw
 from .._kube.place import Place
+
+_ATTEMPTS = 5
+
+
+@cache
+def _identity() -> str:
+    """One for the process, as several of its owners may share a cluster and a Lease."""
+    return f"{socket.gethostname()}_{secrets.token_hex(4)}"
 
 
 class Lease:
@@ -25,7 +34,7 @@ class Lease:
     def __init__(self, name: str, seconds: int, connect: Callable[[], ClusterReader], log: logging.Logger) -> None:
         self._namespace, self._name = name.split("/")
         self._seconds, self._connect, self._log = seconds, connect, log
-        self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        self._identity = _identity()
         self._cluster: ClusterReader | None = None
         self._seen: tuple[object, float] = None, 0
         self._held_until = -math.inf
@@ -47,14 +56,17 @@ class Lease:
             self._attempt(self._release)
 
     def _attempt(self, step: Callable[[ClusterReader], None]) -> None:
-        try:
-            self._cluster = self._cluster or self._connect()
-            step(self._cluster)
-        except EdgeError as error:
-            self._cluster = None
-            if not (isinstance(error, StatusError) and error.status == 409):
-                self.is_anothers = False
+        """Again, if another has written the Lease in between."""
+        for _attempt in range(_ATTEMPTS):
+            try:
+                self._cluster = self._cluster or self._connect()
+                step(self._cluster)
+            except EdgeError as error:
+                if isinstance(error, StatusError) and error.status == 409:
+                    continue
+                self._cluster, self.is_anothers = None, False
                 self._say(logging.WARNING, f"The Lease {self._name} cannot be taken or renewed. {error}")
+            return
 
     def _renew(self, cluster: ClusterReader) -> None:
         began = time.monotonic()

@@ -108,6 +108,10 @@ argument_specs:
         description: Whether to enable HAProxy if it is disabled. A boolean.
         type: raw
         default: false
+      pfsense_haproxy_enabled:
+        description: The same, spelt like the features' switches. A boolean.
+        type: raw
+        default: false
       pfsense_adopt_kpc:
         description: Takes over this cluster's entries from kubernetes-pfsense-controller (kpc). A boolean.
         type: raw

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from tests.balanced import LAN, balancer, node
-from tests.driving import module, skips, sync
+from tests.driving import changes, module, skips, sync
 from tests.manifests import PROXY, identity, ingress, service
 from tests.secured import CONTROLLER, SETTINGS, issue, secret, secured
 from tests.site import MAIN_JOB
@@ -62,3 +62,16 @@ def test_a_paused_owner_changes_nothing_and_can_still_be_previewed(backup):
     preview = sync(backup, objects, check=True, dns_enabled=True)
     assert preview["counts"]["added"] == 1 and "after the pause" in str(preview["warnings"])
     assert module(backup, "transaction", None, remove_scopes=["*"])["changed"]
+
+
+def test_the_certificate_of_a_paused_ingress_is_still_renewed(backup):
+    sync(backup, list(OBJECTS.values()), **OPTIONS)
+    changed = {
+        "Ingress/shop/shop": paused(secured("shop")),
+        "Secret/shop/shop": secret("shop", issue("shop.example.com")),
+    }
+    result = sync(backup, list({**OBJECTS, **changed}.values()), **OPTIONS)
+    assert (changes(result), {cause for _source, _name, cause in skips(result)}) == (
+        [("changed", "prod_shop_shop")],
+        {"paused"},
+    )

@@ -190,7 +190,7 @@ def test_a_gateways_secret_of_another_namespace_needs_its_grant(backup, grants, 
     publish(backup, *objects, grant())
     result = settled(backup, *objects, *grants)
     assert served(backup) == ({"infra_wild": ["blog.example.com", HOST]} if is_granted else {})
-    assert skips(result) == ([] if is_granted else [("Secret/infra/wild", "", "denied")])
+    assert skips(result) == ([] if is_granted else [("Secret/infra/wild", "Gateway/shop", "denied")])
 
 
 def test_a_traefik_route_and_the_operators_own_secret(backup):

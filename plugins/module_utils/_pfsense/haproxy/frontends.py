@@ -57,7 +57,8 @@ def _write_address(row: Tree, address: str, draft: Draft) -> None:
 
 
 def _bind_key(address: str, draft: Draft) -> str:
-    """pfSense's key for `wan`, `DMZ_ipv6` or `any`. It would bind a key that it does not know to every address."""
+    """pfSense's key for `wan`, `wan address`, `DMZ_ipv6` or `any`. It would bind an unknown key to every address."""
+    address = address.removesuffix(" address")
     name = re.sub(r"(?i)_ipv[46]$", "", address)
     family = address[len(name) :].lower() or "_ipv4"
     if not address_or_none(name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -85,6 +86,10 @@ def _stored_address(value: str, draft: Draft) -> Tree:
     if rest in ("net", "address"):
         return {"network": interface_key(first, draft) + "ip" * (rest == "address")}
     if not re.search(r"[.:/]", value):
+        # As a listener spells it.
+        with suppress(Refusal):
+            if not any(alias.get("name") == value for alias in draft.rows(ALIASES)):
+                return {"network": interface_key(value, draft) + "ip"}
         return {"address": require_alias(value, draft, False, "any, self, 'lan net', 'lan address' or 192.0.2.0/24")}
     network = ipaddress.ip_network(parse_network(value))
     written = str(network if network.num_addresses > 1 else network[0])
