@@ -34,7 +34,7 @@ def _once(folder, cluster, count):
 
     cluster.empty()
     cluster.apply(*(node(21 + n) for n in range(NODES)), *_services(count))
-    with Firewall() as firewall:
+    with Firewall(moved_gui=True) as firewall:
         settings = {"services_enabled": True, "dns_enabled": True, "haproxy_enable": True, "services_pools": [POOL]}
         given = variables(firewall, kubeconfig=str(cluster.kubeconfig), **settings)
         (folder / "variables.json").write_text(json.dumps(given))

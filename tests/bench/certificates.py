@@ -20,7 +20,7 @@ SYNC = "pfkube.edge.sync", "-e", "@variables.json"
 
 def run():
     pairs = {f"s{n}": issue(f"s{n}.example.com", key=rsa.generate_private_key(65537, 2048)) for n in range(COUNT)}
-    with tempfile.TemporaryDirectory() as name, Cluster() as cluster, Firewall() as firewall:
+    with tempfile.TemporaryDirectory() as name, Cluster() as cluster, Firewall(moved_gui=True) as firewall:
         folder = Path(name)
         cluster.apply(CONTROLLER, *map(secured, pairs), *(secret(name, pair) for name, pair in pairs.items()))
         prepare(folder)

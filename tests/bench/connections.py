@@ -13,7 +13,7 @@ CHANGES, CLIENTS = 100, 10
 
 
 def _measure(always_reload):
-    with Firewall() as firewall, contextlib.ExitStack() as cleanup:
+    with Firewall(moved_gui=True) as firewall, contextlib.ExitStack() as cleanup:
 
         def http_backend(*arguments):
             cleanup.callback(HttpBackend(*arguments).stop)

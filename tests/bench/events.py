@@ -87,7 +87,7 @@ def _with_watch(folder, firewall, cluster, count, most):
 
 def run():
     with (
-        Firewall() as firewall,
+        Firewall(moved_gui=True) as firewall,
         Cluster() as cluster,
         tempfile.TemporaryDirectory() as name,
         contextlib.ExitStack() as cleanup,

@@ -65,7 +65,7 @@ def run():
 
         wait_for(answers, 120)
 
-    with Firewall() as firewall:
+    with Firewall(moved_gui=True) as firewall:
         # In a static zone a missing name is answered at once, so the probe sees the whole window.
         firewall.configure(lambda tree: tree["unbound"].update(system_domain_local_zone_type="static"))
         change(1)

@@ -67,7 +67,7 @@ def run():
         rules = [(f"h{n:04}.example.com", f"/p{n}" if with_paths and n % 5 == 4 else "/") for n in range(count)]
         # Hosts without paths are tested last, so the last of those is our slowest.
         last = [rule for rule in rules if rule[1] == "/"][-1]
-        with Firewall() as firewall:
+        with Firewall(moved_gui=True) as firewall:
             _install(firewall, rules)
             rounds = [{name: _rate(firewall, port, *last) for name, port in PORTS.items()} for _ in range(ROUNDS)]
         rates = {name: statistics.median(one[name] for one in rounds) for name in PORTS}

@@ -99,7 +99,7 @@ def on_target(live, scale, runs=_runs):
                 lambda every, new: (folder / "objects.yml").write_text(yaml.dump_all(every, Dumper=yaml.CSafeDumper)),
                 _objects(scale),
             )
-        with Firewall() as firewall, Cluster() as cluster:
+        with Firewall(moved_gui=True) as firewall, Cluster() as cluster:
             settings(firewall, kubeconfig=str(cluster.kubeconfig), verify_timeout=170)
             return runs(folder, lambda every, new: cluster.apply(*new), _objects(scale), firewall)
 

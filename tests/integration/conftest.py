@@ -43,8 +43,14 @@ def firewall_profile():
 
 
 @pytest.fixture
-def firewall(firewall_profile):
-    with Firewall(firewall_profile) as started:
+def firewall_options():
+    """Most tests give HAProxy port 80 or 443."""
+    return {"moved_gui": True}
+
+
+@pytest.fixture
+def firewall(firewall_profile, firewall_options):
+    with Firewall(firewall_profile, **firewall_options) as started:
         yield started
 
 
@@ -55,8 +61,8 @@ def any_firewall(firewall):
 
 
 @pytest.fixture
-def second_firewall(firewall_profile):
-    with Firewall(firewall_profile, number=2) as started:
+def second_firewall(firewall_profile, firewall_options):
+    with Firewall(firewall_profile, number=2, **firewall_options) as started:
         yield started
 
 

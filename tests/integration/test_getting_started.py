@@ -39,6 +39,7 @@ def apply_rights(cluster, file, *arguments):
     subprocess.run(command, input=yaml.safe_dump_all(own), text=True, check=True, capture_output=True)
 
 
+@pytest.mark.parametrize("firewall_options", [{}], ids=["factory"])
 def test_the_page_ends_in_https_from_the_lan_and_the_wan(firewall, cluster, traefik, http_backend, tmp_path, request):
     assert len(VARIABLES.strip().splitlines()) <= 15
     firewall.start_filter()
@@ -53,9 +54,13 @@ def test_the_page_ends_in_https_from_the_lan_and_the_wan(firewall, cluster, trae
     apply_rights(cluster, "rbac.yml")
     settings = {name.removeprefix("pfsense_"): value for name, value in yaml.safe_load(VARIABLES).items()}
 
-    def run():
-        return sync(firewall, cluster, **settings, kubeconfig=str(cluster.kubeconfig_for("reader")))
+    def run(**options):
+        return sync(firewall, cluster, **settings, **options, kubeconfig=str(cluster.kubeconfig_for("reader")))
 
+    # Whoever skips the page's third step keeps the GUI, and is told of that step.
+    assert "System > Advanced" in run(fails=True)
+    assert (firewall.counts()["writes"], firewall.http(HOST)[0]) == (0, 301)
+    firewall.move_gui()
     assert any("may not get Secrets in shop; apply deploy/rbac-secrets.yml" in said for said in run()["warnings"])
     apply_rights(cluster, "rbac-secrets.yml", "--namespace", "shop")
     wait_for(lambda: ("Secret/shop/shop-tls", "", "pending") in skips(run()))

@@ -41,8 +41,14 @@ def report(played):
     return re.search(r"--- before.*\"Services: [^\n]*", played.output, re.DOTALL)[0]
 
 
-def test_the_main_job(any_firewall, cluster, speaker):
-    firewall, empty = any_firewall, any_firewall.config_xml()
+@pytest.mark.parametrize(
+    ("firewall_profile", "firewall_options"),
+    [("2.7", {"moved_gui": True, "oldest_php": True}), ("2.7", {"moved_gui": True}), ("2.8", {"moved_gui": True})],
+    ids=["php-7.4", "2.7", "2.8"],
+)
+def test_the_main_job(firewall, firewall_options, cluster, speaker):
+    assert firewall.php("$toreturn = PHP_VERSION;").startswith("7.4." if "oldest_php" in firewall_options else "8.")
+    empty = firewall.config_xml()
     predicted = sync(firewall, cluster, "--check", "--diff")
     assert (firewall.config_xml(), touched(firewall), predicted.changed) == (empty, {}, 1)
 

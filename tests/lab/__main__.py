@@ -19,6 +19,7 @@ from tests.lab.image import PROFILES
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.lab", description=__doc__)
     parser.add_argument("--profile", choices=PROFILES, default="2.8", help="the pfSense series to stand in for")
+    parser.add_argument("--moved-gui", action="store_true", help="put the GUI on port 10443, which frees 443 and 80")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="by default, your shell")
     arguments = parser.parse_args()
     if arguments.command[:1] == ["--"]:
@@ -38,10 +39,10 @@ def environment_for(firewall, cluster):
     return environment
 
 
-def run(command, profile):
+def run(command, profile, moved_gui):
     link_collection()
     with contextlib.ExitStack() as lab:
-        firewall = lab.enter_context(Firewall(profile))
+        firewall = lab.enter_context(Firewall(profile, moved_gui=moved_gui))
         cluster = lab.enter_context(Cluster())
         backend = HttpBackend("backend", "192.0.2.20", 80)
         lab.callback(backend.stop)
@@ -59,7 +60,7 @@ def main():
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, frame: sys.exit(128 + number))
     try:
-        return run(arguments.command, arguments.profile)
+        return run(arguments.command, arguments.profile, arguments.moved_gui)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (LabError, FileNotFoundError) as error:

@@ -23,9 +23,7 @@
 		</user>
 		<webgui>
 			<protocol>https</protocol>
-			<port>10443</port>
-			<disablehttpredirect></disablehttpredirect>
-		</webgui>
+${gui}		</webgui>
 		<ipv6allow></ipv6allow>
 	</system>
 	<interfaces>

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 from tests.lab import admin_socket, clients, image, network, override_page, pki
-from tests.lab.host import LabError, system_program, wait_for
+from tests.lab.host import LabError, LabUnavailable, system_program, wait_for
 from tests.lab.machine import Machine
-from tests.lab.webserver import PORT, WebServer
+from tests.lab.webserver import FACTORY_PORT, WebServer
 
 SERVICES = ("unbound", "dnsmasq", "haproxy", "frr", "openbgpd")
 FAULTS = (
@@ -44,26 +44,28 @@ def _one_of(name, known):
 class Firewall:
     """A freshly installed firewall at host `number` of both networks. Use it as a context manager."""
 
-    def __init__(self, profile="2.8", number=1):
+    def __init__(self, profile="2.8", number=1, moved_gui=False, oldest_php=False):
+        if oldest_php and not image.OLDEST_PHP.exists():
+            raise LabUnavailable("PHP 7.4 is not in .build/php74: run tests/setup.sh")
         self.profile = _one_of(profile, image.PROFILES)
         self.address = f"192.0.2.{number}"
         self.address6 = f"2001:db8::{number}"
         self.wan_address = f"203.0.113.{number}"
-        self.url = f"https://{self.address}:{PORT}"
         self.username = "admin"
         self.unprivileged = ("viewer", f"viewer-{secrets.token_hex(8)}")
         self._uncounted = collections.Counter()
         with contextlib.ExitStack() as cleanup:
             self.ca_path = str(Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lab-")), "ca.crt"))
             Path(self.ca_path).write_text(pki.authority().certificate)
-            self._machine = Machine(number)
+            self._machine = Machine(number, *([image.OLDEST_PHP] if oldest_php else []))
             cleanup.callback(self._machine.stop)
-            image.install_system(self._machine, profile, number)
+            image.install_system(self._machine, profile, number, moved_gui, oldest_php)
             image.add_package(self._machine, "haproxy", self.profile)
             image.add_package(self._machine, "frr", self.profile)
             self.set_password(f"admin-{secrets.token_hex(8)}")
             names = ("fw.home.arpa", self.address, self.address6, self.wan_address)
-            self._web = WebServer(self._machine, names, shows_errors=profile == "2.7")
+            port = int(image.MOVED_GUI["port"]) if moved_gui else FACTORY_PORT
+            self._web = WebServer(self._machine, names, profile == "2.7", port)
             cleanup.callback(self._web.stop)
             self.php("services_unbound_configure();")
             if not self.resolve("fw.home.arpa"):
@@ -78,6 +80,16 @@ class Firewall:
         self._cleanup.close()
         if self._web.hook_errors:
             raise self._web.hook_errors[0]
+
+    @property
+    def url(self):
+        return f"https://{self.address}" + ("" if self._web.port == FACTORY_PORT else f":{self._web.port}")
+
+    def move_gui(self):
+        """As under System > Advanced > Admin Access."""
+        self.configure(lambda tree: tree["system"]["webgui"].update(image.MOVED_GUI))
+        with self._web.closed():
+            self._web.port = int(image.MOVED_GUI["port"])
 
     # Files, commands and PHP
 

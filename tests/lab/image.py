@@ -17,6 +17,9 @@ PROFILES = {
     "2.7": {"release": "2.7.2", "config_version": "23.3", "haproxy_version": "0.63_2", "frr_version": "2.1.1"},
     "2.8": {"release": "2.8.1", "config_version": "24.0", "haproxy_version": "0.63_10", "frr_version": "2.1.2_2"},
 }
+OLDEST_PHP = BUILD / "php74"
+# Where an operator puts the GUI, to leave ports 443 and 80 to HAProxy.
+MOVED_GUI = {"port": "10443", "disablehttpredirect": ""}
 SYSTEM_PROGRAMS = ("sbin/unbound", "sbin/unbound-checkconf", "sbin/dnsmasq")
 PACKAGE_PROGRAMS = {"haproxy": ("sbin/haproxy",), "frr": ("bin/vtysh",), "openbgpd": ("sbin/bgpd", "sbin/bgpctl")}
 PACKAGE_TITLES = {"haproxy": "haproxy", "frr": "FRR", "openbgpd": "OpenBGPD"}
@@ -29,7 +32,7 @@ FOLDERS = (
 @functools.cache
 def _php():
     php = os.path.realpath(system_program("php"))
-    missing = {"xml", "SimpleXML", "posix", "pcntl", "openssl"} - set(output_of([php, "-m"]).split())
+    missing = {"xml", "SimpleXML", "posix", "openssl"} - set(output_of([php, "-m"]).split())
     if missing:
         raise LabUnavailable(f"PHP lacks {', '.join(sorted(missing))}: run tests/setup.sh")
     return php
@@ -78,7 +81,7 @@ def _copy_tree(source, target):
         copy.chmod(0o644)
 
 
-def install_system(machine, profile, number):
+def install_system(machine, profile, number, moved_gui, oldest_php):
     facts = PROFILES[profile]
     # It leads into the host's own folder, and the firewall has programs of its own there.
     machine.path("/sbin").unlink()
@@ -109,8 +112,16 @@ def install_system(machine, profile, number):
         "error_log": "/tmp/PHP_errors.log",
     }
     _link_program(machine, "bin/php", _php())
+    if oldest_php:
+        machine.path("/etc/php/7.4/cli").mkdir(parents=True, exist_ok=True)
+        starter = machine.path("/usr/local/bin/php")
+        starter.unlink()
+        starter.write_text(f'#!/bin/sh\nexec {OLDEST_PHP}/bin/php -c /etc/php/7.4/cli/php.ini "$@"\n')
+        starter.chmod(0o755)
+    gui = "".join(f"\t\t\t<{key}>{value}</{key}>\n" for key, value in MOVED_GUI.items() if moved_gui)
+    factory = string.Template((HERE / "factory.xml").read_text())
     files = {
-        "/cf/conf/config.xml": string.Template((HERE / "factory.xml").read_text()).substitute(facts, number=number),
+        "/cf/conf/config.xml": factory.substitute(facts, number=number, gui=gui),
         "/etc/version": f"{facts['release']}-RELEASE\n",
         # Debian's vtysh asks PAM, and complains on every run if it may not.
         "/etc/pam.d/frr": "auth sufficient pam_permit.so\naccount sufficient pam_permit.so\n",

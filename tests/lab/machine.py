@@ -12,14 +12,14 @@ ENVIRONMENT = {"PATH": f"/usr/local/sbin:/usr/local/bin:{SYSTEM_PATH}", "HOME": 
 
 
 class Machine:
-    """Host `number` of the LAN and the WAN."""
+    """Host `number` of the LAN and the WAN. It also sees these folders of programs."""
 
-    def __init__(self, number):
+    def __init__(self, number, *folders):
         network.enter()
         script = Path(__file__).with_name("machine.sh")
         unshare = [system_program("unshare"), "--net", "--mount", "--uts", "--pid", "--fork", "--kill-child"]
         self._init = subprocess.Popen(
-            [*unshare, "sh", script, *PREFIXES],
+            [*unshare, "sh", script, *PREFIXES, *folders],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -8,16 +8,24 @@ import subprocess
 import tempfile
 import threading
 import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler
 
 from tests.lab import network, pki, serving
 
-PORT = 10443  # Operators move the GUI off 443, to leave that to HAProxy.
+FACTORY_PORT = 443
 PHP_FATAL_ERROR = 255
 
 
 def _error_page(status, title):
     return status, "text/html", f"<html><body><center><h1>{status} {title}</h1></center><hr></body></html>".encode()
+
+
+def _redirect(connection, _address):
+    connection.recv(65536)
+    connection.sendall(
+        b"HTTP/1.1 301 Moved Permanently\r\nLocation: https://fw.home.arpa/\r\nContent-Length: 0\r\n\r\n"
+    )
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -51,8 +59,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class WebServer:
-    def __init__(self, machine, names, shows_errors):
-        self.hook_errors = []
+    def __init__(self, machine, names, shows_errors, port):
+        self.hook_errors, self.port = [], port
         self._machine = machine
         self._shows_errors = shows_errors
         self._tls = pki.authority().issue(*names).server_context()
@@ -61,19 +69,23 @@ class WebServer:
         self._hooks = []
         self._processes = []
         self._lock = threading.Lock()
-        self._server = self._listen()
+        self._listen()
 
     def _listen(self):
-        listener = network.call_in_network_of(self._machine.pid, lambda: serving.listen("::", PORT))
-        return serving.Server(listener, self._serve)
+        """On the factory port, a redirect takes port 80 too."""
+        serves = {self.port: self._serve, **({80: _redirect} if self.port == FACTORY_PORT else {})}
+        self._servers = [
+            serving.Server(network.call_in_network_of(self._machine.pid, partial(serving.listen, "::", port)), serve)
+            for port, serve in serves.items()
+        ]
 
     @contextlib.contextmanager
     def closed(self):
-        self._server.stop()
+        self.stop()
         try:
             yield
         finally:
-            self._server = self._listen()
+            self._listen()
 
     def before_request(self, n, callback):
         self._hooks.append((self._served + n, callback))
@@ -82,7 +94,8 @@ class WebServer:
         return all(process.poll() is not None for process in self._processes)
 
     def stop(self):
-        self._server.stop()
+        for server in self._servers:
+            server.stop()
 
     def _serve(self, connection, address):
         with self._tls.wrap_socket(connection, server_side=True) as secured:

@@ -56,7 +56,7 @@ function lab_frr_router_lines($bgp) {
 
 function lab_frr_update_source($entry) {
 	$source = $entry['updatesource'] ?? '';
-	if (str_contains($source, '|')) {
+	if (lab_contains($source, '|')) {
 		return explode('|', $source)[1];
 	}
 	if (in_array($source, ['', 'default'], true)) {
@@ -68,7 +68,7 @@ function lab_frr_update_source($entry) {
 function lab_frr_peer_lines($entry, $groups) {
 	$value = fn($key) => $entry[$key] ?? '';
 	$peer = $entry['peer'];
-	$sets_password = $value('password_type') === 'frr' || str_starts_with($value('password_type'), 'both');
+	$sets_password = $value('password_type') === 'frr' || lab_starts_with($value('password_type'), 'both');
 	$restart_modes = ['restart' => 'graceful-restart', 'helper' => 'graceful-restart-helper', 'disable' => 'graceful-restart-disable'];
 	$settings = array_filter([
 		is_ipaddr($peer) ? null : 'peer-group',
@@ -96,12 +96,8 @@ function lab_frr_peer_family_lines($entry, $filters) {
 	$value = fn($key) => $entry[$key] ?? '';
 	$head = "neighbor {$entry['peer']}";
 	$lines = [
-		match ($value('sendcommunity')) {
-			'' => null,
-			'disabled' => "no $head send-community",
-			'enabled' => "$head send-community",
-			default => "$head send-community {$value('sendcommunity')}",
-		},
+		['' => '', 'disabled' => "no $head send-community", 'enabled' => "$head send-community"][$value('sendcommunity')]
+			?? "$head send-community {$value('sendcommunity')}",
 		$value('maximumprefix_num') ? "$head maximum-prefix {$value('maximumprefix_num')}" : null,
 		['enabled' => "$head next-hop-self", 'force' => "$head next-hop-self force"][$value('nexthopself')] ?? null,
 		$value('softreconfigurationinbound') ? "$head soft-reconfiguration inbound" : null,
@@ -121,11 +117,11 @@ function lab_frr_family_block($family, $bgp, $peers) {
 		$opening[] = is_ipaddr(strtok($network, '/')) === $family ? "network $network" : null;
 	}
 	$connected = ($bgp['redistributeconnected'] ?? '') ?: 'no';
-	$opening[] = match ($connected) {
-		'yes', "ipv$family" => 'redistribute connected',
-		'no', 'ipv4', 'ipv6' => null,
-		default => "redistribute connected route-map $connected",
-	};
+	if (in_array($connected, ['yes', "ipv$family"], true)) {
+		$opening[] = 'redistribute connected';
+	} elseif (!in_array($connected, ['no', 'ipv4', 'ipv6'], true)) {
+		$opening[] = "redistribute connected route-map $connected";
+	}
 	$filters = [
 		'prefix-list' => array_column(lab_frr_entries('frrglobalprefixes'), 'name', 'name'),
 		'route-map' => array_column(lab_frr_entries('frrglobalroutemaps'), 'name', 'name'),

@@ -8,7 +8,11 @@ function lab_haproxy_raw_lines($encoded) {
 }
 
 class LabHaproxyBackend {
-	public function __construct(private $pool, private $family, private $type, private $directory, private $has_resolvers) {
+	private $pool, $family, $type, $directory, $has_resolvers;
+
+	public function __construct($pool, $family, $type, $directory, $has_resolvers) {
+		[$this->pool, $this->family, $this->type, $this->directory] = [$pool, $family, $type, $directory];
+		$this->has_resolvers = $has_resolvers;
 	}
 
 	public function render() {

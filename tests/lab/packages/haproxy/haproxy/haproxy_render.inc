@@ -5,12 +5,13 @@ require_once 'haproxy/haproxy_certificates.inc';
 require_once 'haproxy/haproxy_rules.inc';
 
 class LabHaproxyRenderer {
-	private $pools;
+	private $settings, $directory, $pools;
 	private $forwarded_to = [];
 	/* Only pools that an active frontend names are rendered, each in the mode of its first user. */
 	private $used = [];
 
-	public function __construct(private $settings, private $directory) {
+	public function __construct($settings, $directory) {
+		[$this->settings, $this->directory] = [$settings, $directory];
 		$this->pools = array_column(lab_list($settings, 'ha_pools', 'item'), null, 'name');
 		foreach ($this->pools as $pool) {
 			$this->forwarded_to += array_flip(array_column(lab_list($pool, 'ha_servers', 'item'), 'forwardto'));

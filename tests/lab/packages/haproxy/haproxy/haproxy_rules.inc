@@ -17,11 +17,13 @@ function lab_haproxy_alias($name) {
 
 /* Collects the ACL lines of one proxy, and the lines that they depend on. Identical lines are kept once. */
 class LabHaproxyAcls {
+	private $type, $directory;
 	private $before = [];
 	private $acls = [];
 	private $after = [];
 
-	public function __construct(private $type, private $directory) {
+	public function __construct($type, $directory) {
+		[$this->type, $this->directory] = [$type, $directory];
 	}
 
 	public function lines() {
@@ -59,12 +61,15 @@ class LabHaproxyAcls {
 			$pattern = (($row['casesensitive'] ?? '') === 'yes' ? '' : '-i ') . $value;
 			return $this->match_text($found[1], LAB_HAPROXY_MATCHES[$found[2]], $pattern);
 		}
-		return match ($expression) {
-			'custom' => $value,
-			'source_ip' => $this->source_text($value),
-			'backendservercount' => "nbsrv({$row['backendservercountbackend']}_ipvANY) ge $value",
-			default => null,
-		};
+		switch ($expression) {
+			case 'custom':
+				return $value;
+			case 'source_ip':
+				return $this->source_text($value);
+			case 'backendservercount':
+				return "nbsrv({$row['backendservercountbackend']}_ipvANY) ge $value";
+		}
+		return null;
 	}
 
 	private function match_text($subject, $method, $pattern) {
@@ -104,17 +109,19 @@ function lab_haproxy_action($action) {
 	$kind = $action['action'] ?? '';
 	$parameter = fn($name) => $action[$kind . $name] ?? '';
 	$words = strtr($kind, '_', ' ');
-	return match ($kind) {
+	$with_header = ['http-request_set-header', 'http-request_add-header', 'http-response_set-header', 'http-response_add-header'];
+	$bare = [
+		'http-request_allow', 'http-request_tarpit', 'tcp-request_connection_accept', 'tcp-request_connection_reject',
+		'tcp-request_content_accept', 'tcp-request_content_reject',
+	];
+	$lines = [
 		'custom' => $parameter('customaction'),
 		'use_server' => "use-server {$parameter('server')}",
 		'http-request_redirect' => "$words {$parameter('rule')}",
 		'http-request_deny' => lab_words([$words, lab_option('deny_status', $parameter('deny_status'))]),
-		'http-request_set-header', 'http-request_add-header', 'http-response_set-header', 'http-response_add-header'
-			=> "$words {$parameter('name')} {$parameter('fmt')}",
-		'http-request_del-header', 'http-response_del-header' => "$words {$parameter('name')}",
 		'http-request_set-path' => "$words {$parameter('fmt')}",
-		'http-request_allow', 'http-request_tarpit', 'tcp-request_connection_accept', 'tcp-request_connection_reject',
-		'tcp-request_content_accept', 'tcp-request_content_reject' => $words,
-		default => null,
-	};
+	];
+	$lines += array_fill_keys($with_header, "$words {$parameter('name')} {$parameter('fmt')}");
+	$lines += array_fill_keys(['http-request_del-header', 'http-response_del-header'], "$words {$parameter('name')}");
+	return ($lines + array_fill_keys($bare, $words))[$kind] ?? null;
 }

@@ -58,7 +58,7 @@ function config_set_path(string $path, $value, $default = null) {
 	}
 	$node = &$GLOBALS['config'];
 	$keys = lab_path_keys($path);
-	$append = lab_is_modern() && str_ends_with($path, '/');
+	$append = lab_is_modern() && lab_ends_with($path, '/');
 	foreach ($append ? [...$keys, null] : $keys as $key) {
 		if (!is_array($node)) {
 			if (!empty($node)) {

@@ -17,7 +17,7 @@ const LAB_REPLACED_SECTIONS = [
 ];
 
 function lab_is_node_local_vip($vip) {
-	$floats = $vip['interface'] === 'lo0' || str_starts_with($vip['interface'], '_vip');
+	$floats = $vip['interface'] === 'lo0' || lab_starts_with($vip['interface'], '_vip');
 	return $vip['mode'] === 'proxyarp' || ($vip['mode'] === 'ipalias' && !$floats);
 }
 

@@ -13,7 +13,7 @@ function get_configured_vip($id) {
 
 /* The interface key under a VIP, which may itself be stacked on a CARP VIP. */
 function lab_parent_interface($key) {
-	for ($depth = 0; $depth < 2 && str_starts_with((string) $key, '_vip'); $depth++) {
+	for ($depth = 0; $depth < 2 && lab_starts_with((string) $key, '_vip'); $depth++) {
 		$key = get_configured_vip($key)['interface'] ?? null;
 	}
 	return $key;
@@ -25,7 +25,7 @@ function get_real_interface($key = 'wan') {
 }
 
 function lab_interface_address($key, $field, $family) {
-	$address = str_starts_with($key, '_vip')
+	$address = lab_starts_with($key, '_vip')
 		? get_configured_vip($key)['subnet'] ?? null
 		: config_get_path("interfaces/$key/$field");
 	if ($key === 'lo0') {
@@ -52,7 +52,7 @@ function lab_carp_state() {
 
 /* The address of a CARP backup goes on the loopback device: daemons can bind it, but no neighbour finds it there. */
 function lab_vip_device($vip) {
-	$follows_carp = $vip['mode'] === 'carp' || str_starts_with($vip['interface'], '_vip');
+	$follows_carp = $vip['mode'] === 'carp' || lab_starts_with($vip['interface'], '_vip');
 	if ($follows_carp && lab_carp_state() !== 'MASTER') {
 		return 'lo';
 	}
@@ -126,7 +126,7 @@ function lab_vip_holdings($vip) {
 	$start = @inet_ntop(inet_pton($vip['subnet'])) . '/';
 	foreach (array_unique(['lo', get_real_interface($vip['interface'])]) as $device) {
 		foreach (lab_device_addresses($device) as $held) {
-			if (str_starts_with($held, $start)) {
+			if (lab_starts_with($held, $start)) {
 				$holdings[] = "$held dev $device";
 			}
 		}

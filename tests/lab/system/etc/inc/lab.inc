@@ -3,6 +3,23 @@
 
 const LAB_STATE = '/var/lab';
 
+/* The stand-in runs under PHP 7.4 too. Under PHP's own names, these would hide an agent that needs PHP 8. */
+function lab_contains($text, $part) {
+	return $part === '' || strpos((string) $text, $part) !== false;
+}
+
+function lab_starts_with($text, $start) {
+	return strncmp((string) $text, $start, strlen($start)) === 0;
+}
+
+function lab_ends_with($text, $end) {
+	return $end === '' || substr((string) $text, -strlen($end)) === $end;
+}
+
+foreach (['SIGHUP' => 1, 'SIGINT' => 2, 'SIGKILL' => 9, 'SIGUSR1' => 10, 'SIGTERM' => 15] as $lab_signal => $lab_number) {
+	defined($lab_signal) || define($lab_signal, $lab_number);
+}
+
 function lab_setting($name) {
 	static $settings;
 	$settings ??= json_decode(file_get_contents(LAB_STATE . '/settings.json'), true);
@@ -48,7 +65,7 @@ function lab_fault($name) {
 	rewind($file);
 	fwrite($file, substr($plan, 1));
 	fclose($file);
-	return str_starts_with($plan, 'x');
+	return lab_starts_with($plan, 'x');
 }
 
 /* Has the web server answer the client now, and stays busy long enough for the client to see that first. */

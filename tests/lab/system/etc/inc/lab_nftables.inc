@@ -23,7 +23,7 @@ function lab_interface_networks($word, $family) {
 
 function lab_addresses($word, $family) {
 	$all = lab_interface_networks($word, $family) ?? lab_members($word);
-	return array_values(array_filter($all, fn($address) => str_contains($address, ':') === ($family === 'ip6')));
+	return array_values(array_filter($all, fn($address) => lab_contains($address, ':') === ($family === 'ip6')));
 }
 
 /* False if no packet can match. */

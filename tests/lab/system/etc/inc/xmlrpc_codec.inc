@@ -4,7 +4,7 @@
 function lab_xmlrpc_encode($value) {
 	if (is_array($value)) {
 		$keys = array_keys($value);
-		if (array_is_list($value) || $keys === range(1, count($value))) {
+		if ($value === array_values($value) || $keys === range(1, count($value))) {
 			return '<value><array><data>' . implode('', array_map('lab_xmlrpc_encode', $value)) . '</data></array></value>';
 		}
 		$members = '';
@@ -13,13 +13,12 @@ function lab_xmlrpc_encode($value) {
 		}
 		return "<value><struct>$members</struct></value>";
 	}
-	[$type, $text] = match (true) {
-		is_string($value) => ['string', lab_xmlrpc_escape($value)],
-		is_bool($value) => ['boolean', (int) $value],
-		is_int($value) => [abs($value) > 0x7fffffff ? 'i8' : 'int', $value],
-		is_float($value) => ['double', $value],
-		default => throw new Exception('A value of type ' . gettype($value) . ' has no XML-RPC form'),
-	};
+	$integer = is_int($value) && abs($value) > 0x7fffffff ? 'i8' : 'int';
+	$type = ['string' => 'string', 'boolean' => 'boolean', 'integer' => $integer, 'double' => 'double'][gettype($value)] ?? '';
+	if (!$type) {
+		throw new Exception('A value of type ' . gettype($value) . ' has no XML-RPC form');
+	}
+	$text = is_string($value) ? lab_xmlrpc_escape($value) : $value + 0;
 	return "<value><$type>$text</$type></value>";
 }
 
@@ -31,7 +30,7 @@ function lab_xmlrpc_escape($text) {
 function lab_xmlrpc_decode($value) {
 	$typed = $value->children()[0] ?? null;
 	$decoded = [];
-	switch ($typed?->getName()) {
+	switch ($typed === null ? null : $typed->getName()) {
 		case null:
 			return (string) $value;
 		case 'string':

@@ -7,7 +7,7 @@ require_once 'filter.inc';
 /* For each service: the parts of the config that it reads, and the flag that the GUI raises until they are applied. */
 function lab_service_inputs($tree) {
 	$packages = lab_list($tree, 'installedpackages');
-	$named = fn($prefix) => array_filter($packages, fn($key) => str_starts_with($key, $prefix), ARRAY_FILTER_USE_KEY);
+	$named = fn($prefix) => array_filter($packages, fn($key) => lab_starts_with($key, $prefix), ARRAY_FILTER_USE_KEY);
 	$parts = fn(...$names) => array_map(fn($name) => lab_list($tree, $name), $names);
 	return [
 		'vips' => [$parts('virtualip'), 'vip'],
@@ -28,14 +28,16 @@ function lab_apply_service($service, $before) {
 		}
 		return;
 	}
-	match ($service) {
-		'vips' => lab_apply_vips(lab_list($before, 'virtualip', 'vip')),
-		'aliases', 'filter' => filter_configure(),
-		'unbound' => services_unbound_configure(),
-		'dnsmasq' => services_dnsmasq_configure(),
-		'frr' => lab_package('frr') && frr_generate_config(),
-		'openbgpd' => lab_package('openbgpd') && openbgpd_install_conf(),
-	};
+	$applies = [
+		'vips' => fn() => lab_apply_vips(lab_list($before, 'virtualip', 'vip')),
+		'aliases' => 'filter_configure',
+		'filter' => 'filter_configure',
+		'unbound' => 'services_unbound_configure',
+		'dnsmasq' => 'services_dnsmasq_configure',
+		'frr' => fn() => lab_package('frr') && frr_generate_config(),
+		'openbgpd' => fn() => lab_package('openbgpd') && openbgpd_install_conf(),
+	];
+	$applies[$service]();
 }
 
 function lab_apply_changes($before, $apply, $mark_dirty) {
@@ -97,7 +99,7 @@ function lab_restart_service($service) {
 
 /* Moves the addresses, and runs the hooks of the packages that follow a CARP VIP. */
 function lab_set_carp($state) {
-	$floating = fn($vip) => $vip['mode'] === 'carp' || str_starts_with($vip['interface'], '_vip');
+	$floating = fn($vip) => $vip['mode'] === 'carp' || lab_starts_with($vip['interface'], '_vip');
 	array_map('interface_vip_bring_down', array_filter(config_get_path('virtualip/vip', []), $floating));
 	file_put_contents(LAB_STATE . '/carp', $state);
 	lab_apply_vips([]);

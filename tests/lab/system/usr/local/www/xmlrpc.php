@@ -84,7 +84,10 @@ function lab_dispatch($caller, $body) {
 		throw new LabXmlrpcFault('The request is not an XML-RPC call', 0);
 	}
 	$method = preg_match('/^pfsense\.(\w+)$/', (string) $request->methodName, $found) ? $found[1] : '';
-	$types = pfsense_xmlrpc_server::PARAMETERS[$method] ?? throw new LabXmlrpcFault('No such method', -32601);
+	$types = pfsense_xmlrpc_server::PARAMETERS[$method] ?? null;
+	if (!$types) {
+		throw new LabXmlrpcFault('No such method', -32601);
+	}
 	$parameters = [];
 	foreach ($request->params->param ?? [] as $parameter) {
 		$parameters[] = lab_xmlrpc_decode($parameter->value);
