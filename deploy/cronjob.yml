@@ -36,7 +36,7 @@ spec:
               type: RuntimeDefault
           containers:
             - name: sync
-              image: pfkube-edge:0.1.0
+              image: pfkube-edge:0.2.0
               command: [ansible-playbook, pfkube.edge.sync, --diff, --extra-vars, "@/run/pfkube/settings/settings.yml"]
               env:
                 - name: PFSENSE_URL

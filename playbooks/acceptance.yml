@@ -4,6 +4,7 @@
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    __host: pfkube-acceptance.example.com
   module_defaults:
     group/pfkube.edge.firewall:
       url: "{{ pfsense_url | default(omit) }}"
@@ -15,7 +16,7 @@
     - name: Make sure that this is meant
       ansible.builtin.assert:
         that: pfsense_acceptance_confirm | default(false) | bool
-        fail_msg: This saves the config three times and reloads HAProxy and FRR. Set pfsense_acceptance_confirm=true.
+        fail_msg: This saves the config three times and reloads daemons. Set pfsense_acceptance_confirm=true.
         quiet: true
 
     - name: Look at the firewall
@@ -28,29 +29,38 @@
         __haproxy: "{{ 'haproxy' in __before.running }}"
         __bgp: "{{ 'frr' in __before.running or 'openbgpd' in __before.running }}"
       block:
-        # The firewall confirms each change with its daemon, and fails the task if that does not work.
-        - name: Add the entries, change them, and give them once more
-          pfkube.edge.transaction:
-            owner: pfkube-acceptance
-            state: overridden
-            config:
-              - dns_overrides:
-                  - {name: pfkube-acceptance.example.com, addresses: ["192.0.2.{{ item }}"]}
-                haproxy_backends: "{{ __backends if __haproxy else none }}"
-                haproxy_frontends: "{{ __frontends if __haproxy else none }}"
-                haproxy_routes: "{{ __routes if __haproxy else none }}"
-                bgp_peers: "{{ __peers if __bgp else none }}"
+        - name: Make a certificate and its renewal
+          ansible.builtin.command:
+            argv: ["{{ ansible_playbook_python }}", "{{ playbook_dir }}/files/self_signed.py", default, x, "{{ __host }}"]
+          loop: [first, renewal]
+          register: __secrets
+          changed_when: false
+          no_log: true
+
+        - name: Add the entries
+          ansible.builtin.import_tasks: tasks/acceptance_round.yml
           vars:
-            __backends:
-              - {name: pfkube-acceptance, check: none, servers: [{name: s1, address: 127.0.0.1, port: "{{ item }}"}]}
-            __frontends:
-              - {name: pfkube-acceptance, listen: [{address: localhost, port: 48080}]}
-            __routes:
-              - {frontend: pfkube-acceptance, host: pfkube-acceptance.example.com, path: /a, backend: pfkube-acceptance}
-            __peers:
-              - {peer: "192.0.2.{{ item }}", remote_as: 64496, passive: true}
-          loop: [241, 242, 242]
-          register: __runs
+            __number: 241
+
+        - name: Keep asking the resolver
+          ansible.builtin.command:
+            argv:
+              - "{{ ansible_playbook_python }}"
+              - "{{ playbook_dir }}/files/dns_gap.py"
+              - "{{ pfsense_url | default(lookup('env', 'PFSENSE_URL'), true) | urlsplit('hostname') }}"
+              - "{{ __host }}"
+              - 192.0.2.241
+              - 192.0.2.242
+          async: 300
+          poll: 0
+          register: __asking
+          changed_when: false
+
+        - name: Change the entries, and give them once more
+          ansible.builtin.include_tasks: tasks/acceptance_round.yml
+          loop: [242, 242]
+          loop_control:
+            loop_var: __number
 
         - name: Offer HAProxy a backend that it must reject
           pfkube.edge.haproxy_backends:
@@ -63,14 +73,30 @@
 
         - name: Only the first two runs have changed anything
           ansible.builtin.assert:
-            that: __runs.results | map(attribute='changed') | list == [true, true, false]
+            that: __rounds | map(attribute='changed') | list == [true, true, false]
             quiet: true
+
+        - name: Learn how long the name had no answer
+          ansible.builtin.async_status:
+            jid: "{{ __asking.ansible_job_id }}"
+          register: __gap
+          until: __gap is finished
+          retries: 300
+          delay: 1
+          changed_when: false
       always:
         - name: Remove the entries
           pfkube.edge.transaction:
             owner: pfkube-acceptance
             remove_scopes: ["*"]
 
-    - name: Passed; these lines are safe to share
+    - name: Passed; paste these lines into a bug report, as they hold no name or address of yours
       ansible.builtin.debug:
-        msg: "{{ __before.summary + __runs.results[1].summary[-1:] }}"
+        msg: "{{ __before.summary + __lines }}"
+      vars:
+        __lines:
+          - "ansible-core {{ ansible_version.full }}"
+          - "Adding: {{ __rounds[0].summary[-1] }}"
+          - "Changing: {{ __rounds[1].summary[-1] }}"
+          - "Reasons for reloading HAProxy then: {{ __rounds[1].reload_reasons.haproxy | default('none') }}"
+          - "DNS during the change: {{ __gap.stdout }}"

@@ -15,8 +15,8 @@ dependencies:
     package_pip: ansible-runner
   galaxy:
     collections:
-      - name: /build/collection/pfkube-edge-0.1.0.tar.gz
+      - name: /build/collection/pfkube-edge-0.2.0.tar.gz
         type: file
 additional_build_files:
-  - src: pfkube-edge-0.1.0.tar.gz
+  - src: pfkube-edge-0.2.0.tar.gz
     dest: collection

@@ -2,7 +2,7 @@
 # Set image and scm_url, then: awx --conf.format yaml import < job-template.yml
 execution_environments:
   - name: pfkube.edge
-    image: pfkube-edge-ee:0.1.0
+    image: pfkube-edge-ee:0.2.0
     natural_key: &environment {type: execution_environment, name: pfkube.edge}
 
 projects:

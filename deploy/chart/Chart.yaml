@@ -3,5 +3,5 @@ apiVersion: v2
 name: pfkube-edge
 description: Keeps a pfSense firewall in step with this cluster
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

@@ -6,7 +6,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp config.xml "$scratch"
 cp -R manifests "$scratch"
-python3 make_secret.py >"$scratch/manifests/secret.json"
+python3 ../../playbooks/files/self_signed.py shop storefront shop.example.com api.example.com \
+	>"$scratch/manifests/secret.json"
 
 # Prints the lines of the summary, or all that Ansible said if it fails.
 sync() {

@@ -1,5 +1,7 @@
 """The playbooks doctor, uninstall and acceptance."""
 
+import re
+
 import pytest
 from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import examine
 
@@ -122,7 +124,11 @@ def test_a_firewall_that_cannot_be_read_is_a_finding_without_its_address(firewal
 def test_the_acceptance_playbook_passes_and_cleans_up(running):
     first = without_revision(running.config())
     assert "pfsense_acceptance_confirm" in playbook("pfkube.edge.acceptance", variables(running), fails=True).text
-    playbook("pfkube.edge.acceptance", variables(running, acceptance_confirm=True))
+    played = playbook("pfkube.edge.acceptance", variables(running, acceptance_confirm=True), "-v")
+    report = played.text.rpartition("paste these lines")[2]
+    assert re.search(r"Changing: Services: [^.]*\(aliases\)", report)
+    assert "HAProxy updated while running" in report and re.search(r"\d+ of \d+ queries got no address", report)
+    assert running.address not in report and "PRIVATE KEY" not in played.output
     assert without_revision(running.config()) == first
     expected = {"writes": 3, "haproxy_reloads": 2, "frr_reloads": 3, "unbound_restarts": 0}
     assert {name: running.counts()[name] for name in expected} == expected

@@ -16,6 +16,7 @@ from tests.lab.host import kube_program
 from tests.manifests import PROXY, http_route, identity, ingress, node, service
 from tests.site import CLUSTER_ASN, EVERY_FEATURE, FIREWALL_ASN, MAIN_JOB, OBJECTS, assert_main_job_is_done, routed
 from tests.unit.kube.objects import declaration, gateway
+from tests.watching import watch
 
 RELOADS = ("writes", "haproxy_reloads", "frr_reloads", "frr_restarts", "unbound_reloads", "unbound_restarts")
 
@@ -132,8 +133,13 @@ def test_an_installed_collection_does_the_main_job(firewall, cluster, speaker, t
             subprocess.run(["git", *step.split()], cwd=tmp_path / "edge", check=True)
         galaxy("install", f"git+file://{tmp_path}/edge", cwd=tmp_path)
     assert not (tmp_path / "installed/ansible_collections/pfkube/edge/.build").exists()
-    sync(firewall, cluster, ANSIBLE_COLLECTIONS_PATH=str(tmp_path / "installed"))
+    installed = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed")}
+    sync(firewall, cluster, **installed)
     assert_main_job_is_done(firewall, speaker)
+    with watch(tmp_path, variables(firewall, kubeconfig=str(cluster.kubeconfig), **MAIN_JOB), **installed) as watcher:
+        watcher.wait_until_ready()
+        cluster.apply(ingress("late"))
+        watcher.wait_until(lambda: routed(firewall, "late.example.com")[0] == 200)
 
 
 OTHER_CORES = os.environ.get("PFKUBE_CORES", "2.16 2.18").split()
