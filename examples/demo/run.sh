@@ -6,6 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp config.xml "$scratch"
 cp -R manifests "$scratch"
+cp load-balancer.yml "$scratch/manifests"
 python3 ../../playbooks/files/self_signed.py shop storefront shop.example.com api.example.com \
 	>"$scratch/manifests/secret.json"
 

@@ -108,11 +108,14 @@ def run():
     for live, target in ((False, "File"), (True, "Lab")):
         small, large = on_target(live, 1), on_target(live, 10)
         yield f"{target}: one ping task", f"{small['ping'][0]:.2f} s", "", None
-        for what, most in (("unchanged", 4), ("one changed host", 6)):
+        for what, most in (("unchanged", 1.5 if live else 4), ("one changed host", 6)):
             (seconds, memory, *counts), (more_seconds, more_memory, *more_counts) = small[what], large[what]
             ratio, growth = seconds / small["ping"][0], more_seconds / seconds
             yield f"{target}, {what}", f"{seconds:.2f} s, {ratio:.1f} pings", f"at most {most}", ratio <= most
             yield "  ten times the objects", f"{more_seconds:.2f} s, {growth:.1f} times", "at most 10", growth <= 10
+            if live and what == "unchanged":
+                pings = more_seconds / large["ping"][0]
+                yield "  in pings", f"{pings:.1f}", "at most 5", pings <= 5
             fits = more_memory <= min(10 * memory, 1024)
             yield "  memory", f"{memory:.0f} MB, then {more_memory:.0f} MB", "at most 10 times and 1 GB", fits
             yield "  tasks and requests", f"{counts}, then {more_counts}", "no growth", counts == more_counts
