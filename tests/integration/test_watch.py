@@ -7,13 +7,17 @@ import subprocess
 import threading
 import time
 
+from ansible.parsing.vault import VaultLib, VaultSecret
+
 from tests.checkout import ROOT
 from tests.driving import module, variables
+from tests.integration.test_ha_pair import pair_up
 from tests.lab import wait_for
 from tests.lab.clients import served_certificate
 from tests.lab.host import kube_program
 from tests.manifests import PROXY, ingress, node, service
 from tests.secured import CONTROLLER, SETTINGS, issue, secret, secured, traces_of
+from tests.site import EVERY_FEATURE, INVENTORY, OBJECTS, VIP
 from tests.watching import descendants, events, metric, watch
 
 QUICK = {"watch_writes_per_minute": 6000, "watch_retry": 1}
@@ -196,3 +200,29 @@ def test_pausing_an_object_and_the_whole_owner(firewall, cluster, tmp_path):
         finally:
             annotate_kube_system(None)
         watcher.wait_until(lambda: firewall.resolve("moved.example.com") and not firewall.resolve("app.example.com"))
+
+
+def test_every_feature_of_a_kubespray_inventory_with_a_vault_on_an_ha_pair(
+    firewall, second_firewall, cluster, tmp_path
+):
+    both = firewall, second_firewall
+    pair_up(*both, dns=False)
+    cluster.apply(*OBJECTS)
+    (tmp_path / "inventory.json").write_text(json.dumps(INVENTORY))
+    (tmp_path / "key").write_text("vault-key")
+    passwords = {"pfsense_password": firewall.password, "pfsense_secondary_password": second_firewall.password}
+    vault = VaultLib([("default", VaultSecret(b"vault-key"))])
+    (tmp_path / "vault.yml").write_bytes(vault.encrypt(json.dumps(passwords)))
+    given = dns_only(firewall, cluster, **EVERY_FEATURE, secondary_url=second_firewall.url)
+    del given["pfsense_password"]
+    arguments = "-i", "inventory.json", "-e", "@vault.yml", "--vault-password-file", "key"
+    with watch(tmp_path, given, *arguments, "--check") as preview:
+        preview.wait_for_line(r"\(check mode\): \+ DNS name k8s.example.com")
+        assert [one.counts()["writes"] for one in both] == [0, 0]
+    with watch(tmp_path, given, *arguments) as watcher:
+        watcher.wait_until_ready()
+        cluster.apply(ingress("late"), node("n2", "192.0.2.12"))
+        for one in both:
+            watcher.wait_until(lambda one=one: one.resolve("late.example.com") and "192.0.2.12" in one.bgp_neighbors())
+            assert one.resolve("k8s.example.com") == [VIP]
+        assert not watcher.lines("ERROR")
