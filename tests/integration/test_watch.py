@@ -11,7 +11,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.checkout import ROOT
 from tests.driving import module, variables
-from tests.integration.test_ha_pair import pair_up
+from tests.integration.test_ha_pair import CARP, pair_up
 from tests.lab import wait_for
 from tests.lab.clients import served_certificate
 from tests.lab.host import kube_program
@@ -214,6 +214,7 @@ def test_every_feature_of_a_kubespray_inventory_with_a_vault_on_an_ha_pair(
     vault = VaultLib([("default", VaultSecret(b"vault-key"))])
     (tmp_path / "vault.yml").write_bytes(vault.encrypt(json.dumps(passwords)))
     given = dns_only(firewall, cluster, **EVERY_FEATURE, secondary_url=second_firewall.url)
+    given |= {"pfsense_apiserver_interface": CARP["subnet"], "pfsense_apiserver_pass_rule_interfaces": "lan"}
     del given["pfsense_password"]
     arguments = "-i", "inventory.json", "-e", "@vault.yml", "--vault-password-file", "key"
     with watch(tmp_path, given, *arguments, "--check") as preview:
