@@ -1,6 +1,7 @@
 """Runs `ansible-playbook pfkube.edge.watch`, and looks at it from outside."""
 
 import contextlib
+import glob
 import http.client
 import json
 import os
@@ -22,9 +23,11 @@ def free_port():
 
 
 def descendants(pid):
-    children = [
-        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-    ]
+    children = []
+    for file in glob.glob(f"/proc/{pid}/task/*/children"):
+        # A thread may end at any time.
+        with contextlib.suppress(OSError):
+            children += Path(file).read_text().split()
     return [pid, *(found for child in children for found in descendants(int(child)))]
 
 

@@ -4,9 +4,9 @@ import json
 
 import yaml
 
-from tests.checkout import ROOT
 from tests.driving import playbook, variables
 from tests.inventories import EXTERNAL, NAME, VIP, build_endpoint, inventory
+from tests.lab.image import first_config
 from tests.unit.kubespray.test_endpoints import CASES
 
 
@@ -27,7 +27,7 @@ def test_the_filter_evaluates_an_inventory_with_templates(tmp_path):
 
 def test_the_group_vars_file_is_written_and_then_read(tmp_path):
     backup = tmp_path / "config.xml"
-    backup.write_text((ROOT / "tests/lab/factory.xml").read_text().replace("$number", "1"))
+    backup.write_text(first_config(moved_gui=True))
     given = inventory({})
     groups = {
         group: {"hosts": {host: given["hostvars"][host] for host in hosts}} for group, hosts in given["groups"].items()

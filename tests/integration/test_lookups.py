@@ -27,6 +27,7 @@ from tests.checkout import ROOT, ansible_environment
 from tests.lab.cluster import ApiError
 from tests.lab.crds import EXPERIMENTAL, GROUP, crd, crds, dns_endpoint_crd
 from tests.lab.host import wait_for
+from tests.lab.image import first_config
 from tests.traefik import GROUPS, ingress_route
 from tests.unit.kube.objects import (
     declaration,
@@ -309,7 +310,7 @@ def test_a_new_source_is_its_own_files_and_one_registration(tmp_path):
         registry.write("from .kite import KITES\nSOURCES[KITES.name] = KITES\n")
 
     from_objects(tmp_path, kite(), kite("old.example.com", "old.example.com"), service(status=ASSIGNED))
-    (tmp_path / "config.xml").write_text((ROOT / "tests/lab/factory.xml").read_text().replace("$number", "1"))
+    (tmp_path / "config.xml").write_text(first_config(moved_gui=True))
     hosts = [["kite.example.com", "192.0.2.5"], ["old.example.com", "192.0.2.5"]]
     tasks = [
         gives("query('pfkube.edge.kite_hosts', query='[].[host, addresses[0]]')", hosts),

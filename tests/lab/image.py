@@ -81,6 +81,11 @@ def _copy_tree(source, target):
         copy.chmod(0o644)
 
 
+def first_config(profile="2.8", number=1, moved_gui=False):
+    gui = "".join(f"\t\t\t<{key}>{value}</{key}>\n" for key, value in MOVED_GUI.items() if moved_gui)
+    return string.Template((HERE / "factory.xml").read_text()).substitute(PROFILES[profile], number=number, gui=gui)
+
+
 def install_system(machine, profile, number, moved_gui, oldest_php):
     facts = PROFILES[profile]
     # It leads into the host's own folder, and the firewall has programs of its own there.
@@ -118,10 +123,8 @@ def install_system(machine, profile, number, moved_gui, oldest_php):
         starter.unlink()
         starter.write_text(f'#!/bin/sh\nexec {OLDEST_PHP}/bin/php -c /etc/php/7.4/cli/php.ini "$@"\n')
         starter.chmod(0o755)
-    gui = "".join(f"\t\t\t<{key}>{value}</{key}>\n" for key, value in MOVED_GUI.items() if moved_gui)
-    factory = string.Template((HERE / "factory.xml").read_text())
     files = {
-        "/cf/conf/config.xml": factory.substitute(facts, number=number, gui=gui),
+        "/cf/conf/config.xml": first_config(profile, number, moved_gui),
         "/etc/version": f"{facts['release']}-RELEASE\n",
         # Debian's vtysh asks PAM, and complains on every run if it may not.
         "/etc/pam.d/frr": "auth sufficient pam_permit.so\naccount sufficient pam_permit.so\n",
