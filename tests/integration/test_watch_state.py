@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import random
 import threading
 from pathlib import Path
@@ -12,8 +13,8 @@ from ansible_collections.pfkube.edge.plugins.plugin_utils._gather.settings impor
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client import watch
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.cluster import ClusterReader
 from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.client.transport import StatusError
+from ansible_collections.pfkube.edge.plugins.plugin_utils._kube.opening import connect
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.cache import Cache
-from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.controller import connect
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.logins import Logins
 from ansible_collections.pfkube.edge.plugins.plugin_utils._watch.syncer import Syncer
 
@@ -29,7 +30,7 @@ class Running:
     def __init__(self, firewall, kubeconfig):
         given = variables(firewall, kubeconfig=str(kubeconfig), **JOB)
         play, self.changed = Play(given.get, given), set()
-        self.cache = Cache(lambda: connect(play.access), self.changed.update, logging.getLogger())
+        self.cache = Cache(lambda: connect(play.access, os.environ), self.changed.update, logging.getLogger())
         self.syncer = Syncer(play, enabled_features(play, None), self.cache, Logins(), False, lambda: True)
 
     def sync(self, *awaited):

@@ -11,6 +11,7 @@ from typing import Any
 from .._model.kind import Entry, namespace_of
 from .._model.request import Plan, Request, Skip, TransactionPart
 from .._schema.errors import TooLarge
+from .._schema.values import first_few
 
 _REASON = "its namespace grows by more than the firewall can take, so it keeps what it last published; publish less"
 
@@ -49,7 +50,7 @@ class Oversize:
         if not self._sources:
             return []
         names = list(dict.fromkeys(self._namespaces))
-        listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if names[10:] else "")
+        listed = first_few(names, 10)
         return [f"{self._problem} What grows in these namespaces is skipped, and other changes go ahead: {listed}."]
 
     def _left_out_of(self, part: TransactionPart) -> TransactionPart:

@@ -10,6 +10,7 @@ from .._model.kind import Service, StepContext
 from .._model.request import STRICT_CAUSES, Binding, Plan, Request, Skip
 from .._schema.draft import Draft, Snapshot
 from .._schema.errors import EdgeError
+from .._schema.values import first_few
 from .deletions import Hold, Tally, holds
 from .expansion import expand, refusals
 from .guards import bound_cluster, guard_running, guard_services, guard_strict, guard_unapplied_edits
@@ -99,7 +100,7 @@ def _plan_service(plan: Plan, service: Service, request: Request) -> None:
         return
     guard_unapplied_edits(service, draft, request)
     if status.drift:
-        listed = ", ".join(status.drift[:5]) + (f" and {len(status.drift) - 5} more" if status.drift[5:] else "")
+        listed = first_few(status.drift, 5)
         plan.settings.append(f"brought the running {service.title} back in step with the saved config: {listed}")
     option = service.reload_option
     wish = f"pfsense_{option} (module option {option}) is set" if service.name in request.always_reloaded else ""

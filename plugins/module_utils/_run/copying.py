@@ -15,6 +15,7 @@ from .._model.request import Plan
 from .._planner.versions import differences, portable_services
 from .._schema.draft import Draft
 from .._schema.errors import Aborted, EdgeError, LoginRefused
+from .._schema.values import first_few
 from . import engine
 from .node import Node
 from .report import Result
@@ -27,7 +28,7 @@ _CHECK_SYNC = "Check the sync under System > High Availability, and the primary'
 
 def some(names: Collection[str]) -> str:
     listed = sorted(set(names))
-    return ", ".join(listed[:3]) + (f" and {len(listed) - 3} more" if listed[3:] else "")
+    return first_few(listed, 3)
 
 
 def lacking(source: Draft, other: Draft, items: CopiedItems, catalog: Catalog, owner: str) -> Copies:

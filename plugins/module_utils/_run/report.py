@@ -15,6 +15,7 @@ from .._model.target import Receipt
 from .._schema.draft import Draft
 from .._schema.errors import EdgeError, LoginRefused
 from .._schema.secrets import masked
+from .._schema.values import first_few
 
 Result = dict[str, Any]
 _SIGNS = {"added": "+", "changed": "~", "removed": "-"}
@@ -113,7 +114,7 @@ def _each_pending_once(skips: list[Skip]) -> Iterator[Skip]:
             yield skip
     for own in pending.values():
         names = list(dict.fromkeys(filter(None, (skip.name for skip in own))))
-        listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+        listed = first_few(names, 3)
         yield replace(own[0], name=listed, reason="; ".join(list(dict.fromkeys(skip.reason for skip in own))[:3]))
 
 

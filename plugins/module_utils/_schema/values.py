@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -32,6 +32,10 @@ def shown(value: Any) -> str:
     """A value that may come from a cluster, fit for one line of a message."""
     quoted = repr(str(value))
     return quoted if len(quoted) <= 100 else f"{quoted[:96]}...'"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def parse_text(value: Any) -> str:

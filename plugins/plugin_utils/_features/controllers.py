@@ -12,7 +12,7 @@ from ...module_utils._model.kind import is_solver
 from ...module_utils._model.marker import digest
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
-from ...module_utils._schema.values import shown
+from ...module_utils._schema.values import first_few, shown
 from .._kube.sources.record import Record
 from .exposed import Exposed, ingress_class, is_gateway_route, on_gateways
 from .service_backends import unique_name
@@ -212,4 +212,4 @@ def mixture(items: Iterable[Exposed], addresses: list[str]) -> list[str]:
 
 def _some(names: Iterable[str]) -> str:
     listed = [shown(name) for name in sorted(names)]
-    return ", ".join(listed[:5]) + (f" and {len(listed) - 5} more" if listed[5:] else "")
+    return first_few(listed, 5)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ...module_utils._model.kind import Entry, Kind, namespace_of
 from ...module_utils._model.request import Plan, Skip
 from ...module_utils._pfsense.catalog import CATALOG
+from ...module_utils._schema.values import first_few
 from .._kube.kinds import SECRET, Raw
 from .._kube.place import Place
 
@@ -128,8 +129,7 @@ def _notice(published: list[str], skips: list[Skip], censor: _Censor) -> Notice:
         secret = (skip.source if censor.is_own(skip.source) else "its Secret") if is_about_secret else ""
         lines.append(": ".join(filter(None, [secret, skip.name, skip.cause, censor.reason(skip)])) + ".")
     if published:
-        more = f" and {len(published) - _NAMED} more" if published[_NAMED:] else ""
-        lines.append(f"Published: {', '.join(published[:_NAMED])}{more}.")
+        lines.append(f"Published: {first_few(published, _NAMED)}.")
     message = " ".join(dict.fromkeys(lines))
     message = message if len(message) <= _MAX_LENGTH else f"{message[: _MAX_LENGTH - 3]}..."
     reason = grave[0] if grave else "paused" if "paused" in causes else "published" if published else "ignored"

@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from ...module_utils._schema.tree import text
+from ...module_utils._schema.values import first_few
 from .._features.services import SERVICES
 from .._kube.client.cluster import ClusterReader
 from .._kube.client.transport import StatusError
@@ -129,7 +130,7 @@ def _cause(error: EdgeError) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if names[_NAMED:] else "")
+    return first_few(names, _NAMED)
 
 
 def _still_shown(released: Mapping[str, list[str]]) -> str:

@@ -17,4 +17,8 @@ def open_reader(access: Access, environ: Mapping[str, str]) -> Reader:
     """Manifests, if there are any, stand in for the cluster, whatever else is set."""
     if access.manifests:
         return ManifestReader(access.manifests)
-    return ClusterReader(Transport(find_server(access, environ), access.timeout))
+    return ClusterReader(connect(access, environ))
+
+
+def connect(access: Access, environ: Mapping[str, str]) -> Transport:
+    return Transport(find_server(access, environ), access.timeout)

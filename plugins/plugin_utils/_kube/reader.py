@@ -11,8 +11,7 @@ from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.values import shown
 from .kinds import NAMESPACE, ApiKind, Raw
 from .names import identity, is_namespace
-from .pausing import is_paused
-from .place import Place
+from .pausing import is_paused_object
 from .selection import Selection, parse_fields, parse_labels
 
 Made = TypeVar("Made")
@@ -36,7 +35,7 @@ class Reader(ABC):
     def is_paused(self) -> bool:
         """Whether kube-system has the annotation that stops the whole owner."""
         found = (raw for raw in self.objects(NAMESPACE) if identity(NAMESPACE, raw)[1] == "kube-system")
-        return is_paused(Place(next(found, None))["metadata"]["annotations"].texts())
+        return is_paused_object(next(found, None))
 
     @abstractmethod
     def get(self, kind: ApiKind, namespace: str, name: str) -> Raw | None:

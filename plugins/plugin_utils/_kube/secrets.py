@@ -11,7 +11,7 @@ from typing import TypedDict
 
 from ...module_utils._schema.tree import dig, text
 from .kinds import GATEWAY_GROUP, REFERENCE_GRANT, SECRET, Raw
-from .pausing import PAUSED_REASON, is_paused
+from .pausing import PAUSED_REASON, is_paused_object
 from .place import Place
 from .reader import Forbidden, Reader
 
@@ -61,7 +61,7 @@ def _read(reader: Reader, reference: SecretReference) -> TlsSecret:
         return without_pair("invalid", f"the account may not {reading} in {namespace}; {_REMEDY}")
     if raw is None:
         return without_pair("pending", "there is no such Secret yet, so any earlier certificate stays")
-    if is_paused(Place(raw)["metadata"]["annotations"].texts()):
+    if is_paused_object(raw):
         return without_pair("paused", PAUSED_REASON)
     try:
         certificate, key = _field(raw, "tls.crt"), _field(raw, "tls.key")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from ...module_utils._schema.errors import EdgeError
-from ...module_utils._schema.values import address_or_none
+from ...module_utils._schema.values import address_or_none, first_few
 from .computed import LOCAL, PROXY_PORT, Cluster, ClusterHost
 from .inventory import BALANCER, BIND, NAME, Groups, HostVars, cluster_hosts
 
@@ -28,7 +28,7 @@ class Trap:
 
 
 def some(hosts: list[str]) -> str:
-    return ", ".join(hosts[:3]) + (f" and {len(hosts) - 3} more" if len(hosts) > 3 else "")
+    return first_few(hosts, 3)
 
 
 def preflight(hostvars: HostVars, groups: Groups) -> list[Trap]:

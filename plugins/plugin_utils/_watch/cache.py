@@ -17,10 +17,9 @@ from .._kube.kinds import NAMESPACE, NODE, SECRET, SECRET_METADATA, ApiKind, Raw
 from .._kube.names import identity, source_of
 from .._kube.reader import Forbidden, Made
 from .._kube.selection import Selection
-from .._kube.sources.record import Lasting
+from .._kube.sources.record import LAST_APPLIED, Lasting
 
 _Key = tuple[str, str]
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def _slim(kind: ApiKind, raw: Raw) -> Raw:
@@ -31,7 +30,7 @@ def _slim(kind: ApiKind, raw: Raw) -> Raw:
     for key in ("managedFields", "resourceVersion"):
         metadata.pop(key, None)
     if isinstance(metadata.get("annotations"), dict):
-        metadata["annotations"].pop(_LAST_APPLIED, None)
+        metadata["annotations"].pop(LAST_APPLIED, None)
     if kind.version:
         # An event has these, and an item of a list has not.
         raw = {key: value for key, value in raw.items() if key not in ("kind", "apiVersion")}

@@ -16,10 +16,8 @@ from .._feedback.metrics import Metrics, record_in_file
 from .._feedback.trace import Trace
 from .._gather.play import Play
 from .._gather.settings import enabled_features, ignored_variables, require_a_feature, settings_of
-from .._kube.access import Access
 from .._kube.client.cluster import ClusterReader
-from .._kube.client.credentials import find_server
-from .._kube.client.transport import Transport
+from .._kube.opening import connect
 from .._variables.watch import VARIABLES
 from .announcer import Announcer
 from .cache import Cache
@@ -48,14 +46,14 @@ class Controller:
             log.warning("%s", warning)
         self._play, self._logins, self._check_mode, self._log = play, logins, check_mode, log
         self._metrics, self._journal = metrics.of(play), Journal(log)
-        self._cache = Cache(lambda: connect(play.access), self._note, log)
+        self._cache = Cache(lambda: connect(play.access, os.environ), self._note, log)
         self._syncer = Syncer(play, features, self._cache, logins, check_mode, self._may_work)
         self._budget = WriteBudget(settings["writes_per_minute"])
         self._lease = None
         if settings["lease"] and not check_mode:
             seconds = settings["lease_seconds"]
             access = replace(play.access, timeout=min(play.access.timeout, seconds / 3))
-            self._lease = Lease(settings["lease"], seconds, lambda: ClusterReader(connect(access)), log)
+            self._lease = Lease(settings["lease"], seconds, lambda: ClusterReader(connect(access, os.environ)), log)
         self._announcer: Announcer | None = None
         self._pacer: Pacer | None = None
         self._news, self._lock = threading.Event(), threading.Lock()
@@ -160,10 +158,6 @@ class Controller:
         if self._announcer:
             self._announcer.close()
             self._announcer = None
-
-
-def connect(access: Access) -> Transport:
-    return Transport(find_server(access, os.environ), access.timeout)
 
 
 def _writes(trace: Trace) -> int:

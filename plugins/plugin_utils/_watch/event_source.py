@@ -18,9 +18,8 @@ from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from .._kube.access import Access
 from .._kube.client.cluster import ClusterReader
-from .._kube.client.credentials import find_server
-from .._kube.client.transport import Transport
 from .._kube.client.watch import Update, Watch
+from .._kube.opening import connect
 from .._kube.sources.registry import SOURCES
 from .mirror import Mirror
 from .outcomes import take_outcome
@@ -51,7 +50,7 @@ class Changes:
             thread.start()
 
     def _connect(self) -> ClusterReader:
-        return ClusterReader(Transport(find_server(self._access, os.environ), self._access.timeout))
+        return ClusterReader(connect(self._access, os.environ))
 
     @property
     def ready(self) -> bool:

@@ -15,7 +15,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import EdgeError, Refusal
 from ..._schema.fields import Field, Table, Values, list_of_rows
 from ..._schema.tree import text
-from ..._schema.values import ADDRESSES, BOOL, WORDS, Type, address_or_none
+from ..._schema.values import ADDRESSES, BOOL, WORDS, Type, address_or_none, first_few
 from ..haproxy.backends import HAPROXY_BACKENDS
 from ..haproxy.frontends import HAPROXY_FRONTENDS
 from ..haproxy.layout import ENABLE
@@ -217,7 +217,7 @@ def _cause(error: Refusal, is_holder: bool) -> str:
 
 
 def _listed(sources: Sequence[str]) -> str:
-    return ", ".join(sources[:_SHOWN]) + (f" and {len(sources) - _SHOWN} more" if sources[_SHOWN:] else "")
+    return first_few(sources, _SHOWN)
 
 
 def _wishes(items: Sequence[Any]) -> list[Wish]:

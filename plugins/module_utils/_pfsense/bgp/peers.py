@@ -20,6 +20,7 @@ from ..._schema.values import (
     BOOL,
     Type,
     address_or_none,
+    first_few,
     is_unroutable,
     matching,
     number,
@@ -259,7 +260,7 @@ def distance_warnings(
         # It may be in a subnet that the config does not show, such as one from DHCP, so then it is said only once.
         if not any(address in subnet for subnet in subnets) and not (key in before and address.version in dynamic):
             far.append(key)
-    listed = ", ".join(far[:5]) + (f" and {len(far) - 5} more" if far[5:] else "")
+    listed = first_few(far, 5)
     warning = (
         f"No fixed subnet of the firewall holds the eBGP neighbour {listed}, so its session will not come up. Give the "
         "firewall an interface in that subnet, or set pfsense_bgp_multihop (module option multihop), and multihop on "

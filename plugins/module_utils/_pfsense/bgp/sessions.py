@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ..._model.kind import Entry
 from ..._schema.draft import Status
 from ..._schema.fields import Values
+from ..._schema.values import first_few
 from .peers import is_group
 
 _LISTED = 10
@@ -40,10 +41,7 @@ def _listed(entries: Sequence[Entry]) -> str:
     by_holder: dict[str, list[str]] = {}
     for entry in entries:
         by_holder.setdefault(f"owner {entry.marker.owner}" if entry.marker else "the operator's", []).append(entry.key)
-    return "; ".join(
-        ", ".join(keys[:_LISTED]) + (f" and {len(keys) - _LISTED} more" if keys[_LISTED:] else "") + f" ({holder})"
-        for holder, keys in by_holder.items()
-    )
+    return "; ".join(f"{first_few(keys, _LISTED)} ({holder})" for holder, keys in by_holder.items())
 
 
 def warnings(

@@ -14,7 +14,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, text, to_base64
-from ..._schema.values import BOOL, HOST_OR_WILDCARD, WORDS, Type, list_of, matching
+from ..._schema.values import BOOL, HOST_OR_WILDCARD, WORDS, Type, first_few, list_of, matching
 from ..network.system import CERTIFICATE_FIELDS, CERTIFICATES
 from .pem import Chain, placeholder_pair, read_chain, require_fitting_key, sound_key
 from .saved import SLOT, chain_of
@@ -147,7 +147,7 @@ def _drop_unused(kind: Kind, plan: Plan, request: Request) -> None:
 
 def _brief(values: Values) -> str:
     names = values.get("names", [])
-    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+    listed = first_few(names, 3)
     return f"for {listed or 'no DNS name'} until {values.get('ends', 'an unknown day')}"
 
 

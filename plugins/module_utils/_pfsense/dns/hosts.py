@@ -16,7 +16,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Conflict, Displaced, Refusal
 from ..._schema.fields import Field, Table, Values, stored
 from ..._schema.tree import Tree, rows, text
-from ..._schema.values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, is_unroutable, list_of
+from ..._schema.values import ADDRESSES, HOST, HOST_OR_WILDCARD, WORDS, first_few, is_unroutable, list_of
 from .families import join_families
 from .policy import BALANCER, FOLLOW, LOST_ROUTE, POLICY, POLICY_FIELD, Balanced, Routed, lost_route, refusal_from
 from .reserved import Reserved, lineage, require_harmless
@@ -257,7 +257,7 @@ def added(entries: list[Entry], before: list[Entry]) -> dict[str, bool]:
 
 
 def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+    return first_few(names, 3)
 
 
 def state_warnings(draft: Draft, service: str, title: str, enabled: bool) -> list[str]:

@@ -28,6 +28,7 @@ from ..._schema.values import (
     Type,
     address_or_none,
     choice,
+    first_few,
     list_of,
     matching,
     number,
@@ -228,7 +229,7 @@ def _brief(values: Values) -> str:
     servers = [
         f"{server.get('address', '')}:{server.get('port', '')}".strip(":") for server in values.get("servers", [])
     ]
-    return ", ".join(servers[:3]) + (f" and {len(servers) - 3} more" if servers[3:] else "") or "no servers"
+    return first_few(servers, 3) or "no servers"
 
 
 def _dead_addresses(values: Values, draft: Draft) -> list[str]:

@@ -16,6 +16,7 @@ from ..._model.request import Plan
 from ..._schema.draft import Draft
 from ..._schema.fields import set_key
 from ..._schema.tree import Tree, text
+from ..._schema.values import first_few
 from ..certificates.saved import SLOT, chain_of, marked_by_name
 from .host_holders import NO_SECRET
 from .layout import ALPN, FRONTEND_SLOT, FRONTENDS, Layout, ends_tls, hosts_routed_by, is_active, parent_of
@@ -67,7 +68,7 @@ def _unserved(layout: Layout, owner: str, draft: Draft) -> Iterator[str]:
     for name, known in hosts.items():
         without_secret = (host for host, has_secret in known.items() if not has_secret)
         if bare := hosts_without_certificate(layout.frontends.get(name, {}), without_secret, draft):
-            listed = ", ".join(bare[:3]) + (f" and {len(bare) - 3} more" if bare[3:] else "")
+            listed = first_few(bare, 3)
             yield (
                 f"The frontend {name} has no certificate for {listed}, so it refuses HTTPS there. Name a Secret under "
                 "tls, in a namespace of pfsense_ingress_secret_namespaces, or list one in pfsense_ingress_secrets."

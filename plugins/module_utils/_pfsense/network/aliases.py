@@ -18,6 +18,7 @@ from ..._schema.values import (
     address_or_none,
     address_order,
     choice,
+    first_few,
     list_of,
     matching,
     parse_host,
@@ -140,7 +141,7 @@ class _Validator(Validator):
 
 def _brief(values: Values) -> str:
     members = values.get("members", [])
-    return ", ".join(members[:3]) + (f" and {len(members) - 3} more" if members[3:] else "") or "no members"
+    return first_few(members, 3) or "no members"
 
 
 def _alias_name(tree: Tree) -> str:

@@ -15,6 +15,7 @@ from ..._model.kind import Paths
 from ..._model.marker import Marker, join_marker
 from ..._schema.draft import Draft
 from ..._schema.tree import Tree, text
+from ..._schema.values import first_few
 from .nat_detours import FORWARDS, OUTBOUND
 from .rule_fields import SLOT, words
 from .stale_states import target_addresses, target_ports
@@ -122,5 +123,5 @@ def hairpin_warnings(draft: Draft, owner: str) -> list[str]:
         return ["Outbound NAT changes from automatic to hybrid, for clients on the subnet of a forward's targets."]
     else:
         return []
-    listed = ", ".join(own[:5]) + (f" and {len(own) - 5} more" if own[5:] else "")
+    listed = first_few(own, 5)
     return [f"Clients on the subnet of their targets get no answer from the forwards of {listed}: {cause}."]

@@ -11,7 +11,7 @@ from ....module_utils._schema.errors import EdgeError
 from ....module_utils._schema.tree import dig
 from ..kinds import ApiKind, Raw
 from ..names import as_text, identity
-from ..pausing import is_paused
+from ..pausing import is_paused_object
 from ..place import Place
 from ..reader import Forbidden, Reader
 from .transport import StatusError, Transport
@@ -40,7 +40,7 @@ class ClusterReader(Reader):
         return as_text(dig(self._namespace("kube-system"), "metadata/uid")) or UNKNOWN_CLUSTER
 
     def is_paused(self) -> bool:
-        return is_paused(Place(self._namespace("kube-system"))["metadata"]["annotations"].texts())
+        return is_paused_object(self._namespace("kube-system"))
 
     def _lacks_namespace(self, name: str) -> bool:
         return self._namespace(name) is None

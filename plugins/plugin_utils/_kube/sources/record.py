@@ -12,7 +12,7 @@ from ..kinds import ApiKind
 from ..names import identity, is_dns_name, source_of
 from ..place import Place
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 Result = TypeVar("Result")
 
 
@@ -63,7 +63,7 @@ def common(kind: ApiKind, root: Place) -> Record:
     if kind.namespaced:
         metadata["namespace"].namespace("")
     annotations = metadata["annotations"].texts()
-    annotations.pop(_LAST_APPLIED, None)
+    annotations.pop(LAST_APPLIED, None)
     return {
         "kind": kind.name,
         "namespace": namespace,
