@@ -60,6 +60,20 @@ def test_an_expired_watch_lists_again_without_a_warning(api, follow, caplog, exp
     assert not caplog.records
 
 
+BUSY = 429, {"message": "storage is (re)initializing"}, {"Retry-After": "0"}
+
+
+def test_a_server_that_is_busy_for_a_moment_is_asked_again_without_a_warning(api, follow, caplog):
+    assert follow(listing("5", "a"), *[BUSY] * 4) == [("LISTED", "a")]
+    assert versions(api) == ["list", *["5"] * 5]
+    assert not caplog.records
+
+
+def test_a_server_that_stays_busy_is_reported(follow, caplog):
+    assert follow(listing("5", "a"), *[BUSY] * 5, listing("6", "b")) == [("LISTED", "a"), ("FAILED",), ("LISTED", "b")]
+    assert ["too busy to watch nodes, 5 times in a row" in one.getMessage() for one in caplog.records] == [True]
+
+
 @pytest.mark.parametrize(
     ("reply", "warning"),
     [

@@ -7,7 +7,7 @@ import json
 import re
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -56,13 +56,7 @@ class Transport:
     def get(self, path: str, kind: str, action: str, query: Mapping[str, str] | None = None) -> Raw:
         """The reply, which must be an object of this kind. `action` completes "the request to ..." in messages."""
         url = self.url + path + (f"?{urlencode(query)}" if query else "")
-        headers = self._accepting(kind)
-        for attempt in range(1, ATTEMPTS + 1):
-            response = self._send(url, action, headers)
-            wait = response.headers.get("Retry-After", "")
-            if attempt == ATTEMPTS or not (response.status == 429 or (response.status >= 500 and wait)):
-                break
-            time.sleep(min(int(wait) if wait.isdecimal() and len(wait) < 9 else attempt, MAX_WAIT))
+        response = _once_not_busy(partial(self._send, url, action, self._accepting(kind)))
         body = _decoded(response.data)
         if response.status != 200:
             raise self._refusal(response.status, body, action)
@@ -102,10 +96,10 @@ class Transport:
         url = f"{self.url}{path}?{urlencode({**query, 'watch': 'true', 'timeoutSeconds': seconds})}"
         # A connection that stays silent for longer than the server was told to keep it is dead.
         timeout = self._urllib3.Timeout(connect=self._timeout, read=seconds + self._timeout)
+        options = {"headers": self._accepting(kind), "redirect": False, "timeout": timeout, "preload_content": False}
         with self._explaining_failures(action):
-            response = self._pool.request(
-                "GET", url, headers=self._accepting(kind), redirect=False, timeout=timeout, preload_content=False
-            )
+            # A server is busy for a moment after a CRD is made, while it fills that kind's cache.
+            response = _once_not_busy(partial(self._pool.request, "GET", url, **options))
             try:
                 if response.status != 200:
                     raise self._refusal(response.status, _decoded(response.data), action)
@@ -266,6 +260,18 @@ class Transport:
     def _without_secrets(self, text: str) -> str:
         secret = self._server.authorization.partition(" ")[2]
         return text.replace(secret, "***") if secret else text
+
+
+def _once_not_busy(read: Callable[[], Any]) -> Any:
+    """The first response that does not ask for another try, or else the last."""
+    for attempt in range(1, ATTEMPTS):
+        response = read()
+        wait = response.headers.get("Retry-After", "")
+        if not (response.status == 429 or (response.status >= 500 and wait)):
+            return response
+        response.drain_conn()
+        time.sleep(min(int(wait) if wait.isdecimal() and len(wait) < 9 else attempt, MAX_WAIT))
+    return read()
 
 
 def _decoded(data: bytes) -> Any:
