@@ -38,7 +38,8 @@ options:
   password:
     description:
       - The account's password. A refused login is never tried again.
-      - Falls back to the variable C(pfsense_password), then to E(PFSENSE_PASSWORD).
+      - Falls back to the variable C(pfsense_password), then to the file in C(pfsense_password_file), then to
+        E(PFSENSE_PASSWORD).
     type: str
   ca_path:
     description:
@@ -54,8 +55,11 @@ options:
     type: bool
   secondary_url:
     description:
-      - The GUI of the HA secondary, with O(url) as the primary's own address.
-      - What pfSense copies to it is confirmed, and the rest is written to it, with the same account and CA.
+      - The GUI of the HA secondary, which is reached with the same account and CA. O(url) must then be the primary's
+        own address, not a CARP address.
+      - What pfSense does not copy is written to the secondary first, and then to the primary. Only a task that adds a
+        virtual IP, or an alias that pfSense copies, writes the primary first.
+      - What pfSense does copy is written to the primary, and confirmed on the secondary.
       - If one of the two is down, the other is updated and the task fails.
       - Falls back to the variable C(pfsense_secondary_url).
     type: str
@@ -83,8 +87,8 @@ options:
 notes:
   - The module runs on the controller, or on any host with Python 3.10 that reaches the GUI. Nothing is installed on the
     firewall.
-  - A task whose O(url) is another firewall than that of the variables never takes their secondary, and takes their
-    account and certificate settings only if it has no password otherwise.
+  - If O(url) names another firewall than the C(pfsense_*) variables do, the task does not use their secondary. It uses
+    their account and certificate settings only if it has no password of its own.
 """
 
     OWNERSHIP = r"""
@@ -92,7 +96,8 @@ options:
   owner:
     description:
       - Whose entries these are, usually a cluster's name. It is written into a marker on each entry.
-      - Entries of other owners, and entries without a marker, are never changed.
+      - Entries of other owners, and entries without a marker, are not changed unless O(take_over) names them. In an HA
+        pair, a task also gives a node the changes of any owner that it missed while it was down.
     type: str
     required: true
   scope:
@@ -127,7 +132,7 @@ options:
     type: bool
     default: false
   take_over:
-    description: Names of listed entries to take from whoever holds them, be it another owner or the operator.
+    description: Names of listed entries to take from whoever holds them, be it another owner or a person.
     type: list
     elements: str
     default: []

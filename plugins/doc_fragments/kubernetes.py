@@ -7,7 +7,7 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 requirements:
-  - kubernetes >= 28.1, to read a live cluster
+  - kubernetes >= 37.0, to read a live cluster
   - jmespath >= 1.0, for O(query)
 options:
   kubeconfig:

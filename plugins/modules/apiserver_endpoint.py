@@ -10,7 +10,7 @@ short_description: Verify the API endpoint from a node, or run one step of movin
 version_added: 0.1.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
-  - Runs on the nodes of a kubeadm or kubespray cluster, as root. It never changes the CA and never removes a path.
+  - Runs on the nodes of a kubeadm or kubespray cluster, as root. It never changes the CA or removes the old endpoint.
   - A task gives it no options. Its action plugin fills them in from the inventory and the variables of the role; see
     C(ansible-doc -t role pfkube.edge.apiserver_endpoint).
 requirements:
@@ -52,7 +52,7 @@ clients:
   type: list
   elements: dict
 may_retire:
-  description: Whether every client is known, and none uses the path that the run leaves.
+  description: Whether every client is known, and none uses the endpoint that the run moves away from.
   returned: from the step C(report)
   type: bool
 summary:

@@ -11,7 +11,8 @@ version_added: 0.2.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - A pair is checked before it is saved. It must parse, the key must fit, and the certificate must be in date.
-  - A renewal keeps the certificate's id. HAProxy takes it up at once. The task names any other user to restart.
+  - A renewal keeps the certificate's id. HAProxy serves it at once. If another service uses the certificate, the task
+    names that service, for you to restart.
   - A certificate is not removed while anything else in the config names it.
   - A key is sent only when it changes, and is never read back. The task's arguments reach the module through a pipe and
     not through a file, so it cannot run with C(async).

@@ -12,7 +12,8 @@ author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Does as M(pfkube.edge.info) with the C(pfsense_*) variables of the roles, and also tries to read the cluster.
   - It warns while names are published and C(pfsense_dns_domains) is empty.
-  - It warns of objects whose source is not listed, such as in C(pfsense_dns_sources), if it may look for them.
+  - It warns if the cluster has a kind of object that C(pfsense_dns_sources) or C(pfsense_ingress_sources) leaves out by
+    default, such as Traefik's routes. For that, the account must be allowed to list them.
   - It changes nothing, always runs on the controller, and is what the playbook C(pfkube.edge.doctor) runs.
 options: {}
 attributes:

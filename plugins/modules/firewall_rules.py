@@ -11,8 +11,9 @@ version_added: 0.1.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - A new rule goes below the other rules of its interface. One that is moved in the GUI keeps its place and tracker.
-  - Rules without a marker are never changed or taken over, and separators stay above the same rules.
+  - Rules without a marker are never changed, moved or taken over, and separators stay above the same rules.
   - The filter is reloaded, which keeps existing connections. If pf does not load the rules, the change is undone.
+  - The task stops while the GUI has rule, alias or NAT changes that are not applied, as a reload would apply them.
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership

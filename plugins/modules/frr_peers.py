@@ -45,7 +45,7 @@ options:
         description:
           - Whether O(config[].accept_prefixes) are a cluster's pools. The list then denies a default route and the
             firewall's addresses, and a pool that covers one of its subnets is a warning that fails O(strict).
-          - Once the list has such a denial, this holds until the pools need none.
+          - Once the list has such a denial, the option counts as true until the pools no longer need one.
         type: bool
       shared_prefixes:
         description: The networks in which an overlap with another owner's is meant, as for anycast.
@@ -78,7 +78,7 @@ options:
             their filters cover both.
         type: bool
       keepalive:
-        description: Seconds between keepalives; a third of O(config[].hold_time) at most, and if unset.
+        description: Seconds between keepalives. The default, and the most allowed, is a third of O(config[].hold_time).
         type: int
       hold_time:
         description:

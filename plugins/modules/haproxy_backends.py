@@ -11,7 +11,8 @@ version_added: 0.1.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - HAProxy checks each backend before anything is saved, also one that no frontend uses yet.
-  - Servers change while HAProxy runs, and one that leaves keeps its connections. Other changes reload it softly.
+  - Most changes of servers are made while HAProxy runs, and one that leaves keeps its connections. Other changes reload
+    it softly, and the summary says why.
   - A backend that a frontend still uses is not removed. Ids that pfSense has given are kept.
 extends_documentation_fragment:
   - pfkube.edge.firewall

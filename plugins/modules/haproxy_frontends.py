@@ -10,7 +10,8 @@ short_description: Manage HAProxy frontends, primary and shared
 version_added: 0.1.0
 author: The pfkube.edge maintainers (!UNKNOWN)
 description:
-  - HAProxy checks the whole config before anything is saved, and then reloads softly.
+  - HAProxy checks the whole config before anything is saved. A new frontend, or a changed listener or setting, reloads
+    it softly.
   - A frontend that shared ones are attached to is not removed. No firewall rule is made for it.
   - A port of the firewall's GUI, its redirect, SSH, a resolver, an OpenVPN server, a captive portal or BGP is refused.
   - To create a frontend together with its backend, or to enable HAProxy, use M(pfkube.edge.transaction).

@@ -12,7 +12,7 @@ author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Saves groups and neighbours, has OpenBGPD reload, and restores the previous config unless the daemon lists them.
   - The package last shipped with pfSense 2.4.5, and cannot filter routes. Prefer M(pfkube.edge.frr_peers).
-  - A neighbour's description is all marker, as OpenBGPD allows 31 characters.
+  - A neighbour has no description of your own, since its marker fills the 31 characters that OpenBGPD allows.
   - BGP must be enabled, in the GUI or by C(bgp_settings) of M(pfkube.edge.transaction). A saved raw config is refused.
 extends_documentation_fragment:
   - pfkube.edge.firewall

@@ -13,8 +13,8 @@ description:
   - A new forward goes below the others. Forwards without a marker are never changed or taken over.
   - One that an earlier forward would hide is a conflict. One that would take a port of the firewall's own services, on
     the address of an interface, is refused.
-  - It opens nothing. pf filters after it has translated, so the rule in M(pfkube.edge.firewall_rules) names the target
-    and its port.
+  - A forward gets no pass rule. Add one with M(pfkube.edge.firewall_rules), and give it the forward's target and target
+    port as its destination, because pf filters after it has translated.
   - The filter is reloaded, which keeps existing connections. If pf does not load the rules, the change is undone. UDP
     states to a target that is no longer used are cleared.
 extends_documentation_fragment:
@@ -64,7 +64,8 @@ options:
         description:
           - Whether the forward also works from the interfaces that have no gateway, and from the targets' own subnet.
           - For that subnet it keeps an outbound NAT rule, so the targets see those clients as the firewall. Automatic
-            outbound NAT becomes hybrid for as long as there are such rules, unless that would wake a rule of yours.
+            outbound NAT becomes hybrid for as long as there are such rules, unless that would put an outbound rule of
+            yours into effect.
         type: bool
       disabled:
         description:

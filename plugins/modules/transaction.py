@@ -107,9 +107,11 @@ options:
         description:
           - Keeps hosts away from the wildcard and hostless routes of this scope, on the frontends that they are not on.
           - C(objects) lists all that the cluster serves, each with its C(source), C(hosts) and the C(frontends) that
-            they are on. The hosts of one that is C(unsettled) stay off as they were. Its routes for all of a
-            host that it lists as C(partly_served) go, and those for its C(aliases), if another object keeps that host
-            off. One that C(only_redirects) does not count.
+            they are on. If an object is C(unsettled), its hosts stay off the frontends that they were kept off before.
+            An object with C(only_redirects) does not count.
+          - An object may list the hosts of which it serves only some paths in C(partly_served), and their other names
+            in C(aliases). If another object keeps such a host off, the routes for that whole host and for those names
+            are removed.
           - C(unread) says why the list may be incomplete. The hosts of objects that it lacks then stay off too.
         type: dict
       load_balancers:
@@ -180,8 +182,8 @@ options:
             type: str
           cause:
             description:
-              - With V(pending), the default, or V(invalid), entries with that source are not removed. Nor are those
-                with that name, unless their source is in another namespace.
+              - With V(pending), the default, V(invalid) or V(paused), entries with that source are not removed. Nor are
+                those with that name, unless their source is in another namespace.
               - With any cause, the deletion guard does not count the object as gone.
             type: str
             choices: [pending, invalid, conflict, denied, ignored, paused]

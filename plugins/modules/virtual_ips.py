@@ -12,7 +12,8 @@ author: The pfkube.edge maintainers (!UNKNOWN)
 description:
   - Saves virtual IPs, brings up or takes down only those that changed, and confirms that new ones are there.
   - A virtual IP is not removed while a frontend, a NAT rule, a VPN, a gateway or a stacked alias needs it.
-  - The id by which services refer to a virtual IP never changes.
+  - The id by which services refer to a virtual IP never changes. One that is saved and not up is brought up again.
+  - The filter is reloaded, so the task stops while the GUI has rule, alias or NAT changes that are not applied.
 extends_documentation_fragment:
   - pfkube.edge.firewall
   - pfkube.edge.firewall.ownership
