@@ -1,14 +1,6 @@
 ---
-- name: Make the groups that kubespray makes
-  ansible.builtin.import_playbook: kubespray_groups.yml
-
+# Ansible prints a banner even for a task that it skips, so the tasks for an inventory are left out while it reads this.
 - name: Sync clusters to pfSense
-  hosts: "{{ pfsense_hosts | default('all:localhost', true) }}"
-  gather_facts: false
-  tasks:
-    - name: Keep one host for each cluster
-      ansible.builtin.import_tasks: tasks/one_host_per_owner.yml
-
-    - name: Run the enabled features as one transaction
-      ansible.builtin.import_role:
-        name: pfkube.edge.pfsense_sync
+  ansible.builtin.import_playbook: >-
+    {{ '_sync_localhost.yml' if groups.all in [[], ['localhost']] and not groups | pfkube.edge.kubespray_missing_groups
+    else '_sync_inventory.yml' }}

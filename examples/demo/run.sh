@@ -12,10 +12,10 @@ python3 ../../playbooks/files/self_signed.py shop storefront shop.example.com ap
 
 # Prints the lines of the summary, or all that Ansible said if it fails.
 sync() {
-	ANSIBLE_NOCOLOR=1 ansible-playbook pfkube.edge.sync -i localhost, -e @variables.yml \
+	ANSIBLE_NOCOLOR=1 ANSIBLE_STDOUT_CALLBACK=default ansible-playbook pfkube.edge.sync -i localhost, -e @variables.yml \
 		-e "pfsense_manifests='$scratch/manifests' pfsense_config_file='$scratch/config.xml'" \
 		</dev/null >"$scratch/output" 2>&1 || { cat "$scratch/output" >&2; exit 1; }
-	sed -n 's/^        "\(.*\)",\{0,1\}$/\1/p' "$scratch/output" >"$scratch/summary"
+	sed -n '/^Owner /,/^The target is a file/p' "$scratch/output" >"$scratch/summary"
 }
 
 echo "== A pending LoadBalancer, an Ingress with its certificate, a Service with a name, and two nodes"

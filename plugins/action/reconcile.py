@@ -18,6 +18,7 @@ class ActionModule(SyncAction):
     ARGUMENTS: Mapping[str, Any] = {
         "feature": {"type": "str", "choices": list(FEATURES)},
         "remove_scopes": {"type": "list", "elements": "str"},
+        "report": {"type": "bool", "default": False},
     }
 
     def options(self, play: Play, arguments: Mapping[str, Any]) -> Values | None:

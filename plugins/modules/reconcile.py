@@ -22,6 +22,13 @@ options:
     description: Reads no cluster, and does as O(pfkube.edge.transaction#module:remove_scopes).
     type: list
     elements: str
+  report:
+    description:
+      - If the task succeeds, prints RV(summary) as plain lines and leaves RV(artifact) as the statistic
+        C(pfkube_edge), so that no further task is needed.
+    type: bool
+    default: false
+    version_added: 0.2.0
 extends_documentation_fragment:
   - pfkube.edge.firewall.modes
 """

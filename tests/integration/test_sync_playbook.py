@@ -39,7 +39,7 @@ def touched(firewall):
 
 def report(played):
     """The diff and the summary."""
-    return re.search(r"--- before.*\"Services: [^\n]*", played.output, re.DOTALL)[0]
+    return re.search(r"--- before.*\nServices: [^\n]*", played.output, re.DOTALL)[0]
 
 
 @pytest.mark.parametrize(

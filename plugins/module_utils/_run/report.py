@@ -64,6 +64,11 @@ def skip_warnings(plan: Plan) -> list[str]:
     return _first(skips, "skipped; see skips in the result")
 
 
+def pending_warnings(plan: Plan) -> set[str]:
+    """Those of `skip_warnings` that ask nothing of the operator."""
+    return {f"Skipped {skip}" for skip in _each_pending_once(plan.skipped) if skip.cause == "pending"}
+
+
 def diff(plan: Plan, prefix: str) -> list[dict[str, str]]:
     parts = []
     for change in plan.changes:

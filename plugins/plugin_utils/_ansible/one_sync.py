@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 from ...module_utils._run.execute import execute
-from ...module_utils._run.report import Result, failure
+from ...module_utils._run.report import Result, failure, pending_warnings
 from ...module_utils._schema.errors import EdgeError
 from ...module_utils._schema.fields import Values
 from .._feedback.events import Events
@@ -25,7 +25,12 @@ TakeTurn = Callable[[Mapping[str, Any], Callable[[], Result]], Result]
 
 
 def one_sync(
-    play: Play, make_options: Callable[[], Values | None], check_mode: bool, diff: bool, take_turn: TakeTurn
+    play: Play,
+    make_options: Callable[[], Values | None],
+    check_mode: bool,
+    diff: bool,
+    take_turn: TakeTurn,
+    shows_summary: bool = False,
 ) -> Result:
     """No options mean that no feature is enabled. The warnings are left in the play."""
     trace, began = Trace(play), time.monotonic()
@@ -40,6 +45,9 @@ def one_sync(
     trace.seconds = time.monotonic() - began
     if not check_mode:
         _give_feedback(trace)
+    if shows_summary and "summary" in trace.result:
+        repeated = {prefix + warning for prefix, plan in trace.plans for warning in pending_warnings(plan)}
+        play.warnings[:] = [warning for warning in play.warnings if warning not in repeated]
     return trace.result
 
 

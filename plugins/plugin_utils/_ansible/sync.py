@@ -28,17 +28,34 @@ class SyncAction(VariablesAction):
 
     def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
         play.warnings += [f"{found}. {remedy}" for found, remedy in ignored_variables(play)]
+        make_options, reports = partial(self.options, play, arguments), arguments.get("report", False)
         try:
-            make_options = partial(self.options, play, arguments)
-            result = one_sync(play, make_options, self._task.check_mode, self._task.diff, self.one_at_a_time)
+            result = one_sync(play, make_options, self._task.check_mode, self._task.diff, self.one_at_a_time, reports)
         finally:
             for warning in play.warnings:
                 warn(warning)
         # A run can fail after making its other changes, and Ansible shows no diff for a task that fails.
         if result.get("failed") and result.get("diff") and not self._task.no_log:
             Display().display("".join(line for part in result["diff"] for line in _diff_lines(part)))
-        artifact = {play.owner: _artifact(result)} if "counts" in result else {}
-        return {**result, "artifact": artifact} if "summary" in result else result
+        if "summary" not in result:
+            return result
+        result = {**result, "artifact": {play.owner: _artifact(result)} if "counts" in result else {}}
+        return self._reported(result) if reports and not result.get("failed") else result
+
+    def _reported(self, result: dict[str, Any]) -> dict[str, Any]:
+        text = "\n".join(map(_printable, result["summary"]))
+        if result["changed"] and result.get("diff"):
+            # Ansible prints this after the diff, which would otherwise push the summary off the screen.
+            result["diff"][-1]["prepared"] = f"{text}\n"
+        elif not self._task.no_log:
+            Display().display(text)
+        stats = {"data": {"pfkube_edge": result["artifact"]}, "per_host": False, "aggregate": True}
+        return {**result, "ansible_stats": stats}
+
+
+def _printable(line: str) -> str:
+    """A cluster's text must not steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
 
 
 def _diff_lines(part: Mapping[str, str]) -> Iterator[str]:
