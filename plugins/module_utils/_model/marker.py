@@ -7,6 +7,7 @@ import base64
 import hashlib
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 MAGIC = "[pfkube1 "
 OWNER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
@@ -56,16 +57,22 @@ class Marker:
         return Marker(_shorten(self.owner, _COMPACT_OWNER), _shorten(self.scope, _COMPACT_SCOPE), self.cluster)
 
 
+# An entry's marker and its description are read one after the other.
+@lru_cache(maxsize=8)
 def split_marker(text: str) -> tuple[Marker | None, str]:
     """The marker in a text, wherever a person may have moved it, and the text without it."""
     found = _MARKER.search(text)
     if not found:
         return None, text
-    words = found[4].split()
-    notes = tuple((name, value) for name, equals, value in (word.partition("=") for word in words) if equals)
-    source = next((word for word in words if "=" not in word), "")
+    source, notes = "", []
+    for word in found[4].split():
+        name, equals, value = word.partition("=")
+        if equals:
+            notes.append((name, value))
+        elif not source:
+            source = word
     rest = f"{text[: found.start()].strip()} {text[found.end() :].strip()}".strip()
-    return Marker(found[1], found[2], found[3] or "", source, notes), rest
+    return Marker(found[1], found[2], found[3] or "", source, tuple(notes)), rest
 
 
 def join_marker(marker: Marker | None, text: str) -> str:
@@ -86,6 +93,7 @@ def digest(*parts: str, length: int = 8) -> str:
     return base64.b32encode(hashlib.sha256("\0".join(parts).encode()).digest()).decode().lower()[:length]
 
 
+@lru_cache(maxsize=256)
 def _shorten(name: str, limit: int) -> str:
     if len(name) <= limit:
         return name

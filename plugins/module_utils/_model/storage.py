@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 from .._schema.draft import Draft
 from .._schema.fields import Field, Table, Values, set_key
@@ -57,6 +58,14 @@ class ListStorage:
     def entry(self, tree: Tree, draft: Draft) -> Entry:
         values = self.options.read(tree, draft)
         return Entry(self.identity(values), values, self.slot.marker(tree), tree)
+
+    def remembered(self, tree: Tree, draft: Draft) -> Entry:
+        """For a long list that a run loads again and again, and whose options rest on nothing but their item."""
+        known = draft.snapshot.memo(self.path)
+        # An entry holds its tree, so no other can get that id.
+        if id(tree) not in known:
+            known[id(tree)] = self.entry(tree, draft)
+        return cast(Entry, known[id(tree)])
 
     def load(self, draft: Draft) -> list[Entry]:
         return [self.entry(tree, draft) for tree in draft.rows(self.path) if not (self.hidden and self.hidden(tree))]

@@ -36,6 +36,8 @@ _NOT_BASE64 = bytes(byte for byte in range(256) if not re.fullmatch(rb"[A-Za-z0-
 
 def dig(node: Any, path: str) -> Any:
     """The value at `a/b/0/c`, or None."""
+    if "/" not in path and isinstance(node, dict):
+        return node.get(path)
     for step in path.split("/"):
         if isinstance(node, dict):
             node = node.get(step)

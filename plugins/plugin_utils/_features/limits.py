@@ -42,7 +42,7 @@ _NAME_KEYS = (
 )
 _ALIAS_KEYS = ("nginx.ingress.kubernetes.io/server-alias", "haproxy-ingress.github.io/server-alias")
 _EXTERNAL_TARGETS = tuple(f"{prefix}target" for prefix in EXTERNAL_DNS)
-_READ_KEYS = sorted(
+_READ_KEYS = frozenset(
     {
         *KNOWN,
         *_NAME_KEYS,
@@ -134,9 +134,8 @@ def _sizes(record: Mapping[str, Any]) -> Iterator[Size]:
 
 
 def _annotation_sizes(annotations: Mapping[str, str], called: str) -> Iterator[Size]:
-    for key in _READ_KEYS:
-        if key in annotations:
-            yield f"characters in {called} {key}", len(annotations[key]), MAX_ANNOTATION_LENGTH
+    for key in sorted(_READ_KEYS.intersection(annotations)):
+        yield f"characters in {called} {key}", len(annotations[key]), MAX_ANNOTATION_LENGTH
 
 
 def _listed(annotations: Mapping[str, str], key: str) -> list[str]:
@@ -145,7 +144,7 @@ def _listed(annotations: Mapping[str, str], key: str) -> list[str]:
 
 def _names(record: Mapping[str, Any], hosts: list[str]) -> int:
     annotations = record["annotations"]
-    listed = (name for key in _NAME_KEYS for name in _listed(annotations, key))
+    listed = (name for key in annotations.keys() & _NAME_KEYS for name in parse_list(annotations[key]))
     return len({*hosts, *listed, *aliases(record)})
 
 

@@ -9,6 +9,7 @@ from ...module_utils._schema.fields import Values
 from .._features.feature import FORBIDDEN, Feature, Read, ReadSecrets, Records, Resolve
 from .._kube.reader import Forbidden
 from .._kube.secrets import tls_secrets
+from .._kube.sources.record import as_lasting
 from .._kube.sources.registry import SOURCES
 from .play import Play
 
@@ -16,8 +17,9 @@ from .play import Play
 class Gatherer:
     """Makes each list of records once, for however many features."""
 
-    def __init__(self, play: Play) -> None:
-        self._play = play
+    def __init__(self, play: Play, lasting: bool = False) -> None:
+        """With `lasting`, the features share what they work out from a record. Jinja takes no such records."""
+        self._play, self._lasting = play, lasting
         self._made: dict[object, list[Values]] = {}
 
     def complete(self, feature: Feature, settings: Values, given: Records) -> Values:
@@ -43,7 +45,8 @@ class Gatherer:
     def _read(self, need: Read) -> list[Values]:
         key = need.source, need.selection
         if key not in self._made:
-            self._made[key] = SOURCES[need.source].read(self._play.cluster, need.selection)
+            found = SOURCES[need.source].read(self._play.cluster, need.selection)
+            self._made[key] = list(map(as_lasting, found)) if self._lasting else found
         return list(map(need.condense, self._made[key])) if need.condense else self._made[key]
 
 

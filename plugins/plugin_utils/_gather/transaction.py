@@ -40,7 +40,7 @@ def transaction_options(play: Play, features: list[Feature]) -> Values:
 
 
 def _parts_of(play: Play, features: list[Feature]) -> list[Values]:
-    gatherer, parts = Gatherer(play), []
+    gatherer, parts = Gatherer(play, lasting=True), []
     for feature in features:
         settings = play.settings.get(feature.name) or settings_of(play, feature)
         part, warnings = feature.build(gatherer.complete(feature, settings, {}), settings)

@@ -28,7 +28,8 @@ class Place:
         self.problems = [] if problems is None else problems
 
     def __getitem__(self, key: str) -> Place:
-        return Place(self.mapping().get(key), f"{self.path}.{key}" if self.path else key, self.problems)
+        mapping = self.value if isinstance(self.value, dict) else self.mapping()
+        return Place(mapping.get(key), f"{self.path}.{key}" if self.path else key, self.problems)
 
     @property
     def present(self) -> bool:
@@ -53,7 +54,7 @@ class Place:
     def mapping(self) -> Raw:
         if isinstance(self.value, dict):
             return self.value
-        if self.present:
+        if self.value is not None:
             self.complain("must be a mapping")
         return {}
 
@@ -65,6 +66,8 @@ class Place:
         return []
 
     def text(self) -> str:
+        if isinstance(self.value, str):
+            return self.value
         text = as_text(self.value)
         if text is None:
             self.complain("must be a string")

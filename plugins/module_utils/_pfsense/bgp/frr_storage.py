@@ -178,8 +178,9 @@ class _Storage:
 
 
 def _loaded(tree: Tree, draft: Draft) -> Entry:
-    entry = _LIST.entry(tree, draft)
-    return replace(entry, values={**entry.values, **_prefixes(entry, draft), **pools.shared_in(entry.marker)})
+    entry = _LIST.remembered(tree, draft)
+    further = {**_prefixes(entry, draft), **pools.shared_in(entry.marker)}
+    return replace(entry, values={**entry.values, **further}) if further else entry
 
 
 def _prefixes(entry: Entry, draft: Draft) -> Values:

@@ -55,13 +55,9 @@ class Overrides:
         return [self._entry(group, draft) for group in groups.values()]
 
     def _each_alone(self, draft: Draft) -> Iterator[Entry]:
-        """A run loads the list again and again. An entry holds its tree, so no other can get that id."""
-        known = draft.snapshot.memo(self.host_list.path)
         for tree in draft.rows(self.host_list.path):
-            if id(tree) not in known:
-                entry = self.host_list.entry(tree, draft)
-                known[id(tree)] = Entry(entry.key, entry.values, entry.marker, [tree])
-            yield known[id(tree)]
+            entry = self.host_list.remembered(tree, draft)
+            yield Entry(entry.key, entry.values, entry.marker, [tree])
 
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         entry = self.host_list.build(values, marker, old and replace(old, stored=_joined(old.stored)), draft)

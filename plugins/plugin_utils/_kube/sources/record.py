@@ -31,13 +31,17 @@ class Record(TypedDict):
 
 
 class Lasting(dict[str, Any]):
-    """A record that serves many syncs, and keeps what `once` has worked out from it."""
+    """A record that serves many features or syncs, and keeps what `once` has worked out from it."""
 
     __slots__ = ("known",)
 
     def __init__(self, record: Any) -> None:
         super().__init__(record)
         self.known: dict[object, Any] = {}
+
+
+def as_lasting(record: Any) -> Lasting:
+    return record if isinstance(record, Lasting) else Lasting(record)
 
 
 def once(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
