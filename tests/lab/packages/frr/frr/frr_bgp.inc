@@ -57,7 +57,8 @@ function lab_frr_router_lines($bgp) {
 function lab_frr_update_source($entry) {
 	$source = $entry['updatesource'] ?? '';
 	if (lab_contains($source, '|')) {
-		return explode('|', $source)[1];
+		$vips = array_map(fn($vip) => '_vip' . ($vip['uniqid'] ?? '') . "|{$vip['subnet']}", config_get_path('virtualip/vip', []));
+		return in_array($source, $vips, true) ? explode('|', $source)[1] : null;
 	}
 	if (in_array($source, ['', 'default'], true)) {
 		return null;
@@ -76,17 +77,19 @@ function lab_frr_peer_lines($entry, $groups) {
 		lab_option('remote-as', $value('asnum')),
 		lab_option('description', substr($value('descr'), 0, 80)),
 		$value('shutdown') ? 'shutdown' : null,
-		$value('passive') ? 'passive' : null,
+		$restart_modes[$value('grmode')] ?? null,
 		lab_option('update-source', lab_frr_update_source($entry)),
 		$sets_password ? lab_option('password', $value('password')) : null,
 		$value('timers_keepalive') ? lab_words(['timers', $value('timers_keepalive'), $value('timers_holdtime') ?: '']) : null,
 		$value('timers_connect') ? "timers connect {$value('timers_connect')}" : null,
-		$value('ebgpmultihop') === '' ? null : lab_words(['ebgp-multihop', $value('ebgpmultihop') ?: '']),
-		$restart_modes[$value('grmode')] ?? null,
+		$value('passive') ? 'passive' : null,
 	]);
 	$lines = array_map(fn($setting) => "neighbor $peer $setting", $settings);
 	if ($value('bfdenable')) {
 		$lines[] = 'neighbor ' . (in_array($value('bfd_peer'), ['', 'default'], true) ? $peer : $value('bfd_peer')) . ' bfd';
+	}
+	if ($value('ebgpmultihop') !== '') {
+		$lines[] = lab_words(["neighbor $peer ebgp-multihop", $value('ebgpmultihop') ?: '']);
 	}
 	return $lines;
 }

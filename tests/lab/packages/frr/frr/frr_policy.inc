@@ -27,11 +27,11 @@ function lab_frr_prefix_lists() {
 				lab_option('seq', $row['seq'] ?? ''),
 				$row['action'] ?? '',
 				empty($row['any']) ? $row['source'] ?? '' : 'any',
-				empty($row['ge']) ? null : "ge {$row['ge']}",
-				empty($row['le']) ? null : "le {$row['le']}",
+				empty($row['ge']) || !empty($row['any']) ? null : "ge {$row['ge']}",
+				empty($row['le']) || !empty($row['any']) ? null : "le {$row['le']}",
 			]);
 		}
-		$lines[] = lab_option("$head description", $list['descr'] ?? '');
+		$lines[] = lab_option("$head description", substr($list['descr'] ?? '', 0, 80));
 	}
 	return [$lines, '!'];
 }
