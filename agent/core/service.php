@@ -35,6 +35,8 @@ abstract class PfkubeService {
     function would_apply_edits() { return $this->unapplied_edits(); }
     // What a later run must know in order to finish this one. Called before the save.
     function journal() { return []; }
+    // How many steps of a path stay in the config when a removal leaves them empty.
+    function lasting_steps($path) { return 1; }
 
     function is_ours($text) {
         foreach ($this->order['markers'] as $start) {

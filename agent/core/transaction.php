@@ -212,8 +212,13 @@ class PfkubeAgent {
                 }, $after);
             }
             $this->undo[$path] = ['before' => $before, 'after' => $after, 'root' => pfkube_existing_part($path)];
-            pfkube_set($path, $after);
+            $this->set($path, $after);
         }
+    }
+
+    private function set($path, $value, $keep = 1) {
+        foreach ($this->active as $service) $keep = max($keep, $service->lasting_steps($path));
+        pfkube_set($path, $value, $keep);
     }
 
     // Gives an item the fields of its predecessor that never left the firewall. The first field tells which that is.
@@ -249,7 +254,7 @@ class PfkubeAgent {
                 if (pfkube_fingerprint(pfkube_get($path)) !== pfkube_fingerprint($step['after'])) {
                     throw new PfkubeFailure("Somebody else has saved {$path} in the meantime.");
                 }
-                pfkube_set($path, $step['before'], $step['root']);
+                $this->set($path, $step['before'], $step['root']);
             }
             $this->save("{$this->order['description']}, undone");
         } catch (Throwable $error) {

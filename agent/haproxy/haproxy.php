@@ -30,6 +30,13 @@ class PfkubeHaproxy extends PfkubeService {
         return $this->unapplied_edits() || ($reloads_filter && $this->unapplied_rules());
     }
 
+    // An HA secondary keeps each list that the primary's section lacks, so an empty one must be there to replace it.
+    function lasting_steps($path) {
+        return self::syncs() && strpos($path, 'installedpackages/haproxy/ha_') === 0 ? 3 : 1;
+    }
+
+    private static function syncs() { return pfkube_get('installedpackages/haproxy/enablesync') !== null; }
+
     function state() {
         if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
         $carp = pfkube_get('installedpackages/haproxy/carpdev');
@@ -71,6 +78,7 @@ class PfkubeHaproxy extends PfkubeService {
     function drift() {
         $ours = $this->our_sections();
         if (!$ours) return [];
+        alias_make_table();
         return PfkubeHaproxyRendering::with_config(function ($saved) use ($ours) {
             $process = new PfkubeHaproxyProcess();
             $backends = PfkubeHaproxySaved::changeable_backends();
@@ -103,6 +111,8 @@ class PfkubeHaproxy extends PfkubeService {
     }
 
     function check() {
+        // The package takes aliases from a table, which pfSense fills when a request starts.
+        alias_make_table();
         $this->refusals = (new PfkubeHaproxyCheck($this->job, $this->state()))->refusals();
         $applies = in_array($this->name, $this->order['apply'], true);
         if ($this->refusals || !$applies || !isset($this->job['tables'])) return;
@@ -125,6 +135,7 @@ class PfkubeHaproxy extends PfkubeService {
     }
 
     function apply() {
+        alias_make_table();
         if (isset($this->job['tables']) && !$this->obstacle) {
             $lock = lock('haproxy', LOCK_EX);
             try {
@@ -163,8 +174,7 @@ class PfkubeHaproxy extends PfkubeService {
     // What the package does along with a reload. Those of 2025 and later are copied by pfSense's own HA sync.
     private function follow_up() {
         if (function_exists('haproxy_updateocsp')) haproxy_updateocsp(false);
-        $syncs = pfkube_get('installedpackages/haproxy/enablesync') !== null;
-        if ($syncs && is_file(self::SYNC_SCRIPT)) mwexec_bg(self::SYNC_SCRIPT);
+        if (self::syncs() && is_file(self::SYNC_SCRIPT)) mwexec_bg(self::SYNC_SCRIPT);
     }
 
     private function reload() {

@@ -140,7 +140,7 @@ def test_many_hosts_share_few_lines_and_are_still_reported_one_by_one(proxy):
     ]
     route(proxy, objects)
     rendered = proxy.read("/var/etc/haproxy/haproxy.cfg")
-    assert (rendered.count("use_backend one"), len(re.findall(r"\tacl pfkube_\w{8}_\d", rendered))) == (2, 6)
+    assert (rendered.count("use_backend one"), len(re.findall(r"\tacl\s+pfkube_\w{8}_\d", rendered))) == (2, 6)
     result = route(proxy, objects[1:])
     assert [(change["action"], change["source"]) for change in result["changes"]] == [("removed", "Ingress/shop/h0")]
     assert [served(proxy, f"{host}.example.com", "/p99") for host in ("h0", "h199", "p99", "p98")] == [

@@ -588,6 +588,7 @@ abstract class PfkubeService {
     function unapplied_rules() { return false; }
     function would_apply_edits() { return $this->unapplied_edits(); }
     function journal() { return []; }
+    function lasting_steps($path) { return 1; }
     function is_ours($text) {
         foreach ($this->order['markers'] as $start) {
             if (is_string($text) && strpos($text, $start) !== false) return true;
@@ -826,8 +827,12 @@ class PfkubeAgent {
                 }, $after);
             }
             $this->undo[$path] = ['before' => $before, 'after' => $after, 'root' => pfkube_existing_part($path)];
-            pfkube_set($path, $after);
+            $this->set($path, $after);
         }
+    }
+    private function set($path, $value, $keep = 1) {
+        foreach ($this->active as $service) $keep = max($keep, $service->lasting_steps($path));
+        pfkube_set($path, $value, $keep);
     }
     private static function completer($entries, $fields) {
         $saved = $fields ? array_column(pfkube_rows($entries), null, $fields[0]) : [];
@@ -858,7 +863,7 @@ class PfkubeAgent {
                 if (pfkube_fingerprint(pfkube_get($path)) !== pfkube_fingerprint($step['after'])) {
                     throw new PfkubeFailure("Somebody else has saved {$path} in the meantime.");
                 }
-                pfkube_set($path, $step['before'], $step['root']);
+                $this->set($path, $step['before'], $step['root']);
             }
             $this->save("{$this->order['description']}, undone");
         } catch (Throwable $error) {
@@ -1914,6 +1919,10 @@ class PfkubeHaproxy extends PfkubeService {
         $reloads_filter = $this->job['transparent'] && $this->state() !== 'standby';
         return $this->unapplied_edits() || ($reloads_filter && $this->unapplied_rules());
     }
+    function lasting_steps($path) {
+        return self::syncs() && strpos($path, 'installedpackages/haproxy/ha_') === 0 ? 3 : 1;
+    }
+    private static function syncs() { return pfkube_get('installedpackages/haproxy/enablesync') !== null; }
     function state() {
         if (pfkube_get('installedpackages/haproxy/enable') === null) return 'disabled';
         $carp = pfkube_get('installedpackages/haproxy/carpdev');
@@ -1951,6 +1960,7 @@ class PfkubeHaproxy extends PfkubeService {
     function drift() {
         $ours = $this->our_sections();
         if (!$ours) return [];
+        alias_make_table();
         return PfkubeHaproxyRendering::with_config(function ($saved) use ($ours) {
             $process = new PfkubeHaproxyProcess();
             $backends = PfkubeHaproxySaved::changeable_backends();
@@ -1980,6 +1990,7 @@ class PfkubeHaproxy extends PfkubeService {
         return $ours;
     }
     function check() {
+        alias_make_table();
         $this->refusals = (new PfkubeHaproxyCheck($this->job, $this->state()))->refusals();
         $applies = in_array($this->name, $this->order['apply'], true);
         if ($this->refusals || !$applies || !isset($this->job['tables'])) return;
@@ -1999,6 +2010,7 @@ class PfkubeHaproxy extends PfkubeService {
         return new PfkubeHaproxyDifference($process, $saved, array_keys($saved->lines), $backends);
     }
     function apply() {
+        alias_make_table();
         if (isset($this->job['tables']) && !$this->obstacle) {
             $lock = lock('haproxy', LOCK_EX);
             try {
@@ -2032,8 +2044,7 @@ class PfkubeHaproxy extends PfkubeService {
     }
     private function follow_up() {
         if (function_exists('haproxy_updateocsp')) haproxy_updateocsp(false);
-        $syncs = pfkube_get('installedpackages/haproxy/enablesync') !== null;
-        if ($syncs && is_file(self::SYNC_SCRIPT)) mwexec_bg(self::SYNC_SCRIPT);
+        if (self::syncs() && is_file(self::SYNC_SCRIPT)) mwexec_bg(self::SYNC_SCRIPT);
     }
     private function reload() {
         $state = $this->state();

@@ -16,6 +16,7 @@ from ..._schema.tree import Tree, rows, text
 
 SECTION = "installedpackages/haproxy"
 FRONTENDS, BACKENDS = f"{SECTION}/ha_backends/item", f"{SECTION}/ha_pools/item"
+SYNC_SWITCH, RENEWAL = f"{SECTION}/enablesync", f"{SECTION}/ha_backends/pfkube_renewal"
 ENABLE, TERMINATE, SERVICE_SWITCH = f"{SECTION}/enable", f"{SECTION}/terminate_on_reload", f"{SECTION}/config/0/enable"
 FRONTEND_SLOT = text_slot("desc")
 # For a line that ends TLS. Before version 2.8, HAProxy offers no HTTP/2 without it.
@@ -70,6 +71,9 @@ class Layout:
     def __init__(self, draft: Draft) -> None:
         self.frontends = {text(tree, "name"): tree for tree in draft.rows(FRONTENDS)}
         self.backends = {text(tree, "name") for tree in draft.rows(BACKENDS)}
+        self.transparent = {
+            text(tree, "name") for tree in draft.rows(BACKENDS) if tree.get("transparent_clientip") == "yes"
+        }
         self._users: dict[str, tuple[bool, str]] = {}
 
     def parent(self, name: str) -> Tree:

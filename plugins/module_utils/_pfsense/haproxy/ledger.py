@@ -29,6 +29,7 @@ from .rules import (
     precedence,
     render,
     tier_of,
+    with_condition_apart,
     without_delay,
 )
 from .served_certificates import write_certificates
@@ -152,6 +153,8 @@ def shared_frontend(
     routes = _served(lines, layout)
     name = _free_name(pack, before, layout)
     acls, actions = render(routes, {one.host for one in kept_off}, pack.tier, parent, f"pfkube_{name.split('-')[-1]}")
+    if any(route.backend in layout.transparent for route in routes):
+        actions = list(map(with_condition_apart, actions))
     # An active shared frontend would keep a disabled parent listening, and one with no parent breaks the config.
     usable = is_active(parent) and parent.get("type") in ("http", "https") and not is_shared(parent)
     waiting = {entry.source for entry in entries if entry.marker and entry.marker.note(WAITED)}
@@ -179,7 +182,7 @@ def shared_frontend(
 
 def _setting(pack: Pack, layout: Layout) -> object:
     """All that a shared frontend's rules rest on besides its ledger."""
-    return layout.frontends.get(pack.parent), set(layout.backends)
+    return layout.frontends.get(pack.parent), set(layout.backends), set(layout.transparent)
 
 
 def layer_in(frontend: Tree, layout: Layout, draft: Draft) -> Layer | None:

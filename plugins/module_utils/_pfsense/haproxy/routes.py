@@ -21,6 +21,7 @@ from .host_holders import settle_secrets
 from .layout import BACKENDS, FRONTENDS, Layout, hosts_routed_by, is_active, parent_of, routing_parent
 from .ledger import Ledgers, Pack, is_disabled_by_hand, pack_of, route_key
 from .reach import faced_by
+from .renewals import note_renewal
 from .rules import ANY_HOST, CHALLENGES, tier_of, wider_hosts
 from .service import HAPROXY
 from .sni_delay import settle_delays
@@ -250,6 +251,7 @@ def _tidy(kind: Kind, plan: Plan, request: Request) -> None:
     settle_delays(plan, request)
     settle_table_frontends(plan, request.owner)
     settle_sni_lists(plan, request.owner)
+    note_renewal(plan)
 
 
 HAPROXY_ROUTES = Kind(

@@ -99,12 +99,24 @@ def gives_way(frontend: Tree) -> bool:
     return any(row.get("name") == _REPLACED["name"] for row in rows(frontend, "ha_acls/item"))
 
 
+def with_condition_apart(action: Tree) -> Tree:
+    """Where a backend is transparent, pfSense adds an address family to each action, and would write a second `if`."""
+    directive, _if, condition = text(action, "customcustomaction").partition(" if ")
+    return {**action, "customcustomaction": directive, "acl": condition} if condition else action
+
+
+def with_condition_inside(action: Tree) -> Tree:
+    """Undoes that."""
+    line = f"{text(action, 'customcustomaction')} if {text(action, 'acl')}"
+    return {"action": "custom", "customcustomaction": line} if line.startswith(ACCEPT_HELLO) else action
+
+
 def as_version_0_1_wrote_it(frontend: Tree) -> Tree:
     acls = [row for row in rows(frontend, "ha_acls/item") if row.get("name") != _REPLACED["name"]]
     actions = [
         {
             key: value.replace(_HOST_HEADER, _EARLIER_HOST_HEADER).removesuffix(_UNLESS_REPLACED)
-            for key, value in row.items()
+            for key, value in with_condition_inside(row).items()
         }
         for row in rows(frontend, "a_actionitems/item")
     ]

@@ -24,8 +24,10 @@ from .layout import (
     ENABLE,
     FRONTEND_SLOT,
     FRONTENDS,
+    RENEWAL,
     SECTION,
     SERVICE_SWITCH,
+    SYNC_SWITCH,
     TERMINATE,
     Layout,
     backends_of,
@@ -166,7 +168,7 @@ def _count_lines(stored: Any) -> Counter[str]:
 HAPROXY = Service(
     name="haproxy",
     title="HAProxy",
-    paths=dict.fromkeys((FRONTENDS, BACKENDS, ENABLE, TERMINATE, SERVICE_SWITCH)),
+    paths=dict.fromkeys((FRONTENDS, BACKENDS, ENABLE, TERMINATE, SERVICE_SWITCH, RENEWAL)),
     agent="haproxy/haproxy.php",
     live_view=_live_view,
     apply=_apply,
@@ -177,7 +179,7 @@ HAPROXY = Service(
     package="haproxy",
     section=SECTION,
     reads={**OWN_PORT_PATHS, **NAT_PATHS},
-    sync_switch=f"{SECTION}/enablesync",
+    sync_switch=SYNC_SWITCH,
     guard_other_edits=_guard_filter_reload,
     footprint={FRONTENDS: _count_lines, BACKENDS: _count_lines},
 )

@@ -13,7 +13,7 @@ from ..._schema.tree import Tree, from_base64, rows, text
 from .companions import free_name, holder, is_of, parents_of
 from .layout import FRONTENDS, is_active, is_shared, parent_of
 from .ledger import is_disabled_by_hand, means_the_same, set_status
-from .rules import ACCEPT_HELLO, DELAY, DELAY_NOTE, holds_delay, holds_routes, without_delay
+from .rules import ACCEPT_HELLO, DELAY, DELAY_NOTE, holds_delay, holds_routes, with_condition_inside, without_delay
 
 _DELAY_LINE = re.compile(r"^\s*tcp-request\s+inspect-delay\s", re.MULTILINE)
 _DELAY_ACTION = {"a_actionitems": {"item": [{"action": "custom", "customcustomaction": DELAY}]}}
@@ -79,9 +79,8 @@ def _delay_frontend(parent: str, members: list[Tree], waiting: list[Tree], old: 
 
 
 def _directives(tree: Tree) -> list[str]:
-    return [
-        text(row, "customcustomaction") for row in rows(tree, "a_actionitems/item") if row.get("action") == "custom"
-    ]
+    custom = (row for row in rows(tree, "a_actionitems/item") if row.get("action") == "custom")
+    return [text(with_condition_inside(row), "customcustomaction") for row in custom]
 
 
 def _has_action(tree: Tree, start: str) -> bool:

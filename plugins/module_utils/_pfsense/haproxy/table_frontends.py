@@ -8,7 +8,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.tree import Tree, text
 from .companions import edited_parents, free_name, holder, is_of, members_by_parent, parents_of
-from .layout import BACKENDS, FRONTENDS, Layout, backends_of, is_active, is_shared, parent_of
+from .layout import FRONTENDS, Layout, backends_of, is_active, is_shared, parent_of
 from .ledger import is_disabled_by_hand, layer_in, means_the_same, set_status, upgraded
 from .route_table import Layer, lookup_rows, table
 from .rules import TABLE_NOTE, gives_way, holds_routes, holds_table, is_generated
@@ -83,7 +83,6 @@ def tables(draft: Draft, of_all: bool) -> dict[str, Tree | str]:
 
 
 def _table(parent: Tree, members: list[Tree], layout: Layout, draft: Draft) -> Tree:
-    transparent = {text(tree, "name") for tree in draft.rows(BACKENDS) if tree.get("transparent_clientip") == "yes"}
     layers: list[Layer] = []
     for tree in members:
         name = text(tree, "name")
@@ -99,7 +98,7 @@ def _table(parent: Tree, members: list[Tree], layout: Layout, draft: Draft) -> T
             if not (layer := layer_in(tree, layout, draft)):
                 raise Refusal(f"the frontend {name} was written by another version, or edited by hand")
             # pfSense renders such a backend under other names, one for each address family.
-            if used := transparent.intersection(backends_of(tree)):
+            if used := layout.transparent.intersection(backends_of(tree)):
                 raise Refusal(f"the backend {min(used)} is transparent")
             layers.append(layer)
     if (found := table(parent, layers)) is None:

@@ -65,8 +65,9 @@ def port_ranges(written: str, draft: Draft) -> Iterator[range]:
 
 
 def listener_address(row: Tree) -> str:
-    key = text(row, "extaddr")
-    return text(row, "extaddr_custom") if key in ("", "custom") else key
+    """pfSense takes a missing key for `custom`, and binds an empty one to every address."""
+    key = text(row.get("extaddr", "custom"))
+    return text(row, "extaddr_custom") if key == "custom" else key or "any_ipv4"
 
 
 def sockets_of(frontend: Tree, draft: Draft) -> list[Socket]:

@@ -52,7 +52,7 @@ function haproxy_configure() {
 
 /* The package watches CARP from cron, and saves the whole config when that job comes or goes. */
 function lab_haproxy_adjust_cron($wanted) {
-	$command = '/usr/local/etc/rc.d/haproxy.sh check';
+	$command = '/usr/local/etc/rc.d/haproxy.sh onecheck';
 	$jobs = config_get_path('cron/item', []);
 	$others = array_values(array_filter($jobs, fn($job) => ($job['command'] ?? '') !== $command));
 	if ($wanted !== (count($others) < count($jobs))) {
@@ -77,7 +77,7 @@ function lab_haproxy_start($settings) {
 	$takeover = '';
 	if (haproxy_is_running()) {
 		$how = isset($settings['terminate_on_reload']) ? '-st' : '-sf';
-		$takeover = "-x /tmp/haproxy.socket $how " . implode(' ', lab_pids('haproxy'));
+		$takeover = "-x /tmp/haproxy.socket $how " . trim((string) @file_get_contents('/var/run/haproxy.pid'));
 	}
 	lab_count('haproxy_reloads');
 	if (lab_fault('haproxy_start_fails')) {
@@ -102,7 +102,7 @@ function haproxy_check_run($reload) {
 			file_put_contents('/tmp/haproxy_server_state', implode('', haproxy_socket_command('show servers state')));
 		}
 		haproxy_writeconf('/var/etc/haproxy');
-		lab_haproxy_adjust_cron(isset($settings['enable'], $settings['carpdev']));
+		lab_haproxy_adjust_cron(isset($settings['carpdev']));
 	}
 	$status = 0;
 	if (!lab_haproxy_may_run($settings)) {
@@ -117,9 +117,11 @@ function haproxy_check_run($reload) {
 	return $status;
 }
 
-/* Takes the HA peer's section, apart from the settings that belong to this node. */
+/* Takes the HA peer's section, apart from the settings that belong to this node. Returns whether to reload. */
 function lab_haproxy_adopt($section) {
 	$own_keys = ['enablesync' => true, 'log-send-hostname' => true];
-	$own = array_intersect_key(config_get_path('installedpackages/haproxy', []), $own_keys);
-	config_set_path('installedpackages/haproxy', array_diff_key($section, $own_keys) + $own);
+	[$old, $new] = [config_get_path('installedpackages/haproxy', []), array_diff_key($section, $own_keys)];
+	// The newer package keeps each key that the peer lacks, and does nothing about a section that is the same.
+	config_set_path('installedpackages/haproxy', lab_is_modern() ? array_replace($old, $new) : $new + array_intersect_key($old, $own_keys));
+	return !lab_is_modern() || $new !== array_diff_key($old, $own_keys);
 }

@@ -26,7 +26,7 @@ class LabHaproxyBackend {
 		}
 		$checks_http = ($pool['check_type'] ?? '') === 'HTTP';
 		return "\nbackend {$pool['name']}_$this->family\n" . lab_lines([
-			'mode ' . ($this->type === 'http' ? 'http' : 'tcp'),
+			"mode\t\t\t" . ($this->type === 'http' ? 'http' : 'tcp'),
 			$this->id($pool),
 			'log global',
 			($pool['log-health-checks'] ?? '') === 'yes' ? 'option log-health-checks' : null,
@@ -35,11 +35,11 @@ class LabHaproxyBackend {
 				lab_option('uri', $pool['monitor_uri'] ?? ''),
 				lab_option('ver', $pool['monitor_httpversion'] ?? ''),
 			]) : null,
-			lab_option('balance', $pool['balance'] ?? ''),
+			lab_option("balance\t\t", $pool['balance'] ?? ''),
 			'timeout connect ' . (($pool['connection_timeout'] ?? '') ?: 30000),
 			'timeout server ' . (($pool['server_timeout'] ?? '') ?: 30000),
-			'retries ' . (($pool['retries'] ?? '') ?: 3),
-			'load-server-state-from-file global',
+			"retries\t\t\t" . (is_numeric($pool['retries'] ?? '') ? $pool['retries'] : 3),
+			"load-server-state-from-file\tglobal",
 			$this->is_transparent() ? "source $this->family@ usesrc clientip" : null,
 			$this->check_option(),
 			lab_haproxy_raw_lines($pool['advanced_backend'] ?? ''),
@@ -91,15 +91,15 @@ class LabHaproxyBackend {
 		$name = $server['name'] ?? '';
 		$options = $this->server_options($server);
 		if (!empty($server['forwardto'])) {
-			return lab_words(["server $name /{$server['forwardto']}.socket send-proxy-v2-ssl-cn", $this->id($server), $options]);
+			return lab_words(["server\t\t\t$name /{$server['forwardto']}.socket send-proxy-v2-ssl-cn", $this->id($server), $options]);
 		}
 		$port = empty($server['port']) ? '' : ":{$server['port']}";
 		$addresses = $this->addresses($server['address'] ?? '');
 		$lines = [];
 		foreach ($addresses as $position => $address) {
 			$lines[] = count($addresses) === 1
-				? lab_words(["server $name $address$port", $this->id($server), $options])
-				: lab_words(["server {$name}_$position $address$port", $options]);
+				? lab_words(["server\t\t\t$name $address$port", $this->id($server), $options]) . '  '
+				: lab_words(["server\t\t\t{$name}_$position $address$port", $options]) . '  ';
 		}
 		return $lines;
 	}
@@ -116,6 +116,7 @@ class LabHaproxyBackend {
 			lab_option('maxconn', $server['maxconn'] ?? ''),
 			$is_set('ssl') || $is_set('checkssl') ? $this->tls_options($server, $is_set('sslserververify')) : null,
 			$this->has_resolvers ? 'resolvers globalresolvers' : null,
+			$this->has_resolvers && $this->family !== 'ipvANY' ? "resolve-prefer $this->family" : null,
 			base64_decode($this->pool['advanced'] ?? ''),
 			$server['advanced'] ?? '',
 		]);
@@ -123,8 +124,9 @@ class LabHaproxyBackend {
 
 	private function tls_options($server, $verifies) {
 		$words = [];
-		foreach (['ca', 'crl'] as $section) {
-			if ($refid = $server["ssl-server-$section"] ?? '') {
+		foreach ($verifies ? ['ca', 'crl'] : [] as $section) {
+			// With no CA chosen, the file is empty.
+			if (($refid = $server["ssl-server-$section"] ?? '') || $section === 'ca') {
 				$words[] = "$section-file " . lab_haproxy_write_authorities("$this->directory/{$section}_$refid.pem", $section, [$refid]);
 			}
 		}

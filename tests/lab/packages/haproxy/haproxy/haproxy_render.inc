@@ -90,10 +90,10 @@ class LabHaproxyRenderer {
 		return $lines ? "\nresolvers globalresolvers\n" . lab_lines($lines, "\t") : '';
 	}
 
-	/* An unknown key gives "", which binds every address. A bad custom address gives no bind. */
+	/* An unknown or empty key gives "", which binds every address. A bad custom address gives no bind. */
 	private function bind_addresses($row) {
-		$key = $row['extaddr'] ?? '';
-		if ($key === 'custom' || ($key === '' && !empty($row['extaddr_custom']))) {
+		$key = $row['extaddr'] ?? 'custom';
+		if ($key === 'custom') {
 			$custom = $row['extaddr_custom'] ?? '';
 			return array_filter(lab_haproxy_alias($custom) ?? [$custom], 'is_ipaddr');
 		}
@@ -106,13 +106,28 @@ class LabHaproxyRenderer {
 			}
 		}
 		foreach (config_get_path('virtualip/vip', []) as $vip) {
-			if ($vip['mode'] === 'carp') {
-				$known[$vip['subnet']] = $vip['subnet'];
-			} elseif ($vip['mode'] === 'ipalias' && ($has_ipv6 || is_ipaddrv4($vip['subnet']))) {
-				$known[$vip['subnet'] . (is_ipaddrv4($vip['subnet']) ? '_ipv4' : '')] = $vip['subnet'];
+			$is_ipv4 = is_ipaddrv4($vip['subnet']);
+			if (in_array($vip['mode'], ['carp', 'ipalias'], true) && ($has_ipv6 || $is_ipv4)) {
+				$known[$vip['subnet'] . ($is_ipv4 && $vip['mode'] === 'ipalias' ? '_ipv4' : '')] = $vip['subnet'];
 			}
 		}
 		return [$known[$key] ?? ''];
+	}
+
+	/* Sorted, with neighbours joined into ranges such as 80-81. */
+	private function bind_ports($written) {
+		$ports = $ranges = [];
+		foreach (lab_haproxy_alias($written) ?? array_filter(explode(',', $written)) as $word) {
+			$ends = array_map(fn($end) => getservbyname($end, 'tcp') ?: (int) $end, explode(':', $word));
+			$ports += array_flip(range($ends[0], end($ends)));
+		}
+		unset($ports[0]);
+		ksort($ports);
+		foreach (array_keys($ports) as $port) {
+			$first = isset($ports[$port - 1]) ? $first : $port;
+			$ranges[$first] = $first === $port ? $port : "$first-$port";
+		}
+		return $ranges;
 	}
 
 	/* Returns the bind lines, the address families in use, and whether TLS ends here. */
@@ -124,12 +139,10 @@ class LabHaproxyRenderer {
 		$lines = $families = [];
 		foreach ($rows as $row) {
 			$options = [($row['extaddr_ssl'] ?? '') === 'yes' ? $tls : null, $primary['advanced_bind'] ?? '', $row['extaddr_advanced'] ?? ''];
-			$ports = lab_haproxy_alias($row['extaddr_port'] ?? '') ?? array_filter(explode(',', $row['extaddr_port'] ?? ''));
 			foreach ($this->bind_addresses($row) as $address) {
 				$families[is_ipaddrv6($address) ? 'ipv6' : 'ipv4'] = true;
-				foreach ($ports as $port) {
-					$socket = "$address:" . strtr(trim($port), ':', '-');
-					$lines[] = lab_words(["bind $socket name $socket", ...$options]);
+				foreach ($this->bind_ports($row['extaddr_port'] ?? '') as $port) {
+					$lines[] = "bind\t\t\t$address:$port name $address:$port " . implode(' ', $options);
 				}
 			}
 		}
@@ -145,7 +158,7 @@ class LabHaproxyRenderer {
 			$option = $flag === 'log-detailed' ? ($is_http ? 'httplog' : 'tcplog') : $flag;
 			$lines[] = ($primary[$flag] ?? '') === 'yes' ? "option $option" : null;
 		}
-		$lines[] = $is_http ? lab_option('option', $primary['httpclose'] ?? '') : null;
+		$lines[] = $is_http && ($primary['httpclose'] ?? '') !== 'none' ? lab_option('option', $primary['httpclose'] ?? '') : null;
 		if ($is_http && !empty($primary['forwardfor'])) {
 			$lines[] = [
 				'option forwardfor',
@@ -179,7 +192,7 @@ class LabHaproxyRenderer {
 		}
 		return "\nfrontend {$primary['name']}" . (count($members) > 1 ? '-merged' : '') . "\n" . lab_lines([
 			$binds,
-			'mode ' . ($type === 'http' ? 'http' : 'tcp'),
+			"mode\t\t\t" . ($type === 'http' ? 'http' : 'tcp'),
 			'log global',
 			$this->option_lines($primary, $type === 'http'),
 			lab_haproxy_raw_lines($primary['advanced'] ?? ''),
@@ -196,27 +209,27 @@ class LabHaproxyRenderer {
 			$actions[] = ['action' => 'use_backend', 'use_backendbackend' => $member['backend_serverpool']];
 		}
 		$routes = array_filter($actions, fn($action) => ($action['action'] ?? '') === 'use_backend');
-		foreach (array_diff_key($actions, $routes) as $action) {
-			if (($text = lab_haproxy_action($action)) !== null) {
-				yield 'actions' => $text . lab_haproxy_condition($action, $negated, $generated);
-			}
-		}
-		// One transparent pool splits every pool of this member by address family.
+		// One transparent pool repeats every action of this member for each address family, and splits all its pools.
 		$is_transparent = fn($route) => ($this->pools[$route['use_backendbackend'] ?? '']['transparent_clientip'] ?? '') === 'yes';
 		$families = array_filter($routes, $is_transparent) ? $families : ['ipvANY'];
+		sort($families);
 		if (count($families) > 1) {
 			$acls->add_line('src_is_ipv4', 'src 0.0.0.0/0');
 		}
-		foreach ($routes as $route) {
-			$pool = $route['use_backendbackend'] ?? '';
-			foreach ($families as $family) {
-				if (isset($this->pools[$pool])) {
-					$this->used["{$pool}_$family"] ??= [$this->pools[$pool], $family, $type];
+		foreach ($families as $family) {
+			$selector = count($families) > 1 ? [$family === 'ipv4' ? 'src_is_ipv4' : '!src_is_ipv4'] : [];
+			foreach ($actions as $place => $action) {
+				$condition = lab_haproxy_condition($action, $negated, [...$generated, ...$selector]);
+				if (isset($routes[$place])) {
+					$pool = $action['use_backendbackend'] ?? '';
+					if (isset($this->pools[$pool])) {
+						$this->used["{$pool}_$family"] ??= [$this->pools[$pool], $family, $type];
+					}
+					$line = ($condition === '' ? 'default_backend' : 'use_backend') . " {$pool}_$family$condition";
+					yield (empty($action['acl']) ? 'defaults' : 'routes') => $line;
+				} elseif (($text = lab_haproxy_action($action)) !== null) {
+					yield 'actions' => $text . ($condition ?: ' ');
 				}
-				$selector = count($families) > 1 ? [$family === 'ipv4' ? 'src_is_ipv4' : '!src_is_ipv4'] : [];
-				$condition = lab_haproxy_condition($route, $negated, [...$generated, ...$selector]);
-				$line = ($condition === '' ? 'default_backend' : 'use_backend') . " {$pool}_$family$condition";
-				yield (empty($route['acl']) ? 'defaults' : 'routes') => $line;
 			}
 		}
 	}

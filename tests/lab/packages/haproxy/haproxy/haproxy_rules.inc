@@ -5,14 +5,10 @@ const LAB_HAPROXY_MATCHES = [
 	'matches' => 'str', 'starts_with' => 'beg', 'ends_with' => 'end', 'contains' => 'sub', 'regex' => 'reg', 'dir' => 'dir',
 ];
 
-/* The entries of a firewall alias, or null if there is none of that name. */
+/* The entries of a firewall alias, or null if there is none of that name. As of the last alias_make_table(). */
 function lab_haproxy_alias($name) {
-	foreach (config_get_path('aliases/alias', []) as $alias) {
-		if ($alias['name'] === $name) {
-			return preg_split('/ /', $alias['address'] ?? '', -1, PREG_SPLIT_NO_EMPTY);
-		}
-	}
-	return null;
+	$alias = $GLOBALS['aliastable'][$name] ?? null;
+	return $alias ? preg_split('/ /', $alias['address'] ?? '', -1, PREG_SPLIT_NO_EMPTY) : null;
 }
 
 /* Collects the ACL lines of one proxy, and the lines that they depend on. Identical lines are kept once. */
@@ -31,7 +27,7 @@ class LabHaproxyAcls {
 	}
 
 	public function add_line($name, $text) {
-		$this->acls["acl $name $text"] = true;
+		$this->acls["acl\t\t\t$name\t$text"] = true;
 	}
 
 	/* Returns the names that are negated. A row that does not suit the proxy's type is dropped without a word. */
@@ -83,7 +79,7 @@ class LabHaproxyAcls {
 			$this->after['http-request set-var(txn.txnpath) path'] = true;
 			return "var(txn.txnpath) -m $method $pattern";
 		}
-		$this->before['tcp-request inspect-delay 5s'] = true;
+		$this->before["tcp-request inspect-delay\t5s"] = true;
 		$this->after['tcp-request content accept if { req.ssl_hello_type 1 }'] = true;
 		return 'req.ssl_sni ' . ($method === 'str' ? '' : "-m $method ") . $pattern;
 	}
@@ -93,15 +89,16 @@ class LabHaproxyAcls {
 		if ($addresses === null) {
 			return "src $value";
 		}
-		file_put_contents("$this->directory/ipalias_$value.lst", lab_lines($addresses));
+		file_put_contents("$this->directory/ipalias_$value.lst", implode("\r\n", [...$addresses, '']));
 		return "src -f $this->directory/ipalias_$value.lst";
 	}
 }
 
+/* It is appended even to a custom action that has an "if" of its own. */
 function lab_haproxy_condition($action, $negated, $generated = []) {
 	$names = preg_split('/ /', $action['acl'] ?? '', -1, PREG_SPLIT_NO_EMPTY);
 	$terms = [...array_map(fn($name) => isset($negated[$name]) ? "!$name" : $name, $names), ...$generated];
-	return $terms ? ' if ' . implode(' ', $terms) : '';
+	return $terms ? '  if  ' . implode(' ', $terms) . ' ' : '';
 }
 
 /* Any action but use_backend, without its condition. An unknown one gives null. */

@@ -63,10 +63,7 @@ function lab_receive_sections($sections) {
 		$whole = in_array($name, LAB_REPLACED_SECTIONS, true) || !is_array($section);
 		$config[$name] = $whole ? $section : array_replace(lab_list($config, $name), $section);
 	}
-	$with_haproxy = isset($packages['haproxy']) && lab_package('haproxy');
-	if ($with_haproxy) {
-		lab_haproxy_adopt($packages['haproxy']);
-	}
+	$with_haproxy = isset($packages['haproxy']) && lab_package('haproxy') && lab_haproxy_adopt($packages['haproxy']);
 	write_config('Sections received from the HA peer: ' . implode(', ', array_keys($sections)));
 
 	$forced = false;

@@ -23,6 +23,8 @@ function lab_service_inputs($tree) {
 
 function lab_apply_service($service, $before) {
 	if ($service === 'haproxy') {
+		// In the GUI, Apply is a request of its own.
+		alias_make_table();
 		if (lab_package('haproxy') && !haproxy_check_and_run($messages, true)) {
 			throw new Exception("HAProxy refused the config: $messages");
 		}
@@ -104,7 +106,8 @@ function lab_set_carp($state) {
 	file_put_contents(LAB_STATE . '/carp', $state);
 	lab_apply_vips([]);
 	if (config_path_enabled('installedpackages/haproxy', 'carpdev') && lab_package('haproxy')) {
-		haproxy_configure();
+		// It starts from the files that are there.
+		haproxy_check_run(0);
 	}
 	foreach (['frr', 'openbgpd'] as $service) {
 		if (config_get_path("installedpackages/$service/config/0/carpstatusvid", 'none') !== 'none') {
