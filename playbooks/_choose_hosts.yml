@@ -11,11 +11,8 @@
   tasks:
     - name: Choose one host for each cluster
       ansible.builtin.set_fact:
-        __pfkube_chosen_hosts: "{{ __chosen }}"
-        # With one more, as Ansible ends the whole playbook when all hosts of a play have failed.
-        __pfkube_play_hosts: "{{ __chosen + (ansible_play_hosts | reject('in', __chosen) | list)[-1:] }}"
-      vars:
-        __chosen: "{{ hostvars | pfkube.edge.one_host_per_owner(ansible_play_hosts) }}"
+        __pfkube_chosen_hosts: "{{ hostvars | pfkube.edge.one_host_per_owner(ansible_play_hosts) }}"
+        __pfkube_candidates: "{{ ansible_play_hosts }}"
       # An inventory may know localhost by its address.
       delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
       delegate_facts: true

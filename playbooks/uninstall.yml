@@ -12,7 +12,7 @@
 
     - name: Make sure that one owner is meant
       ansible.builtin.assert:
-        that: hostvars.localhost.__pfkube_chosen_hosts | length == 1
+        that: __pfkube_chosen | length == 1
         fail_msg: The inventory has several clusters. Choose one with --limit.
         quiet: true
 

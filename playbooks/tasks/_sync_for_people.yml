@@ -8,9 +8,7 @@
   # Ansible takes no artifact from a task that fails.
   rescue:
     - name: Show the summary, and leave the artifact
-      ansible.builtin.import_role:
-        name: pfkube.edge.pfsense_sync
-        tasks_from: report
+      ansible.builtin.import_tasks: ../../roles/pfsense_sync/tasks/report.yml
 
     - name: End with the failure
       ansible.builtin.fail:

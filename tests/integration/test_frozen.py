@@ -26,7 +26,10 @@ def test_a_frozen_playbook_changes_only_what_was_wrong_and_owns_every_entry(tmp_
     config, legacy = (tmp_path / shutil.copy(FIRST / name, tmp_path) for name in ("config.xml", "openbgpd.xml"))
     given = {"pfsense_config_file": str(config), "legacy_file": str(legacy)}
     first = playbook(FIRST / "playbook.yml", given, "-i", FIRST / "inventory.yml")
-    assert (re.findall(r'(?m)^(?: +")?[*+~-] (.*?)(?:",?)?$', first.output), first.changed) == (CORRECTIONS, len(CORRECTIONS))
+    assert (re.findall(r'(?m)^(?: +")?[*+~-] (.*?)(?:",?)?$', first.output), first.changed) == (
+        CORRECTIONS,
+        len(CORRECTIONS),
+    )
     assert _without(REWRITTEN, config) == _without(REWRITTEN, FIRST / "config.xml")
     assert re.search("also answers for [^,]*(wpad|isatap)", first.text)
     assert legacy.read_bytes() == (FIRST / "openbgpd.xml").read_bytes()

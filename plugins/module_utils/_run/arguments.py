@@ -16,7 +16,6 @@ from .._model.target import Target
 from .._schema.errors import EdgeError, Refusal
 from .._schema.fields import Field, Table, list_of_rows
 from .._schema.values import MAPPING, WORDS, Type, choice, matching, number, parse_bool, parse_list
-from .._targets.file import FileTarget
 from .._targets.live import LiveTarget
 from .._targets.xmlrpc import Login
 
@@ -174,6 +173,9 @@ def targets_from(
     """The firewall, and its HA secondary if one is given."""
     # The file wins, so that a preview never reaches a firewall that the inventory or the environment names.
     if params["config_file"]:
+        # Imported late, so that a live run does not load lxml.
+        from .._targets.file import FileTarget
+
         return FileTarget(params["config_file"], catalog), None
     url = params["url"] or environ.get("PFSENSE_URL")
     password = params["password"] or environ.get("PFSENSE_PASSWORD")

@@ -12,6 +12,7 @@ from .._model.kind import Kind
 from .._model.request import Plan
 from .._pfsense.catalog import CATALOG
 from .._schema.errors import EdgeError
+from .._targets.early_read import EarlyRead
 from .._targets.live import LiveTarget
 from .._targets.recall import Recall
 from . import doctor, ha_pair
@@ -29,9 +30,9 @@ def execute(
     warn: Callable[[str], None],
     catalog: Catalog = CATALOG,
     observe: Callable[[str, Plan], None] = lambda prefix, plan: None,
-    recall: Recall | None = None,
+    earlier: Recall | EarlyRead | None = None,
 ) -> Result:
-    """With no kind, the options are those of `transaction`. `recall` serves a single live firewall."""
+    """With no kind, the options are those of `transaction`. `earlier` has a read of a single live firewall."""
     params = with_defaults(options)
     try:
         origin = Origin(options, lambda given: request_from(with_defaults(given), catalog, kind, check_mode))
@@ -39,7 +40,7 @@ def execute(
         primary, secondary = targets_from(params, catalog, os.environ)
         if isinstance(primary, LiveTarget) and isinstance(secondary, LiveTarget):
             return ha_pair.run_on_both(task, primary, secondary, params["verify_timeout"])
-        plan, result = task.run(recall.of(primary) if recall and primary.live else primary)
+        plan, result = task.run(earlier.of(primary) if earlier and primary.live else primary)
     except EdgeError as error:
         return failure(error)
     if primary.live:

@@ -50,7 +50,7 @@ class Snapshot:
     # For at least so many seconds before the read, nobody had saved the config.
     age: float = 0
     partner: Partner | None = None
-    # Kept from an earlier run, so a service may have stopped or started since.
+    # Read a while before the plan, so a service may have stopped or started since.
     is_recalled: bool = False
     time: float = field(default_factory=now, compare=False)
     # By purpose, what has been worked out from its parts. All its drafts share this.

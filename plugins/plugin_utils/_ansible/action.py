@@ -45,6 +45,7 @@ class VariablesAction(ActionBase):
     _supports_check_mode = True
     ARGUMENTS: Mapping[str, Any] = {}
     NEEDS_OWNER = True
+    OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
     def _play(self, variables: Mapping[str, Any]) -> Play:
         return Play(variable_reader(self._templar, variables), variables)
@@ -70,7 +71,7 @@ class VariablesAction(ActionBase):
         result = super().run(tmp, variables)
         arguments = self.validate_argument_spec(dict(self.ARGUMENTS))[1]
         # This process is the task's own. A large cluster makes many objects, and hardly any cycles among them.
-        gc.set_threshold(200_000, 20, 100)
+        gc.set_threshold(self.OBJECTS_BETWEEN_COLLECTIONS, 20, 100)
         try:
             with self._task_environment():
                 play = self._play(variables)
@@ -91,6 +92,10 @@ class VariablesAction(ActionBase):
             fcntl.flock(turn, fcntl.LOCK_EX)
             if os.fstat(turn.fileno()).st_size and not options.get("config_file"):
                 raise LoginRefused("The firewall has refused this login earlier in this run, so it is not tried again.")
-            result = work()
+            try:
+                result = work()
+            except LoginRefused:
+                turn.write("refused")
+                raise
             turn.write("refused" if result.get("login_refused") else "")
         return result

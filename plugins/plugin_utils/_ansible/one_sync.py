@@ -4,24 +4,24 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, cast
+from collections.abc import Callable
+from typing import cast
 
 from ...module_utils._run.execute import execute
 from ...module_utils._run.report import Result, failure, pending_warnings
-from ...module_utils._schema.errors import EdgeError
+from ...module_utils._schema.errors import EdgeError, LoginRefused
 from ...module_utils._schema.fields import Values
+from ...module_utils._targets.early_read import EarlyRead
+from .._features.feature import Feature
 from .._feedback.events import Events
 from .._feedback.metrics import record_in_file
 from .._feedback.trace import Trace
+from .._gather.early_read import TakeTurn, start_early_read
 from .._gather.pausing import paused_result
 from .._gather.play import Play
 from .._gather.service_status import with_status_written
 from .._gather.settings import NO_FEATURE
 from .._kube.client.cluster import ClusterReader
-
-# Given a transaction's options and the work of running it, runs that when it may.
-TakeTurn = Callable[[Mapping[str, Any], Callable[[], Result]], Result]
 
 
 def one_sync(
@@ -31,17 +31,24 @@ def one_sync(
     diff: bool,
     take_turn: TakeTurn,
     shows_summary: bool = False,
+    features: Callable[[], list[Feature]] = list,
 ) -> Result:
-    """No options mean that no feature is enabled. The warnings are left in the play."""
-    trace, began = Trace(play), time.monotonic()
+    """No options mean that no feature is enabled. The warnings are left in the play.
+
+    If the features are known beforehand, the firewall is read while the options are made.
+    """
+    trace, began, early = Trace(play), time.monotonic(), None
     try:
+        early = start_early_read(play, features(), take_turn)
         options = make_options()
         if options is None:
             return {"changed": False, "summary": [NO_FEATURE]}
         trace.scopes = sorted({part["scope"] for part in options["config"]})
-        trace.result = _transact(trace, options, check_mode, diff, take_turn)
+        trace.result = _transact(trace, options, check_mode, diff, take_turn, early)
     except EdgeError as error:
-        trace.result = failure(error)
+        # A caller that did not learn of a refused login would try it again, until pfSense locks it out.
+        refusal = early.wait() if early else None
+        trace.result = failure(refusal if isinstance(refusal, LoginRefused) else error)
     trace.seconds = time.monotonic() - began
     if not check_mode:
         _give_feedback(trace)
@@ -51,7 +58,9 @@ def one_sync(
     return trace.result
 
 
-def _transact(trace: Trace, options: Values, check_mode: bool, diff: bool, take_turn: TakeTurn) -> Result:
+def _transact(
+    trace: Trace, options: Values, check_mode: bool, diff: bool, take_turn: TakeTurn, early: EarlyRead | None
+) -> Result:
     play = trace.play
     if paused := paused_result(play):
         if not check_mode:
@@ -59,8 +68,11 @@ def _transact(trace: Trace, options: Values, check_mode: bool, diff: bool, take_
         play.warnings.append(f"This shows what would happen after the pause. {paused['summary'][0]}")
 
     def run() -> Result:
-        return execute(options, None, check_mode, diff, play.warnings.append, observe=trace.observe)
+        return execute(options, None, check_mode, diff, play.warnings.append, observe=trace.observe, earlier=early)
 
+    if early:
+        # It takes a turn of its own.
+        early.wait()
     return with_status_written(take_turn(options, run), play, check_mode)
 
 

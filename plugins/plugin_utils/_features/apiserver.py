@@ -128,4 +128,4 @@ def _build(records: Records, settings: Values) -> Values:
     }
 
 
-APISERVER = Feature(SCOPE, VARIABLES, _build)
+APISERVER = Feature(SCOPE, VARIABLES, ("haproxy", "virtual_ips", "filter", "unbound", "dnsmasq"), _build)

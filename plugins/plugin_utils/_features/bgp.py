@@ -130,4 +130,4 @@ def _build(records: Records, given: Values) -> Values:
     }
 
 
-BGP = Feature("bgp", VARIABLES, _build, _selections)
+BGP = Feature("bgp", VARIABLES, ("frr", "openbgpd"), _build, _selections)

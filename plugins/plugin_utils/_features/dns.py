@@ -254,4 +254,4 @@ def _build(records: Records, settings: Values) -> Values:
     }
 
 
-DNS = Feature("dns", VARIABLES, _build, _selections, _related)
+DNS = Feature("dns", VARIABLES, ("unbound", "dnsmasq"), _build, _selections, _related)

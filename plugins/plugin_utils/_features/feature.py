@@ -54,6 +54,8 @@ class Feature:
 
     name: str
     variables: Table
+    # The firewall's services that its entries can concern.
+    services: tuple[str, ...]
     make_part: Callable[[Records, Values], Values]
     # By source, the objects that the settings choose.
     selections: Callable[[Values], dict[str, Selection]] = lambda settings: {}

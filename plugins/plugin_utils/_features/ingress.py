@@ -65,4 +65,4 @@ def _build(records: Records, settings: Values) -> Values:
     return with_https(part, records, settings)
 
 
-INGRESS = Feature("ingress", VARIABLES, _build, routing_selections, _related)
+INGRESS = Feature("ingress", VARIABLES, ("haproxy", "certificates", "filter"), _build, routing_selections, _related)

@@ -49,4 +49,6 @@ def _build(records: Records, settings: Values) -> Values:
     }
 
 
-SERVICES = Feature("services", VARIABLES, _build, _selections, _related)
+SERVICES = Feature(
+    "services", VARIABLES, ("haproxy", "virtual_ips", "aliases", "nat", "filter"), _build, _selections, _related
+)

@@ -6,7 +6,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...module_utils._pfsense.certificates.pem import read_chain
 from ...module_utils._pfsense.haproxy.host_holders import NO_SECRET
 from ...module_utils._schema.errors import EdgeError, Refusal
 from ...module_utils._schema.fields import Values
@@ -82,6 +81,8 @@ def _is_valid(reference: SecretReference) -> bool:
 
 def _covers(secret: TlsSecret, host: str) -> bool | None:
     """None if there is no certificate to tell by."""
+    from ...module_utils._pfsense.certificates.pem import read_chain
+
     with suppress(Refusal):
         return read_chain(secret["certificate"]).covers(host)
     return None

@@ -118,7 +118,7 @@ class Syncer:
                 raise Aborted("This replica is stopping, or has lost its Lease.")
             trace.reached_the_engine = True
             given, warn = {**options, "reread": reread}, trace.play.warnings.append
-            return execute(given, None, self._check_mode, False, warn, observe=trace.observe, recall=self._recall)
+            return execute(given, None, self._check_mode, False, warn, observe=trace.observe, earlier=self._recall)
 
         result = self._logins.attempt(login, run)
         if result.get("failed") and self._recall.is_silent:

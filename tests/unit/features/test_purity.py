@@ -4,6 +4,9 @@ import json
 
 import pytest
 from ansible.errors import AnsibleFilterError
+from ansible_collections.pfkube.edge.plugins.module_utils._pfsense.catalog import CATALOG
+from ansible_collections.pfkube.edge.plugins.module_utils._planner.work import possible_services
+from ansible_collections.pfkube.edge.plugins.module_utils._run.arguments import request_from, with_defaults
 from ansible_collections.pfkube.edge.plugins.module_utils._schema.errors import EdgeError
 from ansible_collections.pfkube.edge.plugins.plugin_utils._ansible.entries_filter import entries_filter
 from ansible_collections.pfkube.edge.plugins.plugin_utils._features.catalog import FEATURES
@@ -94,3 +97,10 @@ def test_a_filter_never_takes_missing_records_as_none(gather, records, feature, 
     _records, settings, _listed = gather("ingress", OBJECTS)
     with pytest.raises(AnsibleFilterError, match=words):
         entries_filter("ingress")(records, {**settings, "feature": feature})
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_a_feature_names_the_services_that_its_entries_concern(gather, name):
+    records, settings, _listed = gather(name, OBJECTS)
+    options = with_defaults({"owner": "prod", "config": [FEATURES[name].build(records, settings)[0]]})
+    assert set(FEATURES[name].services) == possible_services(request_from(options, CATALOG, None, False))

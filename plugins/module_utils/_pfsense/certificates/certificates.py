@@ -16,7 +16,7 @@ from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, text, to_base64
 from ..._schema.values import BOOL, HOST_OR_WILDCARD, WORDS, Type, first_few, list_of, matching
 from ..network.system import CERTIFICATE_FIELDS, CERTIFICATES
-from .pem import Chain, placeholder_pair, read_chain, require_fitting_key, sound_key
+from .chain import Chain
 from .saved import SLOT, chain_of
 from .users import SERVICE_NAME, certificate_users, details_in_file, users_outside_haproxy
 
@@ -66,6 +66,8 @@ class _Storage:
     def build(self, values: Values, marker: Marker, old: Entry | None, draft: Draft) -> Entry:
         tree = dict(old.stored) if old else {"refid": _new_id(marker, values["name"], draft), "type": "server"}
         if values.get("placeholder") and not old:
+            from .pem import placeholder_pair
+
             certificate, key = placeholder_pair()
             values = {**values, "certificate": certificate, "private_key": key}
         saved = chain_of(tree)
@@ -89,6 +91,8 @@ def _new_id(marker: Marker, name: str, draft: Draft) -> str:
 
 
 def _put_pair(tree: Tree, values: Values, saved: Chain | None, now: float) -> None:
+    from .pem import read_chain, require_fitting_key, sound_key
+
     chain, key = read_chain(values["certificate"]), values.get("private_key")
     has_key = bool(saved and saved.public_key == chain.public_key and SLOT.marker(tree))
     if key:

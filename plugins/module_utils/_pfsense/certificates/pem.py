@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Reads and checks certificates and keys. No message quotes what it was given."""
+"""Reads and checks certificates and keys. No message quotes what it was given.
+
+Import this where it is used: loading the library takes 40 ms, and most runs have no certificate.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import re
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import lru_cache
 from typing import Any
 
 from ..._schema.errors import EdgeError, Refusal
+from .chain import Chain
 
 try:
     from cryptography import x509
@@ -28,36 +30,7 @@ _RSA_BITS = range(2048, 8193)
 _CURVES = ("secp256r1", "secp384r1", "secp521r1")
 _WEAK_HASHES = ("md5", "sha1")
 _NAME = re.compile(r"[a-z0-9*._-]{1,253}")
-_CLOCK_SKEW = 300
 _REMEMBERED = 4096
-
-
-@dataclass(frozen=True)
-class Chain:
-    """A certificate, followed by those of its issuers. The facts are the first one's."""
-
-    pem: str
-    names: tuple[str, ...]
-    starts: datetime
-    ends: datetime
-    public_key: bytes
-    # Why a TLS server would not load it.
-    weakness: str
-
-    @property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self.pem.encode()).hexdigest()[:16]
-
-    def covers(self, host: str) -> bool:
-        return host in self.names or (not host.startswith("*") and f"*.{host.partition('.')[2]}" in self.names)
-
-    def require_usable(self, now: float) -> None:
-        if self.weakness:
-            raise Refusal(self.weakness)
-        if self.ends.timestamp() < now:
-            raise Refusal(f"the certificate ended on {self.ends:%Y-%m-%d}; renew it")
-        if self.starts.timestamp() > now + _CLOCK_SKEW:
-            raise Refusal(f"the certificate is not valid before {self.starts:%Y-%m-%d %H:%M} UTC; check the clocks")
 
 
 def _require_library() -> None:

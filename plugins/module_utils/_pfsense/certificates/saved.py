@@ -8,7 +8,7 @@ from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
 from ..._schema.tree import Tree, from_base64, text
 from ..network.system import CERTIFICATES
-from .pem import HAS_CRYPTOGRAPHY, Chain, read_chain
+from .chain import Chain
 
 # A field of its own, since pfSense's page allows no '/' in the name.
 SLOT = text_slot("pfkube")
@@ -20,6 +20,8 @@ def marked_by_name(draft: Draft) -> dict[str, Tree]:
 
 def chain_of(certificate: Tree) -> Chain | None:
     """None for a signing request, or for what cannot be read."""
+    from .pem import HAS_CRYPTOGRAPHY, read_chain
+
     try:
         return read_chain(from_base64(text(certificate, "crt"))) if HAS_CRYPTOGRAPHY else None
     except Refusal:

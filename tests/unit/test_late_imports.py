@@ -1,4 +1,4 @@
-"""Ansible loads every filter in each task that uses one, so loading them must not load the features or the engine."""
+"""What is slow to import is loaded only by the runs that need it."""
 
 import subprocess
 import sys
@@ -15,7 +15,16 @@ print(*sys.modules)
 
 
 def test_loading_the_filters_loads_no_feature_and_no_kind():
+    """Ansible loads every filter in each task that uses one."""
     loaded = subprocess.run([sys.executable, "-c", LOAD], cwd=COLLECTIONS, capture_output=True, text=True, check=True)
     names = loaded.stdout.split()
     assert any(name.endswith("filter.dns_entries") for name in names)
     assert [name for name in names if "._features" in name or "._pfsense" in name] == []
+
+
+def test_loading_a_sync_loads_no_library_that_only_some_runs_use():
+    load = "import sys, ansible_collections.pfkube.edge.plugins.plugin_utils._ansible.one_sync; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", load], cwd=COLLECTIONS, capture_output=True, text=True, check=True)
+    names = set(loaded.stdout.split())
+    assert any(name.endswith("_pfsense.catalog") for name in names)
+    assert not names & {"cryptography", "lxml", "kubernetes", "prometheus_client"}
