@@ -18,7 +18,7 @@ from tests.lab.firewall import Firewall
 from tests.manifests import ingress, node, service
 from tests.site import EVERY_FEATURE, INVENTORY
 
-REPEATS = 3
+REPEATS = 5
 
 
 def _objects(scale):
@@ -111,7 +111,7 @@ def run():
         for what, most in (("unchanged", 1.5 if live else 4), ("one changed host", 6)):
             (seconds, memory, *counts), (more_seconds, more_memory, *more_counts) = small[what], large[what]
             ratio, growth = seconds / small["ping"][0], more_seconds / seconds
-            yield f"{target}, {what}", f"{seconds:.2f} s, {ratio:.1f} pings", f"at most {most}", ratio <= most
+            yield f"{target}, {what}", f"{seconds:.2f} s, {ratio:.2f} pings", f"at most {most}", ratio <= most
             yield "  ten times the objects", f"{more_seconds:.2f} s, {growth:.1f} times", "at most 10", growth <= 10
             if live and what == "unchanged":
                 pings = more_seconds / large["ping"][0]

@@ -128,7 +128,8 @@ def _service(service: Service, draft: Draft, used: bool) -> Iterator[Finding]:
         remedy = f"To use it, install {service.package} under System > Package Manager."
         yield finding("error" if used else "ok", title, "the package is not installed", remedy)
         return
-    versions = [f"package {text(package, 'version')}" for package in service.listings(draft.get(PACKAGES))]
+    listed = (text(package, "version") for package in service.listings(draft.get(PACKAGES)))
+    versions = [f"package {version}" for version in listed if version]
     said = {"standby": "stopped on this CARP backup, as is normal", "": "present"}.get(status.state, status.state)
     state = ", ".join([*versions, said])
     if status.state == "stopped" or (used and status.state == "disabled"):

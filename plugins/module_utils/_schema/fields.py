@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -209,6 +209,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = sorted(known)
     close = difflib.get_close_matches(word, names, n=1)
     return f"did you mean {close[0]}?" if close else f"use one of {', '.join(names) or '(there are none)'}"
+
+
+def create_or_choose(word: str, known: Collection[str]) -> str:
+    return f"create it, or {suggest(word, known)}" if known else "create it"
 
 
 def _require(values: Mapping[str, Any], options: Iterable[str]) -> None:

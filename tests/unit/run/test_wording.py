@@ -1,10 +1,13 @@
 """What a summary says, and the spellings that a user may expect to work."""
 
 import pytest
+from ansible_collections.pfkube.edge.plugins.module_utils._run.execute import examine
 
 from tests.driving import module, sync
 from tests.manifests import ingress, service
 from tests.site import MAIN_JOB
+
+ROUTING = {**MAIN_JOB, "bgp_enabled": False, "dns_enabled": False}
 
 
 def test_a_pending_object_is_named_once(backup):
@@ -36,3 +39,24 @@ def test_haproxy_is_enabled_by_either_spelling(backup):
     backup.write_text(backup.read_text().replace("<haproxy>\n\t\t\t<enable></enable>", "<haproxy>"))
     options = {**MAIN_JOB, "haproxy_enable": None, "bgp_enabled": False, "haproxy_enabled": True}
     assert "* enabled HAProxy" in sync(backup, [service("traefik")], **options)["summary"]
+
+
+@pytest.mark.parametrize("path", ["/café", "/a|b"])
+def test_a_refused_path_is_told_what_it_may_hold(backup, path):
+    result = sync(backup, [ingress("app", ("a.example.com", path)), service("traefik")], **ROUTING)
+    assert "only ASCII letters, digits and" in result["skips"][0]["reason"]
+
+
+def test_with_no_backend_at_all_none_is_suggested(backup):
+    frontend = {"name": "web", "listen": [{"address": "lan", "port": 8080}], "default_backend": "absent"}
+    assert module(backup, "haproxy_frontends", [frontend], fails=True).count("no backend absent; create it.") == 1
+
+
+def test_a_tls_frontend_with_no_certificate_is_told_of_the_clusters_secrets(backup):
+    created = [{"name": "https", "listen": [{"address": "lan", "port": 8443, "tls": True}]}]
+    options = {**ROUTING, "ingress_create_frontends": created}
+    assert "pfsense_ingress_secret_namespaces" in sync(backup, [service("traefik")], **options, fails=True)
+
+
+def test_a_package_with_no_version_is_not_given_an_empty_one(backup):
+    assert "HAProxy: present" in " ".join(examine({"config_file": str(backup)})["summary"])

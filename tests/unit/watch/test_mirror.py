@@ -89,6 +89,7 @@ def test_what_no_feature_uses_is_no_change(edit):
         ("Ingress/shop/app", LABELS, {"tier": "edge"}),
         ("Service/shop/lb", "spec type", "ClusterIP"),
         ("Service/shop/db", "spec type", "NodePort"),
+        ("Service/shop/db", "spec ports 0 appProtocol", "grpc"),
         ("Service/shop/db", "spec externalIPs", ["192.0.2.83"]),
         ("Service/shop/db", ANNOTATIONS, {"external-dns.alpha.kubernetes.io/hostname": "db.example.com"}),
         ("Node/n1", "status addresses 0 address", "192.0.2.22"),

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..._model.kind import Apply, Entry, Kind, Service
 from ..._schema.draft import Draft
 from ..._schema.errors import Conflict, Refusal
-from ..._schema.fields import Values, suggest
+from ..._schema.fields import Values, create_or_choose
 from ..._schema.tree import Tree, text
 from ..kpc.entries import KPC_PEERS
 from . import frr, peers, pools, sessions
@@ -134,7 +134,7 @@ def _require_workable(entry: Entry, group: Entry | None, draft: Draft) -> None:
         names = {text(tree, "name") for tree in draft.rows(path)} if name else {name}
         if name not in names:
             problem = f"FRR has no {noun} {name}, and pfSense would leave that filter out"
-            raise peers.unusable(entry.key, f"{problem}; create it, or {suggest(name, names)}")
+            raise peers.unusable(entry.key, f"{problem}; {create_or_choose(name, names)}")
     if not peers.is_group(entry.key) and not any(peer and peer.values.get("remote_as") for peer in (entry, group)):
         raise peers.unusable(entry.key, "it has no AS; give it a remote_as, or a peer_group that has one")
     if entry.values.get("bfd") and not draft.text(frr.BFD_ENABLE):

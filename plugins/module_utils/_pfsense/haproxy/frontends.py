@@ -249,7 +249,10 @@ class _Validator(Validator):
         if not listeners:
             raise Refusal("it has neither listen nor parent; give it one of them")
         if any(listener.get("tls") for listener in listeners) and not entry.values.get("certificates"):
-            raise Refusal("it listens with TLS and has no certificates; name one")
+            raise Refusal(
+                "it listens with TLS and has no certificates; name one, or let the ingress feature serve the "
+                "cluster's with pfsense_ingress_secret_namespaces"
+            )
         if entry.values.get("redirect_to_https") and entry.values.get("type") != "http":
             raise Refusal("only a frontend of type http can redirect; remove redirect_to_https")
         for row in rows(entry.stored, "a_extaddr/item"):

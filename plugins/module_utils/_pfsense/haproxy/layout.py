@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..._model.storage import text_slot
 from ..._schema.draft import Draft
 from ..._schema.errors import Refusal
-from ..._schema.fields import suggest
+from ..._schema.fields import create_or_choose
 from ..._schema.tree import Tree, rows, text
 
 SECTION = "installedpackages/haproxy"
@@ -79,14 +79,14 @@ class Layout:
     def parent(self, name: str) -> Tree:
         if name not in self.frontends:
             parents = [known for known, tree in self.frontends.items() if not is_shared(tree)]
-            raise Refusal(f"HAProxy has no frontend {name}; create it, or {suggest(name, parents)}")
+            raise Refusal(f"HAProxy has no frontend {name}; {create_or_choose(name, parents)}")
         if is_shared(self.frontends[name]):
             raise Refusal(f"the frontend {name} is itself a shared one; use its parent")
         return self.frontends[name]
 
     def require_backend(self, name: str, primary: Tree | None = None) -> None:
         if name not in self.backends:
-            raise Refusal(f"HAProxy has no backend {name}; create it, or {suggest(name, self.backends)}")
+            raise Refusal(f"HAProxy has no backend {name}; {create_or_choose(name, self.backends)}")
         if primary and name in self._users and self._users[name][0] != (primary.get("type") == "http"):
             raise Refusal(
                 f"the backend {name} already serves the frontend {self._users[name][1]}, and a backend is either HTTP "

@@ -31,9 +31,7 @@ from .table_frontends import settle_table_frontends
 _WHOLE_HOST = {"path": "/", "path_type": "Prefix"}
 # pfSense pastes a path into haproxy.cfg as it is, so nothing that HAProxy reads as syntax may pass.
 PATH_PATTERN = r"/[A-Za-z0-9._~!&()*+,;=:@%/-]{0,1000}"
-_PATH = matching(
-    PATH_PATTERN, "a path that starts with '/' and has no space, quote, '#', '$', '?', bracket or backslash"
-)
+_PATH = matching(PATH_PATTERN, "a path that starts with '/' and has only ASCII letters, digits and ._~!&()*+,;=:@%/-")
 
 
 def _parse_path(value: Any) -> str:

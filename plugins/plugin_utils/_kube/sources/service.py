@@ -103,7 +103,8 @@ def _source_ranges(spec: Place, annotations: dict[str, str]) -> list[str]:
 def _used_part(service: KubeService) -> KubeService | None:
     # Traefik's routes get their names from its Service's externalIPs, whatever its type.
     is_internal = service["type"] in ("ClusterIP", "ExternalName") and not service["external_ips"]
-    return None if is_internal and not used_annotations(service["annotations"]) else service
+    is_grpc = any(port["app_protocol"] == "grpc" for port in service["ports"])
+    return None if is_internal and not is_grpc and not used_annotations(service["annotations"]) else service
 
 
 SERVICES = Source(
