@@ -1,14 +1,13 @@
 ---
-- name: Choose one host for each cluster
-  ansible.builtin.import_playbook: _choose_hosts.yml
+- name: Make the groups that kubespray makes
+  ansible.builtin.import_playbook: kubespray_groups.yml
 
 - name: Build the API endpoint on pfSense
-  hosts: "{{ __pfkube_hosts }}"
+  hosts: "{{ pfsense_hosts | default('all:localhost', true) }}"
   gather_facts: false
-  vars_files: [vars/_hosts.yml]
   tasks:
     - name: Keep one host for each cluster
-      ansible.builtin.import_tasks: tasks/_chosen_only.yml
+      ansible.builtin.import_tasks: tasks/one_host_per_owner.yml
 
     - name: Make the VIP, the passthrough and the name in one transaction
       ansible.builtin.import_role:

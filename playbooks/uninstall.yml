@@ -1,18 +1,17 @@
 ---
-- name: Choose one host for each cluster
-  ansible.builtin.import_playbook: _choose_hosts.yml
+- name: Make the groups that kubespray makes
+  ansible.builtin.import_playbook: kubespray_groups.yml
 
 - name: Remove one owner's entries from pfSense
-  hosts: "{{ __pfkube_hosts }}"
+  hosts: "{{ pfsense_hosts | default('all:localhost', true) }}"
   gather_facts: false
-  vars_files: [vars/_hosts.yml]
   tasks:
     - name: Keep one host for each cluster
-      ansible.builtin.import_tasks: tasks/_chosen_only.yml
+      ansible.builtin.import_tasks: tasks/one_host_per_owner.yml
 
     - name: Make sure that one owner is meant
       ansible.builtin.assert:
-        that: __pfkube_chosen | length == 1
+        that: __pfkube_chosen_hosts | length == 1
         fail_msg: The inventory has several clusters. Choose one with --limit.
         quiet: true
 

@@ -56,14 +56,11 @@ def sync(target, objects=None, *, check=False, fails=False, task_vars=None, **op
         given = {**variables(target, **options), **(task_vars or {})}
         play = Play(given.get, given)
 
-        def features():
-            return enabled_features(play, None)
-
         def make_options():
-            return transaction_options(play, features())
+            return transaction_options(play, enabled_features(play, None))
 
         try:
-            result = one_sync(play, make_options, check, True, lambda options, work: work(), features=features)
+            result = one_sync(play, make_options, check, True, lambda options, work: work())
         except EdgeError as error:
             result = failure(error)
         result["warnings"] = play.warnings

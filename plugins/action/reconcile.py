@@ -9,7 +9,6 @@ from typing import Any
 from ..module_utils._schema.fields import Values
 from ..plugin_utils._ansible.sync import SyncAction
 from ..plugin_utils._features.catalog import FEATURES
-from ..plugin_utils._features.feature import Feature
 from ..plugin_utils._gather.play import Play
 from ..plugin_utils._gather.settings import enabled_features
 from ..plugin_utils._gather.transaction import firewall_options, transaction_options
@@ -22,11 +21,8 @@ class ActionModule(SyncAction):
         "report": {"type": "bool", "default": False},
     }
 
-    def features(self, play: Play, arguments: Mapping[str, Any]) -> list[Feature]:
-        return [] if arguments["remove_scopes"] else enabled_features(play, arguments["feature"])
-
     def options(self, play: Play, arguments: Mapping[str, Any]) -> Values | None:
         if arguments["remove_scopes"]:
             return {**firewall_options(play), "config": [], "remove_scopes": arguments["remove_scopes"]}
-        features = self.features(play, arguments)
+        features = enabled_features(play, arguments["feature"])
         return transaction_options(play, features) if features else None

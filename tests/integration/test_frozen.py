@@ -10,6 +10,7 @@ from tests.lab.clients import served_certificate
 from tests.secured import issue, secret
 
 FIRST, SECOND = ROOT / "tests/frozen/pfkube1", ROOT / "tests/frozen/release-0.2.0"
+BY_SNI = ROOT / "tests/frozen/pfkube1-sni"
 # What 0.1.0 got wrong in its own config, and the frontends that putting it right writes.
 CORRECTIONS = ["kept *.blog.example.com (HTTPRoute/shop/blog) off the other routes of wan-http"]
 REWRITTEN = "pfkube-prod-wan-http-", "pfkube-wan-http-table-"
@@ -77,3 +78,9 @@ def test_what_0_2_0_stored_and_its_playbook(firewall, http_backend, tmp_path):
     assert served_certificate(firewall.wan_address, 8443, "shop.example.com") == pairs["prod_shop_shop"].certificate
     assert firewall.http("shop.example.com", port=8443, address=firewall.wan_address, tls=True) == (200, "traefik")
     assert firewall.http("db", port=5432, address=firewall.resolve("db.example.com")[0]) == (200, "db")
+
+
+def test_routes_by_sni_that_0_1_0_stored_stay_as_they_are(tmp_path):
+    config = tmp_path / shutil.copy(BY_SNI / "config.xml", tmp_path)
+    assert playbook(BY_SNI / "playbook.yml", {"file": str(config)}).changed == 0
+    assert config.read_bytes() == (BY_SNI / "config.xml").read_bytes()

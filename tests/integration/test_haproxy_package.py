@@ -129,3 +129,21 @@ def test_a_secondary_that_takes_over_serves_the_renewed_certificate(any_firewall
 
     module(any_firewall, "transaction", [], remove_scopes=["*"])
     assert "pfkube" not in str(section(any_firewall.config()))
+
+
+def test_the_note_of_a_renewal_goes_with_the_last_certificate_and_no_sooner(firewall, second_firewall):
+    pair_up(firewall, second_firewall, enablesync="", carpdev=CARP["subnet"])
+    firewall.sync_to(second_firewall, ["virtualip", "certs"])
+    module(firewall, "certificates", given(issue(HOST)))
+    serving = frontend(listen=[{"address": "lan", "port": 443, "tls": True}], certificates=["shop"])
+    transact(firewall, [backend()], [serving], owner="site")
+    module(firewall, "certificates", given(issue(HOST)))
+    firewall.settle()
+
+    module(firewall, "transaction", [], owner="site", remove_scopes=["*"])
+    firewall.settle()
+    assert "pfkube_renewal" in firewall.config_xml()
+    result = module(firewall, "transaction", [], remove_scopes=["*"])
+    firewall.settle()
+    assert "* removed the note of renewals from HAProxy's settings" in result["summary"]
+    assert ["pfkube_renewal" in node.config_xml() for node in (firewall, second_firewall)] == [False, False]

@@ -79,8 +79,7 @@ def test_another_callback_gets_the_summary_as_a_result(run):
 @pytest.mark.parametrize("first", ["n0", "127.0.0.1"])
 def test_the_banners_do_not_grow_with_the_inventory(run, first):
     played = run("pfkube.edge.sync", "-i", ",".join([first, *(f"n{number}" for number in range(1, 20))]))
-    assert (len(tasks(played)), synced_hosts(played)) == (5, [first])
-    assert "skipping" not in played.output.rpartition(ONE_TASK[0])[2]
+    assert (len(tasks(played)), synced_hosts(played)) == (4, [first])
 
 
 def test_hosts_that_an_earlier_play_adds_sync_once(run):
@@ -89,10 +88,21 @@ def test_hosts_that_an_earlier_play_adds_sync_once(run):
     assert synced_hosts(played) == ["n1"]
 
 
-def test_a_later_import_does_not_run_on_the_hosts_of_an_earlier_one(run):
-    uninstall = {"ansible.builtin.import_playbook": "pfkube.edge.uninstall", "vars": {"pfsense_hosts": "n2"}}
-    played = run([{**SYNC, "vars": {"pfsense_hosts": ["n1"]}}, uninstall], "-i", "n1,n2", "--limit", "n1")
-    assert (synced_hosts(played), tasks(played).count("Remove the entries")) == (["n1"], 0)
+def test_an_added_host_that_has_failed_is_passed_over(run):
+    adding = {"ansible.builtin.add_host": {"name": "{{ item }}"}, "loop": ["n1", "n2"]}
+    failing = {"ansible.builtin.fail": None, "when": "inventory_hostname == 'n1'"}
+    plays = [{"hosts": "localhost", "tasks": [adding]}, {"hosts": "all", "tasks": [failing]}]
+    played = run([*({**play, "gather_facts": False} for play in plays), SYNC], fails=True)
+    assert synced_hosts(played) == ["n2"]
+
+
+def test_variables_see_all_hosts_of_the_play_and_any_name_can_be_chosen(run, tmp_path):
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"all": {"hosts": dict.fromkeys(["home lab", "n2", "n3"])}}))
+    given = json.dumps(
+        {"pfsense_dns_domains": "of{{ ansible_play_hosts_all | length }}.example", "pfsense_hosts": "all"}
+    )
+    played = run("pfkube.edge.sync", "-i", tmp_path / "hosts.yml", "-e", given, objects=[ingress("a", "a.of3.example")])
+    assert synced_hosts(played) == ["home lab"] and "+ DNS name a.of3.example" in played.text
 
 
 def test_a_later_play_has_the_result_on_the_chosen_host_alone(run):

@@ -134,7 +134,7 @@ def request_from(params: Mapping[str, Any], catalog: Catalog, kind: Kind | None,
             check_mode=check_mode,
         )
     except Refusal as error:
-        raise EdgeError(f"Option {error}.") from None
+        raise EdgeError(f"An option is not valid: {error}.") from None
 
 
 def _part(options: Mapping[str, Any], catalog: Catalog) -> TransactionPart:

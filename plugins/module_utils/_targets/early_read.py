@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A run's first read of the firewall, made in a thread while the caller reads the cluster.
+"""A run's first read of the firewall, made in a thread while the caller works out its request.
 
-Either read may then be the older. The commit loses the race if the config or a service's state has changed since this
-one, and the engine reads the cluster again if the config may be newer than that.
+The commit loses the race if the config or a service's state has changed since.
 """
 
 from __future__ import annotations

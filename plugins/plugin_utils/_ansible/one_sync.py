@@ -31,15 +31,17 @@ def one_sync(
     diff: bool,
     take_turn: TakeTurn,
     shows_summary: bool = False,
-    features: Callable[[], list[Feature]] = list,
 ) -> Result:
-    """No options mean that no feature is enabled. The warnings are left in the play.
+    """No options mean that no feature is enabled. The warnings are left in the play."""
+    trace, began = Trace(play), time.monotonic()
+    early: EarlyRead | None = None
 
-    If the features are known beforehand, the firewall is read while the options are made.
-    """
-    trace, began, early = Trace(play), time.monotonic(), None
+    def read_early(features: list[Feature]) -> None:
+        nonlocal early
+        early = start_early_read(play, features, take_turn)
+
+    play.once_gathered = read_early
     try:
-        early = start_early_read(play, features(), take_turn)
         options = make_options()
         if options is None:
             return {"changed": False, "summary": [NO_FEATURE]}

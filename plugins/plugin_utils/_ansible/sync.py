@@ -13,7 +13,6 @@ from ansible.utils.display import Display
 from ...module_utils._model.marker import SOURCE
 from ...module_utils._model.request import STRICT_CAUSES
 from ...module_utils._schema.fields import Values
-from .._features.feature import Feature
 from .._gather.play import Play
 from .._gather.settings import ignored_variables
 from .action import VariablesAction, warn
@@ -30,23 +29,11 @@ class SyncAction(VariablesAction):
         """Those of the transaction, or None if no feature is enabled."""
         raise NotImplementedError
 
-    def features(self, play: Play, arguments: Mapping[str, Any]) -> list[Feature]:
-        """Those from which the options come, if the action knows them."""
-        return []
-
     def act(self, play: Play, arguments: Mapping[str, Any]) -> dict[str, Any]:
         play.warnings += [f"{found}. {remedy}" for found, remedy in ignored_variables(play)]
-        reports = arguments.get("report", False)
+        make_options, reports = partial(self.options, play, arguments), arguments.get("report", False)
         try:
-            result = one_sync(
-                play,
-                partial(self.options, play, arguments),
-                self._task.check_mode,
-                self._task.diff,
-                self.one_at_a_time,
-                shows_summary=reports,
-                features=partial(self.features, play, arguments),
-            )
+            result = one_sync(play, make_options, self._task.check_mode, self._task.diff, self.one_at_a_time, reports)
         finally:
             for warning in play.warnings:
                 warn(warning)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Starts to read the firewall before the cluster is listed, so that a run waits for both at once."""
+"""Starts to read the firewall as soon as the cluster has been read, so that the features work during that wait."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from ...module_utils._schema.draft import Snapshot
 from ...module_utils._targets.early_read import EarlyRead
 from .._features.feature import Feature
 from .play import Play
-from .settings import settings_of
 from .transaction import firewall_options
 
 # Given a transaction's options and the work of running it, runs that when it may.
@@ -22,15 +21,15 @@ TakeTurn = Callable[[Mapping[str, Any], Callable[[], Result]], Result]
 
 
 def start_early_read(play: Play, features: list[Feature], take_turn: TakeTurn) -> EarlyRead | None:
-    """The firewall is not contacted if a variable is wrong, or if the cluster is paused or does not answer."""
+    """For a play whose records are gathered. None where the run may never reach the firewall, or reads it otherwise."""
     # The clusters of one play take turns, and an early read would lose the race against each one before it.
-    if not features or len(play.task_vars.get("ansible_play_hosts", ())) > 1:
+    if len(play.variable("__pfkube_syncing_hosts") or play.task_vars.get("ansible_play_hosts", ())) > 1:
+        return None
+    # An adoption has more to read from the cluster.
+    if not play.cluster_was_read or play.shared["adopt_kpc"] or play.cluster.is_paused():
         return None
     options = firewall_options(play)
     if options.get("config_file") or options.get("secondary_url"):
-        return None
-    play.settings.update({feature.name: settings_of(play, feature) for feature in features})
-    if not any(feature.selections(play.settings[feature.name]) for feature in features) or play.cluster.is_paused():
         return None
     target, _secondary = targets_from(with_defaults(options), CATALOG, os.environ)
     named = {name for feature in features for name in feature.services}

@@ -56,6 +56,8 @@ class Play:
         self.cluster_was_read = False
         # By feature, the settings that a long-running caller has worked out once and for all.
         self.settings: dict[str, Values] = {}
+        # Called when these features have all their records, before they make their entries.
+        self.once_gathered: Callable[[list[Feature]], None] = lambda features: None
         self._open_live: Callable[[], Reader] | None = None
 
     def anew(self, open_live: Callable[[], Reader] | None = None) -> Play:

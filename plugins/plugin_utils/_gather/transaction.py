@@ -40,10 +40,13 @@ def transaction_options(play: Play, features: list[Feature]) -> Values:
 
 
 def _parts_of(play: Play, features: list[Feature]) -> list[Values]:
-    gatherer, parts = Gatherer(play, lasting=True), []
+    gatherer, gathered, parts = Gatherer(play, lasting=True), [], []
     for feature in features:
         settings = play.settings.get(feature.name) or settings_of(play, feature)
-        part, warnings = feature.build(gatherer.complete(feature, settings, {}), settings)
+        gathered.append((feature, gatherer.complete(feature, settings, {}), settings))
+    play.once_gathered(features)
+    for feature, records, settings in gathered:
+        part, warnings = feature.build(records, settings)
         play.warnings += warnings
         parts.append({"scope": feature.name, "state": "overridden", **part})
     return parts

@@ -15,9 +15,10 @@ from ..._schema.errors import Refusal
 from ..._schema.fields import Field, Table, Values
 from ..._schema.tree import Tree, text, to_base64
 from ..._schema.values import BOOL, HOST_OR_WILDCARD, WORDS, Type, first_few, list_of, matching
+from ..haproxy.layout import RENEWAL
 from ..network.system import CERTIFICATE_FIELDS, CERTIFICATES
 from .chain import Chain
-from .saved import SLOT, chain_of
+from .saved import SLOT, chain_of, marked_by_name
 from .users import SERVICE_NAME, certificate_users, details_in_file, users_outside_haproxy
 
 
@@ -149,6 +150,16 @@ def _drop_unused(kind: Kind, plan: Plan, request: Request) -> None:
     plan.changes += [Change(kind, old.marker.scope, old, None) for old in saved if old.marker]
 
 
+def _tidy(kind: Kind, plan: Plan, request: Request) -> None:
+    _drop_unused(kind, plan, request)
+    draft = plan.draft
+    if marked_by_name(draft.original()) and not marked_by_name(draft) and draft.has(RENEWAL):
+        draft.put(RENEWAL, None)
+        plan.settings.append("removed the note of renewals from HAProxy's settings")
+        if draft.status("haproxy").installed:
+            plan.services.add("haproxy")
+
+
 def _brief(values: Values) -> str:
     names = values.get("names", [])
     listed = first_few(names, 3)
@@ -177,6 +188,6 @@ CERTIFICATE_ENTRIES = Kind(
     brief=_brief,
     validator=_Validator,
     users=certificate_users,
-    tidy=_drop_unused,
+    tidy=_tidy,
     is_optional=True,
 )

@@ -3,7 +3,7 @@
 
 pfSense's sync has the secondary render HAProxy's files only if HAProxy's own settings differ, and a failover starts
 from those files. So a renewal also changes a digest there. It lies beside the frontends, as the sync removes no outer
-key.
+key. All owners share it, and it goes with the last of their certificates.
 """
 
 from __future__ import annotations
@@ -13,22 +13,18 @@ from ..._model.request import Plan
 from ..._schema.draft import Draft
 from ..._schema.tree import text
 from ..certificates.certificates import CERTIFICATE_STORE
-from ..certificates.saved import SLOT
 from .layout import RENEWAL, SYNC_SWITCH
 from .served_certificates import served_certificates
 
 
 def note_renewal(plan: Plan) -> None:
     draft = plan.draft
-    if not draft.edits() or not (draft.has(SYNC_SWITCH) or draft.has(RENEWAL)):
+    if not (draft.edits() and draft.has(SYNC_SWITCH) and draft.has(CERTIFICATE_STORE.sync_switch)):
         return
     before, after = _served(draft.original()), _served(draft)
-    is_renewed = any(before.get(refid, chain) != chain for refid, chain in after.items())
-    if is_renewed and draft.has(SYNC_SWITCH) and draft.has(CERTIFICATE_STORE.sync_switch):
+    if any(before.get(refid, chain) != chain for refid, chain in after.items()):
         draft.put(RENEWAL, digest(*after.values()))
         plan.settings.append("noted the renewal in HAProxy's settings, so that the secondary loads it")
-    elif not any(map(SLOT.marker, served_certificates(draft))):
-        draft.put(RENEWAL, None)
 
 
 def _served(draft: Draft) -> dict[str, str]:

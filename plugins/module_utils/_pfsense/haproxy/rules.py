@@ -108,7 +108,8 @@ def with_condition_apart(action: Tree) -> Tree:
 def with_condition_inside(action: Tree) -> Tree:
     """Undoes that."""
     line = f"{text(action, 'customcustomaction')} if {text(action, 'acl')}"
-    return {"action": "custom", "customcustomaction": line} if line.startswith(ACCEPT_HELLO) else action
+    is_apart = action.get("acl") and line.startswith(ACCEPT_HELLO)
+    return {"action": "custom", "customcustomaction": line} if is_apart else action
 
 
 def as_version_0_1_wrote_it(frontend: Tree) -> Tree:
