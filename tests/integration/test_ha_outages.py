@@ -157,13 +157,18 @@ def test_a_primary_that_goes_down_half_way_is_owed_the_change(both):
     assert answers(primary, "new") == {"new": NEW}
 
 
-def test_a_write_that_a_queued_sync_has_saved_over_is_made_again(both):
-    primary, secondary = both
-    pair_up(*both, dns=False)
+@pytest.mark.parametrize("times", [1, 2, 4])
+def test_a_write_that_a_queued_sync_has_saved_over_is_made_again(both, times):
+    """The test plays that sync, as a real one would come at a moment of its own."""
+    _primary, secondary = both
     before = secondary.config_xml()
-    primary.before_request(3, lambda: secondary.load(before, apply=False))
-    assert publish(both, "prod", {"app": OLD})["secondary"]["counts"]["added"] == 2
+    # The first write takes three requests, and each look that writes two.
+    for look in range(times):
+        secondary.before_request(4 + 2 * look, lambda: secondary.load(before, apply=False))
+    result = publish(both, "prod", {"app": OLD})
+    assert result["secondary"]["counts"]["added"] == 1 + times
     assert "<host>app</host>" in secondary.config_xml()
+    assert any("may be gone once more" in warning for warning in result["warnings"]) == (times == 4)
 
 
 def test_the_plan_says_when_the_sync_restarts_the_masters_resolver(both):

@@ -212,13 +212,15 @@ def test_frr_filters_routes_and_reloads_silently(any_firewall, bgp_speaker):
     node = bgp_speaker("192.0.2.11", 64513, 64512, ["198.51.100.0/24", "0.0.0.0/0"], password="s")
     assert wait_for(any_firewall.bgp_routes) == ["198.51.100.0/24"]
     any_firewall.configure(packages(frrbgpneighbors=neighbors("192.0.2.11", "192.0.2.12")), apply=False)
+    # When both ends connect at once, one of the two connections is dropped.
+    dropped = any_firewall.bgp_neighbors()["192.0.2.11"]["connectionsDropped"]
     any_firewall.fault("frr_reload_fails")
     for expected in (["192.0.2.11"], ["192.0.2.11", "192.0.2.12"]):
         assert call(any_firewall, "require_once 'frr.inc'; frr_generate_config();") is True
         any_firewall.settle()
         assert sorted(any_firewall.bgp_neighbors()) == expected
     assert node.established()
-    assert any_firewall.bgp_neighbors()["192.0.2.11"]["connectionsDropped"] == 0
+    assert any_firewall.bgp_neighbors()["192.0.2.11"]["connectionsDropped"] == dropped
     assert any_firewall.counts() == {"requests": 2, "frr_reloads": 2}
 
 

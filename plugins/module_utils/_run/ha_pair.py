@@ -22,6 +22,7 @@ from .secondary import AsIfCopied, Copies, both_results, secondary_alone, togeth
 from .task import Task
 
 _PREFIX = "Secondary: "
+_MAX_LOOKS = 4
 _ONLY_PRIMARY = "The primary is in step, and the secondary is not. "
 
 
@@ -164,12 +165,20 @@ class _Pair:
         if self._error or not services:
             return
         quiet = replace(self._task, warn=lambda warning: None)
-        try:
-            plan, result = self._run_on_secondary(quiet, self._secondary.target, services, self._catch_up)
-        except EdgeError as error:
-            self._error = error
-        else:
+        # The same can happen to what a look has written.
+        for _look in range(_MAX_LOOKS):
+            try:
+                plan, result = self._run_on_secondary(quiet, self._secondary.target, services, self._catch_up)
+            except EdgeError as error:
+                self._error = error
+                return
             self._results += [result] if plan.changed else []
+            if not result["saved"]:
+                return
+        self._task.warn(
+            f"{_PREFIX}This run's change had to be made again {_MAX_LOOKS} times, so it may be gone once more. "
+            "See Diagnostics > Backup & Restore > Config History there for what saves over it, and run again."
+        )
 
     def _catch_up_of_primary(self, services: frozenset[str], is_secondary_done: bool) -> CatchUp:
         if self._primary.backlog and is_secondary_done and not self._error:
