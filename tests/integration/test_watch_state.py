@@ -40,6 +40,24 @@ class Running:
         self.syncer.prepare_the_next()
         return trace and trace.result
 
+    def cached(self, name):
+        lists = [one.objects(0) for subject, one in self.cache._lists.items() if subject.kind.name == "Ingress"]
+        return lists[0].get(("shop", name), {})
+
+    def sync_after_applying(self, cluster, manifest):
+        """An object and its status arrive apart."""
+        (stored,) = cluster.apply(manifest)
+
+        def has_arrived():
+            found = self.cached(stored["metadata"]["name"])
+            return (found.get("status"), found.get("metadata", {}).get("annotations")) == (
+                stored["status"],
+                stored["metadata"].get("annotations"),
+            )
+
+        wait_for(has_arrived, 60)
+        return self.sync()
+
 
 @pytest.fixture
 def running(firewall, cluster, http_backend, tmp_path):
@@ -59,18 +77,7 @@ def test_after_each_random_change_a_fresh_run_finds_nothing_to_do(firewall, clus
         name, rule = chance.choice("abcd"), (chance.choice(hosts), chance.choice(["/", "/a"]))
         options = {"addresses": chance.sample(["192.0.2.50", "192.0.2.51"], chance.randint(0, 1))}
         manifest = ingress(name, rule, annotations={**chance.choice(choices), "turn": str(turn)}, **options)
-        (stored,) = cluster.apply(manifest)
-
-        def has_arrived(stored=stored):
-            lists = [one.objects(0) for subject, one in running.cache._lists.items() if subject.kind.name == "Ingress"]
-            found = lists[0].get(("shop", stored["metadata"]["name"]), {})
-            return (found.get("status"), found.get("metadata", {}).get("annotations")) == (
-                stored["status"],
-                stored["metadata"]["annotations"],
-            )
-
-        wait_for(has_arrived, 60)
-        result, fresh = running.sync(), sync(firewall, cluster, check=True, **JOB)
+        result, fresh = running.sync_after_applying(cluster, manifest), sync(firewall, cluster, check=True, **JOB)
         assert not fresh["changed"], turn
         assert not result or (
             not result.get("failed") and {one[0] for one in skips(result)} >= {one[0] for one in skips(fresh)}
@@ -80,19 +87,17 @@ def test_after_each_random_change_a_fresh_run_finds_nothing_to_do(firewall, clus
 def test_what_has_happened_on_the_firewall_since_the_last_read_is_found(firewall, cluster, running):
     running.sync()
     firewall.stop("haproxy")
-    cluster.apply(ingress("one"))
-    assert running.sync("Ingress/shop/one")["services"]["haproxy"] == "started"
+    assert running.sync_after_applying(cluster, ingress("one"))["services"]["haproxy"] == "started"
     assert routed(firewall, "one.example.com") == (200, "ingress")
 
     # A reason to refuse that has come, and one that has gone.
     firewall.php("mark_subsystem_dirty('unbound');")
-    cluster.apply(ingress("two"))
-    assert "not applied" in running.sync("Ingress/shop/two")["msg"]
+    assert "not applied" in running.sync_after_applying(cluster, ingress("two"))["msg"]
     cluster.delete(ingress("two"))
-    assert not running.sync("Ingress/shop/two").get("failed")
+    wait_for(lambda: not running.cached("two"), 60)
+    assert not running.sync().get("failed")
     firewall.php("clear_subsystem_dirty('unbound');")
-    cluster.apply(ingress("three"))
-    assert running.sync("Ingress/shop/three")["changed"] and firewall.resolve("three.example.com")
+    assert running.sync_after_applying(cluster, ingress("three"))["changed"] and firewall.resolve("three.example.com")
 
 
 def test_a_list_that_is_broken_is_not_used_until_it_is_whole_again(firewall, cluster, running, tmp_path, monkeypatch):
