@@ -6,10 +6,8 @@
   hosts: "{{ pfsense_hosts | default('all:localhost', true) }}"
   gather_facts: false
   tasks:
-    - name: Choose one host for each cluster
-      ansible.builtin.set_fact:
-        __pfkube_chosen_hosts: "{{ hostvars | pfkube.edge.one_host_per_owner(ansible_play_hosts) }}"
-      run_once: true # noqa: run-once[task]
+    - name: Choose the hosts
+      ansible.builtin.import_tasks: tasks/_choose_hosts.yml
 
     # end_host would print a banner for each host, and an import would leave the other hosts a result too.
     - name: Go on with those hosts

@@ -1,8 +1,6 @@
 ---
-- name: Choose one host for each cluster
-  ansible.builtin.set_fact:
-    __pfkube_chosen_hosts: "{{ hostvars | pfkube.edge.one_host_per_owner(ansible_play_hosts) }}"
-  run_once: true # noqa: run-once[task]
+- name: Choose the hosts
+  ansible.builtin.import_tasks: _choose_hosts.yml
 
 - name: Leave out the other hosts
   ansible.builtin.meta: end_host

@@ -39,7 +39,7 @@ from ..kpc.entries import KPC_DECLARATIONS
 from ..network.subnets import hairpin, networks_at
 from ..network.system import authority_id, interface_key
 from .fallback import FALLBACK, choose_servers
-from .layout import BACKENDS, FRONTENDS, backends_of
+from .layout import BACKENDS, FRONTENDS, backends_of, is_transparent
 from .pass_through import PassThrough
 from .purpose import PURPOSE, Purpose, lasting
 from .service import HAPROXY
@@ -119,7 +119,7 @@ OPTIONS = Table(
         "transparent_interface",
         NAME,
         ("transparent_clientip", "transparent_interface"),
-        lambda tree, draft: tree.get("transparent_clientip") == "yes" and text(tree, "transparent_interface"),
+        lambda tree, draft: is_transparent(tree) and text(tree, "transparent_interface"),
         _write_transparent,
     ),
     Field("clients", list_of(WORDS)),

@@ -25,6 +25,10 @@ ALPN = "alpn h2,http/1.1"
 STRICT_SNI = "strict-sni"
 
 
+def is_transparent(backend: Tree) -> bool:
+    return backend.get("transparent_clientip") == "yes"
+
+
 def is_shared(frontend: Tree) -> bool:
     return frontend.get("secondary") == "yes"
 
@@ -71,9 +75,7 @@ class Layout:
     def __init__(self, draft: Draft) -> None:
         self.frontends = {text(tree, "name"): tree for tree in draft.rows(FRONTENDS)}
         self.backends = {text(tree, "name") for tree in draft.rows(BACKENDS)}
-        self.transparent = {
-            text(tree, "name") for tree in draft.rows(BACKENDS) if tree.get("transparent_clientip") == "yes"
-        }
+        self.transparent = {text(tree, "name") for tree in draft.rows(BACKENDS) if is_transparent(tree)}
         self._users: dict[str, tuple[bool, str]] = {}
 
     def parent(self, name: str) -> Tree:

@@ -33,6 +33,7 @@ from .layout import (
     backends_of,
     is_active,
     is_shared,
+    is_transparent,
     routing_parent,
 )
 from .reach import out_of_reach
@@ -80,7 +81,7 @@ def _written_certificates(draft: Draft) -> dict[str, str]:
 def _transparent_backend(draft: Draft) -> str:
     """While there is one, used or not, each reload of HAProxy reloads the filter. So does one that undoes a change."""
     trees = [tree for config in (draft, draft.original()) if config.has(ENABLE) for tree in config.rows(BACKENDS)]
-    return next((text(tree, "name") for tree in trees if tree.get("transparent_clientip") == "yes"), "")
+    return next((text(tree, "name") for tree in trees if is_transparent(tree)), "")
 
 
 def _guard_filter_reload(draft: Draft) -> None:
@@ -153,7 +154,7 @@ def _not_running(draft: Draft) -> list[str]:
 def _count_lines(stored: Any) -> Counter[str]:
     """The lines of haproxy.cfg that are not one to a field. A transparent backend is written once for each family."""
     found: Counter[str] = Counter()
-    copies = 2 if any(entry.get("transparent_clientip") == "yes" for entry in rows(stored)) else 1
+    copies = 2 if any(is_transparent(entry) for entry in rows(stored)) else 1
     for entry in rows(stored):
         if "ha_servers" in entry or "advanced_backend" in entry:
             raw = from_base64(text(entry, "advanced_backend"))
